@@ -81,7 +81,13 @@ describe("explain", () => {
     const checks = [{ id: "has-owner", message: "Name an owner.", schema: {} }];
     const root = rootWith({}, { config: { checks } });
     const { report } = await reportOf<ExplainReport>(root, ["explain"]);
-    expect(report.rules.map(({ id }) => id)).toEqual([...RULES.map(({ id }) => id), "has-owner"]);
+    expect(report.rules.map(({ id }) => id)).toEqual([
+      ...RULES.map(({ id }) => id),
+      "has-owner",
+      "config",
+      "set-widens",
+      "template-archived",
+    ]);
   });
 
   it("gives a rule's reason, remedy and cases", async () => {

@@ -1,5 +1,5 @@
 import { AddressSet, type Interval, intervalOf, PUBLIC_ADDRESSES, supernets } from "./address.js";
-import { formatGrant, type Grant } from "./grant.js";
+import { type Grant, grantKey } from "./grant.js";
 import { enclosingPaths } from "./host-path.js";
 import { type Host, type Port, perPort, type Target } from "./target.js";
 
@@ -19,7 +19,7 @@ export class Bound {
   constructor(grants: readonly Grant[]) {
     const intervalsByPort = new Map<Port, Interval[]>();
     for (const grant of grants) {
-      const key = formatGrant(grant);
+      const key = grantKey(grant);
       if (!this.#grants.has(key)) this.#grants.set(key, grant);
       if (grant.kind === "mount") this.#highestClimb = Math.max(this.#highestClimb, grant.path.up);
       if (grant.kind !== "egress" || grant.target.host.kind === "name") continue;
@@ -36,7 +36,7 @@ export class Bound {
 
   covers(grant: Grant): boolean {
     if (this.#grants.size === 0) return false;
-    if (this.#grants.has(formatGrant(grant))) return true;
+    if (this.#grants.has(grantKey(grant))) return true;
     if (grant.kind !== "egress") return this.covering(grant).length > 0;
     return perPort(grant.target).every((target) => this.#coversTarget(target));
   }
@@ -44,7 +44,7 @@ export class Bound {
   /** Those of its grants that each cover `grant` on their own. */
   covering(grant: Grant): Grant[] {
     return broaderOrEqual(grant, this.#highestClimb, this.#hasWideHosts)
-      .map((candidate) => this.#grants.get(formatGrant(candidate)))
+      .map((candidate) => this.#grants.get(grantKey(candidate)))
       .filter((found) => found !== undefined);
   }
 
@@ -74,6 +74,11 @@ function broaderOrEqual(grant: Grant, highestClimb: number, hasWideHosts: boolea
       return enclosingPaths(grant.path, highestClimb).flatMap((path) =>
         modes.map((mode): Grant => ({ kind: "mount", mode, path })),
       );
+    }
+    case "host":
+    case "ingress": {
+      const { kind, name, value } = grant;
+      return [...(value === undefined ? [] : [grant]), { kind, name }, { kind, name: "*" }];
     }
     case "root":
     case "unresolved":

@@ -8,11 +8,19 @@ export type LimitName = (typeof LIMIT_NAMES)[number];
 /** A limit that is left out is no limit. */
 export type Limits = Readonly<Partial<Record<LimitName, number>>>;
 
+/** Something that confines a sandbox more than its engine does by default. */
+export interface Protection {
+  readonly name: "gvisor" | "kata" | "no-new-privileges" | "read-only-root";
+  /** The containers that lack it, where a sandbox has several. */
+  readonly except?: readonly string[];
+}
+
 /** All that a sandbox may do. An isolation that is left out is none. */
 export interface Envelope {
   readonly grants: readonly Grant[];
   readonly limits?: Limits;
   readonly isolation?: Isolation;
+  readonly protections?: readonly Protection[];
 }
 
 export type Excess =
@@ -23,7 +31,8 @@ export type Excess =
       readonly has?: number;
       readonly allowed: number;
     }
-  | { readonly kind: "isolation"; readonly has?: Isolation; readonly allowed: Isolation };
+  | { readonly kind: "isolation"; readonly has?: Isolation; readonly allowed: Isolation }
+  | { readonly kind: "protection"; readonly name: Protection["name"] };
 
 export const STRENGTH = { vm: 3, container: 2, process: 1 };
 
@@ -40,6 +49,12 @@ export function excess(envelope: Envelope, bound: Envelope): Excess[] {
   const [has, allowed] = [envelope.isolation, bound.isolation];
   if (allowed && (has ? STRENGTH[has] : 0) < STRENGTH[allowed])
     found.push({ kind: "isolation", has, allowed });
+  for (const { name, except = [] } of bound.protections ?? []) {
+    const isKept = envelope.protections?.some(
+      (own) => own.name === name && (own.except ?? []).every((each) => except.includes(each)),
+    );
+    if (!isKept) found.push({ kind: "protection", name });
+  }
   return found;
 }
 
@@ -49,14 +64,15 @@ export function excessGrants(grants: readonly Grant[], bound: readonly Grant[]):
   return grants.filter((grant) => !union.covers(grant));
 }
 
-/** A grant, `limit:NAME` or `isolation`. */
+/** A grant, `limit:NAME`, `protection:NAME` or `isolation`. */
 export function excessName(item: Excess): string {
   if (item.kind === "grant") return formatGrant(item.grant);
-  return item.kind === "limit" ? `limit:${item.name}` : "isolation";
+  return item.kind === "isolation" ? "isolation" : `${item.kind}:${item.name}`;
 }
 
 export function describeExcess(item: Excess): string {
   if (item.kind === "grant") return formatGrant(item.grant);
+  if (item.kind === "protection") return `the loss of ${item.name}`;
   if (item.kind === "isolation") return `${item.has ?? "no"} isolation (at least ${item.allowed})`;
   return `${item.has === undefined ? `no ${item.name}` : `${item.name} ${item.has}`} (at most ${item.allowed})`;
 }

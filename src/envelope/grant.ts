@@ -9,9 +9,12 @@ export type Grant =
   | { readonly kind: "egress"; readonly target: Target }
   | { readonly kind: "mount"; readonly mode: "ro" | "rw"; readonly path: HostPath }
   | {
-      readonly kind: "ingress" | "secret" | "cap" | "gap" | "host" | "unresolved";
+      readonly kind: "host" | "ingress";
       readonly name: string;
+      /** Which device, command or profile, or the address that a port is bound to. None means any. */
+      readonly value?: string;
     }
+  | { readonly kind: "secret" | "cap" | "gap" | "unresolved"; readonly name: string }
   | { readonly kind: "root" };
 
 export const PLAN_FIELDS: readonly PlanField[] = [
@@ -82,7 +85,7 @@ function parseMount(text: string): Grant | Invalid {
   return path instanceof Invalid ? path : { kind: "mount", mode, path };
 }
 
-/** The one spelling of a grant: two grants mean the same exactly when these are equal. */
+/** The one spelling of a grant, as gates, policies and waivers write it. It leaves out the value. */
 export function formatGrant(grant: Grant): string {
   switch (grant.kind) {
     case "egress":
@@ -94,6 +97,16 @@ export function formatGrant(grant: Grant): string {
     default:
       return `${grant.kind}:${grant.name}`;
   }
+}
+
+export function grantValue(grant: Grant): string | undefined {
+  return "value" in grant ? grant.value : undefined;
+}
+
+/** Two grants mean the same exactly when these are equal. */
+export function grantKey(grant: Grant): string {
+  const value = grantValue(grant);
+  return value === undefined ? formatGrant(grant) : `${formatGrant(grant)}\0${value}`;
 }
 
 /** Sorted and without repeats, so that the order in a file changes nothing. */

@@ -13,9 +13,13 @@ export interface Fault {
   readonly fix?: Fix & { readonly restsOn?: Place };
 }
 
+/** All that `explain` says of an id, so that none can be reported without it. */
 export interface FindingKind {
   readonly id: string;
   readonly severity: Severity;
+  /** What must hold, in one sentence. */
+  readonly summary: string;
+  readonly why: string;
   readonly help: string;
 }
 

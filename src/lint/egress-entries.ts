@@ -1,11 +1,12 @@
 import { type Interval, intervalOf } from "../envelope/address.js";
+import type { Grant } from "../envelope/grant.js";
 import { Invalid } from "../envelope/invalid.js";
-import { formatTarget, type Target } from "../envelope/target.js";
+import type { Target } from "../envelope/target.js";
 import type { EgressEntry } from "../registry/access.js";
 import type { Template } from "../registry/template.js";
 
 export interface AllowedTarget extends EgressEntry<Target> {
-  readonly subject: string;
+  readonly grants: readonly Grant[];
   /** Its addresses, unless it is a name. */
   readonly interval?: Interval;
 }
@@ -16,6 +17,6 @@ export function allowedTargets({ envelope, egress }: Template): AllowedTarget[] 
   return egress.flatMap(({ field, target }) => {
     if (target instanceof Invalid) return [];
     const interval = target.host.kind === "range" ? intervalOf(target.host.range) : undefined;
-    return { field, target, interval, subject: `egress:${formatTarget(target)}` };
+    return { field, target, interval, grants: [{ kind: "egress", target }] };
   });
 }

@@ -1,12 +1,11 @@
 import { FORBIDDEN_CAPABILITIES } from "../envelope/capabilities.js";
-import { formatGrant } from "../envelope/grant.js";
 import { formatHostPath, type HostPath } from "../envelope/host-path.js";
 import { exposedBy } from "../envelope/sensitive-paths.js";
-import type { Fault } from "../finding/finding.js";
 import { placeKey } from "../finding/place.js";
 import { distinctGrants } from "../native/distinct-grants.js";
 import type { NativeGrant, NativeSandbox } from "../native/sandbox.js";
 import { byPlace } from "./by-place.js";
+import type { RuleFault } from "./rule.js";
 
 /** Files that are commonly shared read-only, and that hold nothing to steal. */
 const HARMLESS_TO_READ =
@@ -42,8 +41,8 @@ function forbiddenCapabilities(sandbox: NativeSandbox): NativeGrant[] {
 /** NET_ADMIN over the container's own network, as a firewall inside it needs, and not as part of ALL. */
 export function firewallCapability(sandbox: NativeSandbox): NativeGrant[] {
   if (hostGrants(sandbox, "network").length > 0) return [];
-  return byPlace(forbiddenCapabilities(sandbox)).flatMap(({ first, names }) =>
-    names.every((name) => name === "cap:NET_ADMIN") ? first : [],
+  return byPlace(forbiddenCapabilities(sandbox)).flatMap(({ first, grants }) =>
+    grants.every((grant) => grant.kind === "cap" && grant.name === "NET_ADMIN") ? first : [],
   );
 }
 
@@ -91,11 +90,11 @@ export function sidecarRoutes(sandboxes: readonly NativeSandbox[]): NativeGrant[
 }
 
 /** A finding about one grant. `what` reads on from the sandbox, as in "is privileged". */
-export function grantFault(sandbox: NativeSandbox, each: NativeGrant, what: string): Fault {
+export function grantFault(sandbox: NativeSandbox, each: NativeGrant, what: string): RuleFault {
   const who = sandbox.name ?? "the sandbox";
   return {
     at: each.at,
-    subject: formatGrant(each.grant),
+    grants: [each.grant],
     message: `${sandbox.isSidecar ? `the sidecar ${who}` : who} ${what}, ${each.cause}`,
   };
 }

@@ -1,3 +1,4 @@
+import type { Grant } from "../envelope/grant.js";
 import { type Fault, isError, toFinding } from "../finding/finding.js";
 import { type Place, placeKey } from "../finding/place.js";
 import { didYouMean, quote } from "../finding/words.js";
@@ -8,8 +9,9 @@ import { todayInUtc } from "../registry/gate.js";
 import type { Project } from "../registry/project.js";
 import { isInherited, type Template } from "../registry/template.js";
 import { planOf } from "../runtimes/planned.js";
+import { namesOf } from "./by-place.js";
 import { ownChecks } from "./own-checks.js";
-import { type Change, type Context, isAuditRule, type Rule } from "./rule.js";
+import { type Change, type Context, isAuditRule, type Rule, type RuleFault } from "./rule.js";
 import { RULES } from "./rules/index.js";
 import { Waivers } from "./waivers.js";
 
@@ -18,10 +20,18 @@ export interface LintOptions {
   readonly waivers?: boolean;
 }
 
+/** A finding with the grants that it is about, for code that decides by them. */
+export interface Judged {
+  readonly finding: Finding;
+  readonly grants: readonly Grant[];
+}
+
+export const findingsIn = (judged: readonly Judged[]) => judged.map(({ finding }) => finding);
+
 interface Raised {
   readonly rule: Rule;
   /** As the rule gave it. */
-  readonly fault: Fault;
+  readonly fault: RuleFault;
   /** As it is reported. */
   readonly placed: Fault;
 }
@@ -70,6 +80,10 @@ export class Linter {
   }
 
   template(template: Template): Finding[] {
+    return findingsIn(this.judge(template));
+  }
+
+  judge(template: Template): Judged[] {
     this.#checkedFolders.add(template.folder.path);
     const { project, today } = this.#context;
     const context = { project, today, planned: planOf(template) };
@@ -80,21 +94,25 @@ export class Linter {
   }
 
   registry(folder: string): Finding[] {
-    return this.#run((rule) => rule.registry?.(folder, this.#context));
+    return findingsIn(this.#run((rule) => rule.registry?.(folder, this.#context)));
   }
 
   change(change: Change): Finding[] {
-    return this.#run((rule) => rule.change?.(change), { template: change.after.template });
+    const { template } = change.after;
+    return findingsIn(this.#run((rule) => rule.change?.(change), { template }));
   }
 
   nativeFile(file: NativeFile): Finding[] {
-    return this.#run((rule) => withSubjects(rule.nativeFile?.(file)));
+    return findingsIn(this.#run((rule) => withSubjects(rule.nativeFile?.(file))));
   }
 
-  native(sandbox: NativeSandbox): Finding[] {
+  native(sandbox: NativeSandbox): Judged[] {
     const { name } = sandbox;
     const check = (rule: Rule) => withSubjects(rule.native?.(sandbox, this.#context));
-    return this.#run(check, { sandbox: name }).map((finding) => ({ ...finding, sandbox: name }));
+    return this.#run(check, { sandbox: name }).map(({ finding, grants }) => ({
+      finding: { ...finding, sandbox: name },
+      grants,
+    }));
   }
 
   /** Call this last: only then is it known which waivers went unused. */
@@ -111,17 +129,19 @@ export class Linter {
     const unusedWaivers = this.#waivers
       .unused(checkedEverything ? "all" : this.#checkedFolders)
       .filter((waiver) => auditRules.has(waiver.get("rule").value ?? "") === audit);
-    return this.#run((rule) => rule.config?.({ ...this.#context, lockedRules, unusedWaivers }));
+    const context = { ...this.#context, lockedRules, unusedWaivers };
+    return findingsIn(this.#run((rule) => rule.config?.(context)));
   }
 
   #run(
-    check: (rule: Rule) => Iterable<Fault> | undefined,
+    check: (rule: Rule) => Iterable<RuleFault> | undefined,
     { template, sandbox, rules = this.#active }: Scope = {},
-  ): Finding[] {
+  ): Judged[] {
     const raised: Raised[] = [];
     for (const rule of rules) {
       for (const fault of check(rule) ?? []) {
-        const placed = template ? placeIn(template, fault) : fault;
+        const named = { ...fault, subject: subjectOf(fault) };
+        const placed = template ? placeIn(template, named) : named;
         const isWaived =
           !rule.locked &&
           this.#waivers.cover(rule.id, placed, sandbox) &&
@@ -130,11 +150,11 @@ export class Linter {
         else raised.push({ rule, fault, placed });
       }
     }
-    return toFindings(withoutEchoes(raised), template);
+    return toJudged(withoutEchoes(raised), template);
   }
 }
 
-function toFindings(raised: readonly Raised[], template?: Template): Finding[] {
+function toJudged(raised: readonly Raised[], template?: Template): Judged[] {
   let unsettled: Set<string> | undefined;
   const isSettled = (at: Place) => {
     unsettled ??= new Set(
@@ -142,17 +162,22 @@ function toFindings(raised: readonly Raised[], template?: Template): Finding[] {
     );
     return !unsettled.has(placeKey(at));
   };
-  return raised.map(({ rule, fault, placed }) => {
+  const findingOf = ({ rule, fault, placed }: Raised) => {
     const finding = toFinding(placed, rule);
     // An inherited value is fixed where it is written.
     if (!rule.fix || !fault.fix || fault.at.file !== template?.file) return finding;
     const { restsOn, ...fix } = fault.fix;
     return !restsOn || isSettled(restsOn) ? { ...finding, fix } : finding;
-  });
+  };
+  return raised.map((each) => ({ finding: findingOf(each), grants: each.fault.grants ?? [] }));
+}
+
+function subjectOf({ subject, grants }: RuleFault): string | undefined {
+  return grants ? namesOf(grants).join(", ").trim() : subject;
 }
 
 /** A waiver without a subject would also hide the next finding of its rule. */
-function withSubjects(faults: Iterable<Fault> = []): Fault[] {
+function withSubjects(faults: Iterable<RuleFault> = []): RuleFault[] {
   return Array.from(faults, (fault) => ({
     ...fault,
     subject: (fault.subject || fault.message).trim(),

@@ -46,6 +46,7 @@ function ruleOf(
 ): Rule {
   return {
     id,
+    category: "form",
     severity: "error",
     summary: message,
     why: `It is one of your own checks, in ${check.place.file.label}.`,

@@ -1,5 +1,6 @@
 import type { Field } from "../document/field.js";
 import type { Problem } from "../document/problem.js";
+import type { Grant } from "../envelope/grant.js";
 import type { Fault, FindingKind } from "../finding/finding.js";
 import type { WaiverSettings } from "../generated/types.js";
 import type { NativeFile, NativeSandbox, Remark } from "../native/sandbox.js";
@@ -7,10 +8,22 @@ import type { Project } from "../registry/project.js";
 import type { Template } from "../registry/template.js";
 import type { Planned } from "../runtimes/planned.js";
 
+export type Category =
+  | "schema" // the file does not have the template format
+  | "form" // how templates and configs are written and laid out
+  | "access" // what a template lets a sandbox reach
+  | "gap" // what its runtime cannot enforce
+  | "gate"
+  | "policy"
+  | "audit"; // files that have no template
+
+/** A fault that is about grants names them, and they are its subject. */
+export interface RuleFault extends Fault {
+  readonly grants?: readonly Grant[];
+}
+
 export interface Rule extends FindingKind {
-  /** What must hold, in one sentence. */
-  readonly summary: string;
-  readonly why: string;
+  readonly category: Category;
   /** No severity or waiver lifts a locked rule. */
   readonly locked?: boolean;
   /** Rules whose error at the same place says all there is to say: one fault gives one finding. */
@@ -19,18 +32,16 @@ export interface Rule extends FindingKind {
   readonly fix?: string;
 
   /** A rule looks at one or more of these. */
-  template?(template: Template, context: TemplateContext): Iterable<Fault>;
-  registry?(folder: string, context: Context): Iterable<Fault>;
-  config?(context: ConfigContext): Iterable<Fault>;
-  change?(change: Change): Iterable<Fault>;
+  template?(template: Template, context: TemplateContext): Iterable<RuleFault>;
+  registry?(folder: string, context: Context): Iterable<RuleFault>;
+  config?(context: ConfigContext): Iterable<RuleFault>;
+  change?(change: Change): Iterable<RuleFault>;
   /** A rule of `audit` looks at one of these, and at none of the above. */
-  native?(sandbox: NativeSandbox, context: Context): Iterable<Fault>;
-  nativeFile?(file: NativeFile): Iterable<Fault>;
+  native?(sandbox: NativeSandbox, context: Context): Iterable<RuleFault>;
+  nativeFile?(file: NativeFile): Iterable<RuleFault>;
 }
 
-export function isAuditRule({ native, nativeFile }: Rule): boolean {
-  return native !== undefined || nativeFile !== undefined;
-}
+export const isAuditRule = ({ category }: Rule) => category === "audit";
 
 export interface Context {
   readonly project: Project;

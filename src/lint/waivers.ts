@@ -23,7 +23,7 @@ export class Waivers {
     const matching = (this.#byFile.get(at.file.path) ?? []).filter(
       ({ value }) =>
         value.rule === rule &&
-        (value.subject ?? subject) === subject &&
+        (value.subject === undefined || spellings(value.subject).includes(subject ?? "")) &&
         (value.sandbox ?? sandbox) === sandbox,
     );
     for (const waiver of matching) this.#used.add(waiver);
@@ -36,4 +36,9 @@ export class Waivers {
       .filter(([path]) => checkedFolders === "all" || checkedFolders.has(dirname(path)))
       .flatMap(([, waivers]) => waivers.filter((waiver) => !this.#used.has(waiver)));
   }
+}
+
+/** A recorded waiver may name a grant once for each container of a pod. */
+function spellings(subject: string): string[] {
+  return [subject, [...new Set(subject.split(", "))].join(", ")];
 }

@@ -1,4 +1,4 @@
-import type { Limits } from "../envelope/envelope.js";
+import type { Limits, Protection } from "../envelope/envelope.js";
 import type { Fault } from "../finding/finding.js";
 import type { Place, SourceFile } from "../finding/place.js";
 import type { RuntimeName } from "../generated/types.js";
@@ -29,6 +29,14 @@ export interface NativeFile {
   readonly problems: readonly Fault[];
   /** The other files that were read as parts of it, and so are no sandboxes of their own. */
   readonly parts: readonly string[];
+  /** The other files that feed its sandboxes. `diff` lists each change to these and to its parts. */
+  readonly inputs?: readonly Input[];
+}
+
+export interface Input {
+  readonly path: string;
+  /** It holds variables, of which only the names may be shown. */
+  readonly isEnvFile?: boolean;
 }
 
 export interface NativeSandbox {
@@ -43,6 +51,7 @@ export interface NativeSandbox {
   readonly image?: string;
   /** Only limits that the real tool applies. */
   readonly limits: Limits;
+  readonly protections?: readonly Protection[];
   /** All that it may do, what the tool grants by default included. */
   readonly granted: readonly NativeGrant[];
   readonly remarks: readonly Remark[];

@@ -1,4 +1,6 @@
 import type { CompareReport, PlanReport, RuntimeName } from "../generated/types.js";
+import { templateArchived } from "../lint/refusals.js";
+import { gateUnused } from "../lint/rules/gate-unused.js";
 import type { PlanOptions } from "../options.js";
 import { RUNTIMES } from "../runtimes/index.js";
 import { planOf } from "../runtimes/planned.js";
@@ -20,8 +22,8 @@ export async function compare(
     if (!planned) continue;
     const found = await findingsOf({ project: own.project, template });
     const findings = [
-      ...found.filter(({ rule }) => rule !== "gate-unused"),
-      ...own.findings.filter(({ rule }) => rule === "template-archived"),
+      ...found.filter(({ rule }) => rule !== gateUnused.id),
+      ...own.findings.filter(({ rule }) => rule === templateArchived.id),
     ];
     runtimes.push(planReport({ ...own, ...planned, template, runtime, notes, findings }));
   }

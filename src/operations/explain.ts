@@ -5,6 +5,8 @@ import { maskSecrets } from "../finding/secrets.js";
 import { didYouMean, quote } from "../finding/words.js";
 import type { ExplainReport, GoldenChange, RuleExample } from "../generated/types.js";
 import { Linter } from "../lint/linter.js";
+import { REFUSALS } from "../lint/refusals.js";
+import type { Rule } from "../lint/rule.js";
 import type { Options } from "../options.js";
 import { BUILT_IN_GOLDEN_CASES } from "../package.js";
 import type { Tree } from "../source/tree.js";
@@ -14,7 +16,10 @@ import { homeProject, locatorFor } from "./select.js";
 /** One rule, or all of them, with the built-in golden cases as examples. */
 export async function explain(id: string | undefined, options: Options): Promise<ExplainReport> {
   const project = homeProject(locatorFor(options));
-  const { rules } = await Linter.for(project);
+  const rules: Omit<Rule, "category">[] = [
+    ...(await Linter.for(project)).rules,
+    ...REFUSALS.map((kind) => ({ ...kind, locked: true })),
+  ];
   const chosen = rules.filter((rule) => id === undefined || rule.id === id);
   if (chosen.length === 0 && id !== undefined) {
     const hint =

@@ -17,11 +17,9 @@ import { labelOf } from "../source/tree.js";
 import { findingsOf, refusal } from "./findings.js";
 import { isForeignBuiltIn, locatorFor, selectTemplate } from "./select.js";
 
-/** False when the template asks for something that no approval can give. */
-export function isGateable(findings: readonly Finding[]): boolean {
-  return !findings.some(
-    (finding) => isError(finding) && gateUnapproved.yieldsTo?.includes(finding.rule),
-  );
+/** Whether a finding is about something that no approval can give. */
+export function isUngateable(finding: Finding): boolean {
+  return isError(finding) && gateUnapproved.yieldsTo?.includes(finding.rule) === true;
 }
 
 /** Writes the next gate as a draft, which fails validation until it names an approver. */
@@ -39,7 +37,7 @@ export async function draftGate(reference: string, options: Options): Promise<Ga
   }
   const findings = await findingsOf(selected);
   const resolved = resolvedTemplate(template);
-  if (!resolved || !isGateable(findings)) throw refusal(folder.id, findings);
+  if (!resolved || findings.some(isUngateable)) throw refusal(folder.id, findings);
   if (template.granted.length === 0 && !template.gate)
     throw new SandpactError("usage", `${folder.id} grants nothing, and so needs no gate`);
 

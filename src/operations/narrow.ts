@@ -3,16 +3,11 @@ import { SandpactError } from "../finding/error.js";
 import { toFinding } from "../finding/finding.js";
 import type { Place } from "../finding/place.js";
 import { listed } from "../finding/words.js";
+import { setWidens } from "../lint/refusals.js";
 import type { PlanOptions } from "../options.js";
 import { overridden } from "../registry/override.js";
 import type { Template } from "../registry/template.js";
 import { envelopeOf } from "../runtimes/planned.js";
-
-const WIDENS = {
-  id: "set-widens",
-  severity: "error",
-  help: "--set can only narrow. To widen, change the template and have its gate reviewed.",
-} as const;
 
 /** The caller's version of a template. It is refused unless it is within the template. */
 export function narrowed(template: Template, set: PlanOptions["set"] = []): Template {
@@ -37,7 +32,7 @@ export function narrowed(template: Template, set: PlanOptions["set"] = []): Temp
   const findings = [...groups].map(([at, items]) => {
     const subject = items.map(excessName).join(", ");
     const message = `${listed(items.map(describeExcess))} ${items.length > 1 ? "are" : "is"} beyond ${id}`;
-    return toFinding({ at, subject, message }, WIDENS);
+    return toFinding({ at, subject, message }, setWidens);
   });
   throw new SandpactError(
     "refused",
@@ -48,6 +43,6 @@ export function narrowed(template: Template, set: PlanOptions["set"] = []): Temp
 
 function placeOf(item: Excess, { granted, fields }: Template): Place {
   if (item.kind === "limit") return fields.get("compute").get(item.name).place;
-  if (item.kind === "isolation") return fields.get("runtime").place;
+  if (item.kind !== "grant") return fields.get("runtime").place;
   return granted.find(({ grant }) => grant === item.grant)?.at ?? fields.key;
 }

@@ -1,6 +1,9 @@
 import { formatGrants } from "../envelope/grant.js";
 import { isError, toFinding } from "../finding/finding.js";
 import type { Finding, PlanReport, RuntimeName } from "../generated/types.js";
+import { templateArchived } from "../lint/refusals.js";
+import { gateUnused } from "../lint/rules/gate-unused.js";
+import { isIn } from "../lint/rules/index.js";
 import type { PlanOptions } from "../options.js";
 import { listProbes } from "../probe/list.js";
 import { grantsOf } from "../registry/listed-grants.js";
@@ -14,7 +17,7 @@ import { narrowed } from "./narrow.js";
 import { locatorFor, type Selected, selectTemplate } from "./select.js";
 
 /** With only these errors a plan is still shown, since it is what a reviewer needs to judge them. */
-const REVIEWABLE = /^(?:gate-|policy-|runtime-unsupported$)/;
+const isReviewable = (finding: Finding) => isIn(finding, "gate", "policy", "gap");
 
 export interface Prepared extends Selected, Planned {
   readonly runtime: RuntimeName;
@@ -32,7 +35,7 @@ export async function prepare(selected: Selected, options: PlanOptions): Promise
   const { project } = selected;
   const { id } = selected.template.folder;
   const refuseIfFaulty = (findings: Finding[]) => {
-    if (findings.some((finding) => isError(finding) && !REVIEWABLE.test(finding.rule)))
+    if (findings.some((finding) => isError(finding) && !isReviewable(finding)))
       throw refusal(id, findings);
     return findings;
   };
@@ -46,7 +49,7 @@ export async function prepare(selected: Selected, options: PlanOptions): Promise
   if (template !== selected.template) {
     // The caller's version leaves approvals unused by design.
     findings = refuseIfFaulty(await findingsOf({ project, template })).filter(
-      ({ rule }) => rule !== "gate-unused",
+      ({ rule }) => rule !== gateUnused.id,
     );
   }
   const runtime = template.fields.get("runtime").value;
@@ -65,12 +68,12 @@ export async function prepare(selected: Selected, options: PlanOptions): Promise
 /** An archived template needs no gate, so it must never be created. */
 function ifArchived({ folder, fields }: Template): Finding[] {
   if (!folder.archived) return [];
-  const kind = {
-    id: "template-archived",
-    severity: "error",
-    help: "Use an active template.",
-  } as const;
-  return [toFinding({ at: fields.get("status").place, message: `${folder.id} is archived` }, kind)];
+  return [
+    toFinding(
+      { at: fields.get("status").place, message: `${folder.id} is archived` },
+      templateArchived,
+    ),
+  ];
 }
 
 /** Even a waived value is masked in a report, so the options are then not quite what is sent. */

@@ -4,7 +4,7 @@ import { Field } from "../document/field.js";
 import { readDocument } from "../document/read.js";
 import type { Envelope } from "../envelope/envelope.js";
 import { SandpactError } from "../finding/error.js";
-import { type Fault, toFinding } from "../finding/finding.js";
+import { type Fault, type FindingKind, toFinding } from "../finding/finding.js";
 import { SourceFile, startOf } from "../finding/place.js";
 import { quote } from "../finding/words.js";
 import * as configFormat from "../generated/config.js";
@@ -66,12 +66,19 @@ function misplacedRegistries(settings: Field<ConfigFile>, root: string): Fault[]
     }));
 }
 
+export const invalidConfig: FindingKind = {
+  id: "config",
+  severity: "error",
+  summary: "sandpact.yaml can be read, and has only known settings with sound values.",
+  why: "Going on with the defaults would drop the policy unseen, so the command stops with exit 2.",
+  help: "Correct the config.",
+};
+
 /** Throws a usage error if there is any fault. */
 export function rejectConfig(faults: readonly Fault[]): void {
   const [first] = faults;
   if (!first) return;
-  const kind = { id: "config", severity: "error", help: "Correct the config." } as const;
-  const findings = faults.map((fault) => toFinding(fault, kind));
+  const findings = faults.map((fault) => toFinding(fault, invalidConfig));
   throw new SandpactError(
     "usage",
     `${first.at.file.label} is not a valid config: ${first.message}`,

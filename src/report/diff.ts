@@ -7,8 +7,11 @@ import { type Cell, lines, type Style, styleFor, table } from "./style.js";
 const NO_CHANGE = "No envelope or setting changed.";
 
 const fromTo = (from: unknown, to: unknown) => `${from ?? "none"} → ${to ?? "none"}`;
-const grantText = ({ grant, from, to }: GrantChange) =>
-  from === undefined ? grant : `${grant} ${fromTo(from, to)}`;
+
+function grantText({ grant, value, from, to }: GrantChange): string {
+  if (from !== undefined) return `${grant} ${fromTo(from, to)}`;
+  return value === undefined ? grant : `${grant} (${value})`;
+}
 
 function ownerOf(change: GrantChange | OtherChange): string {
   const { template, file } = change;

@@ -1,6 +1,7 @@
 import { printable } from "../finding/printable.js";
 import { maskSecrets } from "../finding/secrets.js";
 import { count } from "../finding/words.js";
+import { isIn } from "../lint/rules/index.js";
 import type { Objection } from "../operations/hook/index.js";
 import { findingLines } from "./findings.js";
 import { lines, styleFor } from "./style.js";
@@ -14,7 +15,7 @@ export function objectionText({ reason, errors }: Objection): string {
     findingLines(errors.slice(0, MOST_ERRORS), styleFor(false)),
     left > 0 ? `… and ${count(left, "more error")}.` : [],
     `sandpact: ${printable(maskSecrets(reason))}.`,
-    errors.some(({ rule }) => rule.startsWith("gate-"))
+    errors.some((error) => isIn(error, "gate"))
       ? "Only a person approves a gate. Leave approvedBy empty, and ask for a review."
       : [],
   );

@@ -5,15 +5,18 @@ import type { Rule } from "../rule.js";
 
 export const auditCapability: Rule = {
   id: "audit-capability",
+  category: "audit",
   severity: "error",
   summary: "No container has a capability that undoes it.",
   why: "These are the capabilities that no template may add. In a file that you already have, the finding can be waived.",
   help: "Remove the capability, or the feature that adds it.",
 
   native: (sandbox) =>
-    byPlace(dangerousCapabilities(sandbox)).map(({ first, names }) => {
-      const shown = listed(names.map((name) => name.replace("cap:", "")));
-      const what = `has the dangerous ${names[1] ? "capabilities" : "capability"} ${shown}`;
-      return { ...grantFault(sandbox, first, what), subject: names.join(", ") };
+    byPlace(dangerousCapabilities(sandbox)).map(({ first, grants }) => {
+      const names = [
+        ...new Set(grants.flatMap((grant) => (grant.kind === "cap" ? grant.name : []))),
+      ];
+      const what = `has the dangerous ${names[1] ? "capabilities" : "capability"} ${listed(names)}`;
+      return { ...grantFault(sandbox, first, what), grants };
     }),
 };

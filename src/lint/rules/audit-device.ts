@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const auditDevice: Rule = {
   id: "audit-device",
+  category: "audit",
   severity: "warning",
   summary: "No container is given a device of the host.",
   why: "A device exposes its driver, and a disk exposes all that is on it.",

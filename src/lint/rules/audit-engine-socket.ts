@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const auditEngineSocket: Rule = {
   id: "audit-engine-socket",
+  category: "audit",
   severity: "error",
   summary: "No container holds the socket of the host's container engine.",
   why: "Whoever can talk to the engine can start a privileged container. A read-only mount of a socket still takes commands.",

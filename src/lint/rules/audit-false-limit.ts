@@ -2,6 +2,7 @@ import { type Rule, remarksOfKind } from "../rule.js";
 
 export const auditFalseLimit: Rule = {
   id: "audit-false-limit",
+  category: "audit",
   severity: "warning",
   summary: "No setting only looks like a limit.",
   why: "The tool ignores it, and readers of the file believe that it holds.",

@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const auditFirewall: Rule = {
   id: "audit-firewall",
+  category: "audit",
   severity: "warning",
   summary: "No container can rewrite its own network rules.",
   why: "NET_ADMIN, usually with NET_RAW, is what a firewall inside the container needs. It is no route to the host unless the host's network is shared, but root inside can remove that firewall, so egress counts as open.",

@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const auditHostCommand: Rule = {
   id: "audit-host-command",
+  category: "audit",
   severity: "warning",
   summary: "Starting the sandbox runs no command on the host.",
   why: "`initializeCommand` runs as the user, outside any container, and often runs a script that the sandbox can edit.",

@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const auditHostNamespace: Rule = {
   id: "audit-host-namespace",
+  category: "audit",
   severity: "error",
   summary: "No container shares the host's network, processes, IPC or user ids.",
   why: "It then reaches what the host keeps to itself, such as services on loopback and other users' processes.",

@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const auditParentMount: Rule = {
   id: "audit-parent-mount",
+  category: "audit",
   severity: "warning",
   summary: "No container mounts the folder above its repository.",
   why: "That folder holds the other repositories, and is the home folder if the clone stands directly in it.",

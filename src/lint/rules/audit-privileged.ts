@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const auditPrivileged: Rule = {
   id: "audit-privileged",
+  category: "audit",
   severity: "error",
   summary: "No container is privileged.",
   why: "A privileged container has every capability and the host's devices, so it can mount the host's disk. One source is enough: `privileged: false` cancels nothing.",

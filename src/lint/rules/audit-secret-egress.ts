@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const auditSecretEgress: Rule = {
   id: "audit-secret-egress",
+  category: "audit",
   severity: "warning",
   summary: "No secret is readable in a sandbox whose egress is open.",
   why: "Any code that runs inside can send it anywhere.",

@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const auditUnconfined: Rule = {
   id: "audit-unconfined",
+  category: "audit",
   severity: "warning",
   summary: "No container turns off seccomp, AppArmor or SELinux.",
   why: "These profiles keep much of the kernel out of the workload's reach.",

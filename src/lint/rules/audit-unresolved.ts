@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const auditUnresolved: Rule = {
   id: "audit-unresolved",
+  category: "audit",
   severity: "warning",
   summary: "All that a sandbox's config refers to can be read offline.",
   why: "An unknown feature or flag, a missing file or an `env_file` may grant anything.",

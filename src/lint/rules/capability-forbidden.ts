@@ -5,6 +5,7 @@ import type { Rule } from "../rule.js";
 
 export const capabilityForbidden: Rule = {
   id: "capability-forbidden",
+  category: "access",
   severity: "error",
   locked: true,
   summary: "`capAdd` holds no capability that undoes the sandbox.",
@@ -19,7 +20,7 @@ export const capabilityForbidden: Rule = {
       if (power)
         yield {
           at: place,
-          subject: `cap:${name}`,
+          grants: [{ kind: "cap", name }],
           message: `capAdd of ${name} lets the workload ${power}`,
           fix: removal(template, place, name),
         };

@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const capabilityUnknown: Rule = {
   id: "capability-unknown",
+  category: "access",
   severity: "error",
   summary: "`capAdd` and `capDrop` name real Linux capabilities.",
   why: "Some runtimes ignore a name that they do not know, so a misspelt drop keeps the capability.",

@@ -2,6 +2,7 @@ import type { Rule } from "../rule.js";
 
 export const configLockedRule: Rule = {
   id: "config-locked-rule",
+  category: "form",
   severity: "error",
   locked: true,
   summary: "The config does not try to lower or waive a locked rule.",

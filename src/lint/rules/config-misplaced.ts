@@ -7,6 +7,7 @@ import type { Rule } from "../rule.js";
 
 export const configMisplaced: Rule = {
   id: "config-misplaced",
+  category: "form",
   severity: "error",
   locked: true,
   summary: "No sandpact.yaml stands inside a registry.",

@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const costUnderestimated: Rule = {
   id: "cost-underestimated",
+  category: "form",
   severity: "warning",
   summary: "`estimatedHourlyCost` is at least half of the list price.",
   why: "Budgets are made from the estimate, and it is easy to forget when a size grows. Text is judged only if it is one amount, such as `$0.10/hr` or `$0.05/vCPU-hr`.",

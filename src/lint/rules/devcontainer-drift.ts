@@ -1,6 +1,5 @@
 import { excess, LIMIT_NAMES } from "../../envelope/envelope.js";
-import { formatGrant, type Grant } from "../../envelope/grant.js";
-import type { Fault } from "../../finding/finding.js";
+import type { Grant } from "../../envelope/grant.js";
 import type { Place } from "../../finding/place.js";
 import { listed } from "../../finding/words.js";
 import { distinctGrants } from "../../native/distinct-grants.js";
@@ -9,12 +8,13 @@ import { readBootedFile, readInlineCopy } from "../../native/template-devcontain
 import { grantsOf } from "../../registry/listed-grants.js";
 import type { Template } from "../../registry/template.js";
 import { envelopeOf, runtimeOf } from "../../runtimes/planned.js";
-import { byPlace } from "../by-place.js";
+import { byPlace, namesOf } from "../by-place.js";
 import { sidecarRoutes } from "../host-routes.js";
-import type { Rule } from "../rule.js";
+import type { Rule, RuleFault } from "../rule.js";
 
 export const devcontainerDrift: Rule = {
   id: "devcontainer-drift",
+  category: "access",
   severity: "error",
   summary: "A template's devcontainer.json grants nothing beyond the template's envelope.",
   why: "The gate approves the envelope, but the file is what boots. Whatever only the file grants was never reviewed.",
@@ -35,14 +35,14 @@ export const devcontainerDrift: Rule = {
       for (const sandbox of file.sandboxes.filter(({ isSidecar }) => !isSidecar))
         yield* drift(what, sandbox, template);
       for (const each of sidecarRoutes(file.sandboxes)) {
-        const fault = grantFault(what, each, [formatGrant(each.grant)], template);
+        const fault = grantFault(what, each, [each.grant], template);
         yield { ...fault, help: "Remove it from the sidecar: no template can state it." };
       }
     }
   },
 };
 
-function* drift(what: string, sandbox: NativeSandbox, template: Template): Iterable<Fault> {
+function* drift(what: string, sandbox: NativeSandbox, template: Template): Iterable<RuleFault> {
   const granted = distinctGrants(sandbox.granted);
   const { grants, limits } = envelopeOf(template);
   // The format has no way to state most limits, so only those that the file sets are compared.
@@ -55,12 +55,10 @@ function* drift(what: string, sandbox: NativeSandbox, template: Template): Itera
   const drifted = granted.filter(({ grant }) => beyond.has(grant));
 
   const capabilities = drifted.filter(({ grant }) => grant.kind === "cap");
-  for (const { at, names } of byPlace(capabilities)) {
-    const first = capabilities.find(({ grant }) => formatGrant(grant) === names[0]);
-    if (first) yield grantFault(what, { ...first, at }, names, template);
-  }
+  for (const { first, grants } of byPlace(capabilities))
+    yield grantFault(what, first, grants, template);
   for (const each of drifted.filter(({ grant }) => grant.kind !== "cap"))
-    yield grantFault(what, each, [formatGrant(each.grant)], template);
+    yield grantFault(what, each, [each.grant], template);
 
   for (const item of found.filter((each) => each.kind === "limit")) {
     const { place } = template.fields.get("compute").get(item.name);
@@ -76,15 +74,15 @@ function* drift(what: string, sandbox: NativeSandbox, template: Template): Itera
 function grantFault(
   what: string,
   { grant, at, cause, byDefault }: NativeGrant,
-  names: readonly string[],
+  grants: readonly Grant[],
   template: Template,
-): Fault {
+): RuleFault {
   const ignoresList = grant.kind === "egress" && template.egress.length > 0;
   const consequence = ignoresList ? ", so nothing enforces the template's allowlist" : "";
   return {
     at,
-    subject: names.join(", "),
-    message: `${what} grants ${listed(names)} ${cause}${consequence}`,
+    grants,
+    message: `${what} grants ${listed(namesOf(grants))} ${cause}${consequence}`,
     help: helpFor(grant, byDefault),
     related: [{ at: declaredAt(grant, template), message: "the template allows less" }],
   };

@@ -6,6 +6,7 @@ import type { Rule } from "../rule.js";
 
 export const devcontainerMissing: Rule = {
   id: "devcontainer-missing",
+  category: "form",
   severity: "error",
   summary: "A devcontainer template has a devcontainer.json that can be read.",
   why: "That file is what boots. An inline copy under `devcontainerJson` does not stand in for it.",

@@ -1,12 +1,12 @@
 import { AddressSet, PUBLIC_IPV4, PUBLIC_IPV6 } from "../../envelope/address.js";
-import type { Fault } from "../../finding/finding.js";
 import { count, quote } from "../../finding/words.js";
 import { type AllowedTarget, allowedTargets } from "../egress-entries.js";
-import type { Rule } from "../rule.js";
+import type { Rule, RuleFault } from "../rule.js";
 import { suffixKind } from "../shared-hosts.js";
 
 export const egressEverything: Rule = {
   id: "egress-everything",
+  category: "access",
   severity: "error",
   summary: "An allowlist does not amount to everything.",
   why: "`*`, `*.com`, `0.0.0.0/0` or ranges that add up to it read like a restriction, yet let data go to anyone.",
@@ -18,11 +18,11 @@ export const egressEverything: Rule = {
     for (const {
       field,
       target: { host },
-      subject,
+      grants,
     } of entries) {
       const fault = (what: string) => ({
         at: field.place,
-        subject,
+        grants,
         message: `${quote(field.value)} allows ${what}`,
       });
       if (host.kind === "anywhere") yield fault("every host");
@@ -40,7 +40,7 @@ function coveringAll(
   family: string,
   internet: AddressSet,
   parts: readonly AllowedTarget[],
-): Fault[] {
+): RuleFault[] {
   const [first, ...others] = parts;
   const allowed = new AddressSet(parts.flatMap(({ interval }) => (interval ? [interval] : [])));
   if (!first || !internet.intervals.every((interval) => allowed.covers(interval))) return [];
@@ -48,7 +48,7 @@ function coveringAll(
   return [
     {
       at: first.field.place,
-      subject: first.subject,
+      grants: first.grants,
       message: `${quote(first.field.value)}${together} allows all of ${family}`,
       related: others.map(({ field }) => ({ at: field.place, message: "part of it" })),
     },

@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const egressInvalidEntry: Rule = {
   id: "egress-invalid-entry",
+  category: "access",
   severity: "error",
   summary: "Each allowlist entry is a host, not a URL, a path or a pattern.",
   why: "Providers accept such entries and match nothing with them. Cutting one down to its host would grant more than was written.",

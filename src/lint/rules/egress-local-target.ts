@@ -12,6 +12,7 @@ const ABOVE_A_LOCAL_NAME = ["internal", "ec2.internal", "localdomain"];
 
 export const egressLocalTarget: Rule = {
   id: "egress-local-target",
+  category: "access",
   severity: "error",
   summary: "An allowlist names no loopback or link-local target.",
   why: "These reach the host's own services and the cloud's metadata service, which hands out credentials. A sandbox's own loopback needs no entry.",
@@ -24,13 +25,13 @@ export const egressLocalTarget: Rule = {
       field,
       target: { host },
       interval,
-      subject,
+      grants,
     } of allowedTargets(template)) {
       const isLocal = interval ? LOCAL_ADDRESSES.overlaps(interval) : isLocalName(host);
       if (isLocal)
         yield {
           at: field.place,
-          subject,
+          grants,
           message: `${quote(field.value)} reaches a loopback or link-local address`,
           fix: removal(template, field.place, quote(field.value)),
         };

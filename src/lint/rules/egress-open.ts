@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const egressOpen: Rule = {
   id: "egress-open",
+  category: "access",
   severity: "warning",
   summary: "Egress is limited to a list of hosts.",
   why: "With egress on and no list, code in the sandbox can send whatever it reads to anyone.",
@@ -12,6 +13,6 @@ export const egressOpen: Rule = {
   *template({ requested }) {
     // An accepted gap opens egress too, but it already comes with a reason and a gate.
     const open = requested.find(({ grant }) => formatGrant(grant) === "egress:*");
-    if (open) yield { at: open.at, subject: "egress:*", message: "egress is open to every host" };
+    if (open) yield { at: open.at, grants: [open.grant], message: "egress is open to every host" };
   },
 };

@@ -5,6 +5,7 @@ import type { Rule } from "../rule.js";
 
 export const egressPrivateAddress: Rule = {
   id: "egress-private-address",
+  category: "access",
   severity: "warning",
   summary: "An allowlist names no private address.",
   why: "Services on a private network often trust whoever can reach them, and the same address is another machine on each network.",
@@ -12,11 +13,11 @@ export const egressPrivateAddress: Rule = {
   yieldsTo: ["egress-everything", "egress-local-target"],
 
   *template(template) {
-    for (const { field, interval, subject } of allowedTargets(template)) {
+    for (const { field, interval, grants } of allowedTargets(template)) {
       if (!interval || !PRIVATE_ADDRESSES.overlaps(interval)) continue;
       yield {
         at: field.place,
-        subject,
+        grants,
         message: `${quote(field.value)} reaches a private network`,
       };
     }

@@ -4,6 +4,7 @@ const SHORTEST_NOTES = 20;
 
 export const egressUnexplained: Rule = {
   id: "egress-unexplained",
+  category: "access",
   severity: "error",
   summary: `Egress comes with notes of at least ${SHORTEST_NOTES} characters.`,
   why: "Egress is how data leaves a sandbox. A reviewer cannot weigh it without knowing what it is for.",

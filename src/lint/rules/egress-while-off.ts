@@ -2,6 +2,7 @@ import type { Rule } from "../rule.js";
 
 export const egressWhileOff: Rule = {
   id: "egress-while-off",
+  category: "access",
   severity: "error",
   summary: "No host is listed while egress is off.",
   why: "The two contradict each other, and on some providers the list wins over the switch.",

@@ -2,6 +2,7 @@ import type { Rule } from "../rule.js";
 
 export const extendsInvalid: Rule = {
   id: "extends-invalid",
+  category: "form",
   severity: "error",
   locked: true,
   summary:

@@ -6,6 +6,7 @@ import type { Change, Rule } from "../rule.js";
 
 export const gateEdited: Rule = {
   id: "gate-edited",
+  category: "gate",
   severity: "error",
   locked: true,
   summary: "A change neither edits nor deletes an existing gate. Only `diff` can see this.",

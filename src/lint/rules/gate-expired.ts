@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const gateExpired: Rule = {
   id: "gate-expired",
+  category: "gate",
   severity: "error",
   locked: true,
   summary: "The newest gate has not expired.",

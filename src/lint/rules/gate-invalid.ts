@@ -2,6 +2,7 @@ import type { Rule } from "../rule.js";
 
 export const gateInvalid: Rule = {
   id: "gate-invalid",
+  category: "gate",
   severity: "error",
   locked: true,
   summary:

@@ -6,6 +6,7 @@ import type { Rule } from "../rule.js";
 
 export const gateMisnamed: Rule = {
   id: "gate-misnamed",
+  category: "gate",
   severity: "warning",
   summary: "A file that looks like a gate is named trust-gate-v{N}.md.",
   why: "Under any other name it is not read, so a gate that was meant to withdraw an approval would not.",

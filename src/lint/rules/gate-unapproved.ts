@@ -2,11 +2,12 @@ import { listed, shellWord } from "../../finding/words.js";
 import { unapproved } from "../../registry/approval.js";
 import { isInForce } from "../../registry/gate.js";
 import { labelOf } from "../../source/tree.js";
-import { byPlace } from "../by-place.js";
+import { byPlace, namesOf } from "../by-place.js";
 import type { Rule } from "../rule.js";
 
 export const gateUnapproved: Rule = {
   id: "gate-unapproved",
+  category: "gate",
   severity: "error",
   locked: true,
   summary: "The newest trust gate approves each of the template's grants.",
@@ -25,12 +26,12 @@ export const gateUnapproved: Rule = {
     const { gate, folder } = template;
     // A gate that is not in force is the one fault, and has its own finding.
     if (folder.archived || (gate && !isInForce(gate, today))) return;
-    for (const { at, names } of byPlace(unapproved(template, today))) {
+    for (const { at, grants } of byPlace(unapproved(template, today))) {
       const lack = gate ? "the newest gate does not approve" : "no gate approves";
       yield {
         at,
-        subject: names.join(", "),
-        message: `${lack} ${listed(names)}`,
+        grants,
+        message: `${lack} ${listed(namesOf(grants))}`,
         help: `Run \`sandpact gate ${shellWord(labelOf(project.tree, folder.path))}\`, and have the draft reviewed.`,
         related: gate ? [{ at: gate.header.get("grants").key, message: "the newest gate" }] : [],
       };

@@ -9,6 +9,7 @@ import type { Rule } from "../rule.js";
 
 export const gateUnused: Rule = {
   id: "gate-unused",
+  category: "gate",
   severity: "warning",
   summary: "The newest gate approves nothing that the template no longer grants.",
   why: "An approval that is left over lets the grant come back with no review.",
@@ -21,9 +22,12 @@ export const gateUnused: Rule = {
     if (unused.size === 0) return;
     const doubted = kindsInDoubt(template);
     for (const { grant, at } of gate.listed) {
-      const subject = formatGrant(grant);
       if (unused.has(grant) && !doubted.includes(grant.kind))
-        yield { at, subject, message: `${subject} is approved, but no longer granted` };
+        yield {
+          at,
+          grants: [grant],
+          message: `${formatGrant(grant)} is approved, but no longer granted`,
+        };
     }
   },
 };

@@ -5,6 +5,7 @@ import type { Rule } from "../rule.js";
 
 export const idDuplicate: Rule = {
   id: "id-duplicate",
+  category: "form",
   severity: "error",
   summary: "An id is used once in a root, its archives included.",
   why: "Otherwise the id that a caller or a child names could stand for either template.",

@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const idMismatch: Rule = {
   id: "id-mismatch",
+  category: "form",
   severity: "error",
   summary: "A template's id equals its folder's name.",
   why: "Commands, `extends` and gates all find a template by its folder, so another id would mislead a reader.",

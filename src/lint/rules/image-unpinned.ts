@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const imageUnpinned: Rule = {
   id: "image-unpinned",
+  category: "form",
   severity: "warning",
   summary: "A container image is pinned by its digest.",
   why: "Whoever controls a tag can change what it points to, with no change here for anyone to review.",

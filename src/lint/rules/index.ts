@@ -1,4 +1,5 @@
-import type { Rule } from "../rule.js";
+import type { Finding } from "../../generated/types.js";
+import type { Category, Rule } from "../rule.js";
 import { auditCapability } from "./audit-capability.js";
 import { auditConflict } from "./audit-conflict.js";
 import { auditDevice } from "./audit-device.js";
@@ -143,3 +144,12 @@ export const RULES: readonly Rule[] = [
   auditUnreadable,
   auditPolicy,
 ];
+
+/** The built-in rule that gave a finding. Undefined for a config's own check, whatever its id. */
+export function ruleOf({ rule }: Pick<Finding, "rule">): Rule | undefined {
+  return RULES.find(({ id }) => id === rule);
+}
+
+export function isIn(finding: Pick<Finding, "rule">, ...categories: Category[]): boolean {
+  return categories.some((category) => ruleOf(finding)?.category === category);
+}

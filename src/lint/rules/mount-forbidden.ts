@@ -1,4 +1,3 @@
-import { formatGrant } from "../../envelope/grant.js";
 import { Invalid } from "../../envelope/invalid.js";
 import { exposedBy } from "../../envelope/sensitive-paths.js";
 import { quote } from "../../finding/words.js";
@@ -6,6 +5,7 @@ import type { Rule } from "../rule.js";
 
 export const mountForbidden: Rule = {
   id: "mount-forbidden",
+  category: "access",
   severity: "error",
   summary:
     "No mount is, holds or lies in an engine socket, /proc, /sys, /dev, /etc or a credential folder.",
@@ -16,11 +16,10 @@ export const mountForbidden: Rule = {
     for (const { host, path, mode } of mounts) {
       if (path instanceof Invalid) continue;
       const exposed = exposedBy(path);
-      const subject = formatGrant({ kind: "mount", mode, path });
       if (exposed)
         yield {
           at: host.place,
-          subject,
+          grants: [{ kind: "mount", mode, path }],
           message: `mounting ${quote(host.value)} exposes ${exposed}`,
         };
     }

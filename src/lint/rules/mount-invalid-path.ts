@@ -7,6 +7,7 @@ import type { Rule } from "../rule.js";
 
 export const mountInvalidPath: Rule = {
   id: "mount-invalid-path",
+  category: "access",
   severity: "error",
   summary:
     "A mount has a host path that can be judged here, and a place of its own in the sandbox.",

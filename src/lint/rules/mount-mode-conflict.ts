@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const mountModeConflict: Rule = {
   id: "mount-mode-conflict",
+  category: "access",
   severity: "error",
   summary: "A mount's `readOnly` agrees with the list that it is in.",
   why: "`readOnly: false` hides a writable mount in a list that reviewers take to be read-only.",

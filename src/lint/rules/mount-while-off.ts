@@ -2,6 +2,7 @@ import type { Rule } from "../rule.js";
 
 export const mountWhileOff: Rule = {
   id: "mount-while-off",
+  category: "access",
   severity: "error",
   summary: "Nothing is mounted while `allowHostMounts` is false.",
   why: "A reviewer who reads the switch will believe that the sandbox sees nothing of the host.",

@@ -2,6 +2,7 @@ import { problemsOfKind, type Rule } from "../rule.js";
 
 export const parseDuplicateKey: Rule = {
   id: "parse-duplicate-key",
+  category: "form",
   severity: "error",
   locked: true,
   summary: "A key is given once in a map, in JSON too.",

@@ -2,6 +2,7 @@ import { problemsOfKind, type Rule } from "../rule.js";
 
 export const parseError: Rule = {
   id: "parse-error",
+  category: "form",
   severity: "error",
   locked: true,
   summary: "A template is one well-formed YAML or JSON document, within the size limits.",

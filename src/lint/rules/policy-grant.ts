@@ -1,11 +1,12 @@
 import { excessGrants } from "../../envelope/envelope.js";
 import { listed } from "../../finding/words.js";
 import { grantsOf } from "../../registry/listed-grants.js";
-import { byPlace } from "../by-place.js";
+import { byPlace, namesOf } from "../by-place.js";
 import type { Rule } from "../rule.js";
 
 export const policyGrant: Rule = {
   id: "policy-grant",
+  category: "policy",
   severity: "error",
   locked: true,
   summary: "Every grant is within `policy.grants`.",
@@ -19,11 +20,11 @@ export const policyGrant: Rule = {
     const related = [
       { at: config.settings.get("policy").get("grants").key, message: "the policy" },
     ];
-    for (const { at, names } of byPlace(granted.filter(({ grant }) => forbidden.has(grant)))) {
+    for (const { at, grants } of byPlace(granted.filter(({ grant }) => forbidden.has(grant)))) {
       yield {
         at,
-        subject: names.join(", "),
-        message: `the policy forbids ${listed(names)}`,
+        grants,
+        message: `the policy forbids ${listed(namesOf(grants))}`,
         related,
       };
     }

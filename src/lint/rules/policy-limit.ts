@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const policyLimit: Rule = {
   id: "policy-limit",
+  category: "policy",
   severity: "error",
   locked: true,
   summary: "The size, lifetime and list price are within `policy.limits`.",

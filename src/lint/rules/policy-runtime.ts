@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const policyRuntime: Rule = {
   id: "policy-runtime",
+  category: "policy",
   severity: "error",
   locked: true,
   summary: "The runtime is in `policy.runtimes`, and isolates as well as `policy.minIsolation`.",

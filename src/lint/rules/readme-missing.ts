@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const readmeMissing: Rule = {
   id: "readme-missing",
+  category: "form",
   severity: "error",
   summary: "A template has a README.md beside it.",
   why: "Whoever picks or reviews a template needs to know what it is for and what it is not fit for.",

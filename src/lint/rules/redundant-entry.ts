@@ -13,6 +13,7 @@ import type { Rule } from "../rule.js";
 
 export const redundantEntry: Rule = {
   id: "redundant-entry",
+  category: "form",
   severity: "warning",
   summary: "No entry repeats another, or is covered by one.",
   why: "Removing such an entry looks like narrowing the envelope, and changes nothing.",

@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const runtimeLimit: Rule = {
   id: "runtime-limit",
+  category: "form",
   severity: "error",
   summary: "The size and lifetime are ones that the runtime accepts.",
   why: "The provider would refuse the sandbox, and only when somebody needs it.",

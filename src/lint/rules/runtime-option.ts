@@ -5,6 +5,7 @@ import type { Rule } from "../rule.js";
 
 export const runtimeOption: Rule = {
   id: "runtime-option",
+  category: "form",
   severity: "error",
   locked: true,
   summary: "`runtimeOptions` holds only options that the runtime has.",

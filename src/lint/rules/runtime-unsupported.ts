@@ -6,6 +6,7 @@ import type { Rule } from "../rule.js";
 
 export const runtimeUnsupported: Rule = {
   id: "runtime-unsupported",
+  category: "gap",
   severity: "error",
   locked: true,
   summary: "The runtime can keep every promise of the template, or the gap is accepted.",

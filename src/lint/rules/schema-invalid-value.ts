@@ -2,6 +2,7 @@ import { problemsOfKind, type Rule } from "../rule.js";
 
 export const schemaInvalidValue: Rule = {
   id: "schema-invalid-value",
+  category: "schema",
   severity: "error",
   locked: true,
   summary: "Every value has the type, range and form that its key takes.",

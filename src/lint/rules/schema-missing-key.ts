@@ -7,6 +7,7 @@ const missingKeys = problemsOfKind("schema-missing-key");
 
 export const schemaMissingKey: Rule = {
   id: "schema-missing-key",
+  category: "schema",
   severity: "error",
   locked: true,
   summary: "A template states or inherits every required key.",

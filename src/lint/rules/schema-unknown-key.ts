@@ -2,6 +2,7 @@ import { problemsOfKind, type Rule } from "../rule.js";
 
 export const schemaUnknownKey: Rule = {
   id: "schema-unknown-key",
+  category: "schema",
   severity: "error",
   locked: true,
   summary: "Every key is one that the template format has, in its right place.",

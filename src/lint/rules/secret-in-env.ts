@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const secretInEnv: Rule = {
   id: "secret-in-env",
+  category: "access",
   severity: "error",
   summary: "`env` has no secret-like name, and none that is a secret slot.",
   why: "`env` is plain text that needs no gate, and providers show it in their dashboards and logs.",

@@ -9,6 +9,7 @@ const PROVIDER_OF = new Map(
 
 export const secretProviderKey: Rule = {
   id: "secret-provider-key",
+  category: "access",
   severity: "warning",
   summary: "A sandbox is not given a sandbox provider's own API key.",
   why: "With the key it can lift its own limits, or start another sandbox that has none.",

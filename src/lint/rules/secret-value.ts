@@ -4,6 +4,7 @@ import type { Rule } from "../rule.js";
 
 export const secretValue: Rule = {
   id: "secret-value",
+  category: "access",
   severity: "error",
   summary: "A template holds no secret's value, not even in a comment.",
   why: "Everyone who can read the repository, or its history, has the secret. sandpact masks it in all output.",

@@ -7,6 +7,7 @@ const MOST_RELATED = 5;
 
 export const secretWithEgress: Rule = {
   id: "secret-with-egress",
+  category: "access",
   severity: "warning",
   summary: "A secret is not readable beside open egress or a multi-tenant host.",
   why: "Allowing a shared host allows every tenant on it, so the sandbox can upload the secret to a stranger's bucket or account. A service's own token, such as GH_TOKEN with api.github.com, is not reported.",

@@ -2,6 +2,7 @@ import type { Rule } from "../rule.js";
 
 export const statusMisplaced: Rule = {
   id: "status-misplaced",
+  category: "form",
   severity: "error",
   summary: "Active templates stand outside archive/, and all others inside it.",
   why: "Being in archive/ is what stops a template from being used, so its status must say the same.",

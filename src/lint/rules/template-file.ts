@@ -7,6 +7,7 @@ import type { Rule } from "../rule.js";
 
 export const templateFile: Rule = {
   id: "template-file",
+  category: "form",
   severity: "error",
   locked: true,
   summary: "Each folder of a registry holds exactly one template file.",

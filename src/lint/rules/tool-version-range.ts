@@ -4,6 +4,7 @@ import { isVersionRange } from "../version-range.js";
 
 export const toolVersionRange: Rule = {
   id: "tool-version-range",
+  category: "form",
   severity: "error",
   summary: "A tool's version is a semver range.",
   why: "A range that cannot be read cannot be checked against the real sandbox.",

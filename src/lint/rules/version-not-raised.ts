@@ -5,6 +5,7 @@ import type { Rule } from "../rule.js";
 
 export const versionNotRaised: Rule = {
   id: "version-not-raised",
+  category: "form",
   severity: "error",
   summary: "A template that widens gets a higher version. Only `diff` can see this.",
   why: "Callers and logs know a template by its id and version, so one version must not stand for two envelopes.",

@@ -3,6 +3,7 @@ import type { Rule } from "../rule.js";
 
 export const waiverExpired: Rule = {
   id: "waiver-expired",
+  category: "form",
   severity: "error",
   locked: true,
   summary: "No waiver is past its `expires` date.",

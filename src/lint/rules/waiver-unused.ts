@@ -2,6 +2,7 @@ import type { Rule } from "../rule.js";
 
 export const waiverUnused: Rule = {
   id: "waiver-unused",
+  category: "form",
   severity: "warning",
   summary: "Every waiver hides a finding.",
   why: "A waiver that is left over would hide the same fault when it comes back.",

@@ -1,5 +1,5 @@
 import { ALL, CAPABILITIES, capabilityName, defaultsKept } from "../../envelope/capabilities.js";
-import { formatGrant } from "../../envelope/grant.js";
+import { formatGrant, grantKey } from "../../envelope/grant.js";
 import { placeKey } from "../../finding/place.js";
 import type { NativeSandbox } from "../sandbox.js";
 import type { Container } from "./container.js";
@@ -23,7 +23,7 @@ export function sandboxOf(
   const { at, image, limits, remarks } = container;
   const distinct = new Map(
     container.granted.map((each) => [
-      [formatGrant(each.grant), placeKey(each.at), each.guestPath].join("\n"),
+      [grantKey(each.grant), placeKey(each.at), each.guestPath].join("\n"),
       each,
     ]),
   );

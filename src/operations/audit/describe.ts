@@ -1,7 +1,8 @@
-import { formatGrant, formatGrants } from "../../envelope/grant.js";
+import { formatGrant, formatGrants, grantValue } from "../../envelope/grant.js";
 import type { AuditedRepository, AuditedSandbox } from "../../generated/types.js";
 import { HOST_ROUTES } from "../../lint/host-routes.js";
 import type { FoundFile } from "../../native/discover.js";
+import { distinctGrants } from "../../native/distinct-grants.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import { labelOf, type Tree } from "../../source/tree.js";
 
@@ -15,6 +16,10 @@ export function describeSandboxes(tree: Tree, found: FoundFile): AuditedSandbox[
     image,
     limits,
     grants: formatGrants(grantsOf(granted)),
+    details: grantsOf(distinctGrants(granted)).flatMap((grant) => {
+      const value = grantValue(grant);
+      return value === undefined ? [] : { grant: formatGrant(grant), value };
+    }),
     causes: granted.map(({ grant, at, cause, byDefault = false }) => ({
       grant: formatGrant(grant),
       file: at.file.label,

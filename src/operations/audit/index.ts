@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { listed, quote } from "../../finding/words.js";
 import type { AuditReport, Finding } from "../../generated/types.js";
-import { Linter, type LintOptions } from "../../lint/linter.js";
+import { findingsIn, Linter, type LintOptions } from "../../lint/linter.js";
 import { type FoundFile, findNativeFiles, readNativeFiles } from "../../native/discover.js";
 import type { CheckOptions } from "../../options.js";
 import type { Config } from "../../registry/config.js";
@@ -57,7 +57,7 @@ export async function auditPaths(
     const linter = await Linter.for(new Project(tree, config), options);
     const findings = files.flatMap((file) => [
       ...linter.nativeFile(file),
-      ...file.sandboxes.flatMap((sandbox) => linter.native(sandbox)),
+      ...file.sandboxes.flatMap((sandbox) => findingsIn(linter.native(sandbox))),
     ]);
     const checkedEverything = !isShared && paths.some((path) => isWithin(config.root, path));
     if (config.file) findings.push(...linter.config({ checkedEverything, audit: true }));

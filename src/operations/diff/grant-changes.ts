@@ -52,6 +52,8 @@ function liveEnvelope(template: Template | undefined): Envelope | undefined {
 type Amount = Exclude<Excess, { kind: "grant" }>;
 
 export function amountIn(envelope: Envelope | undefined, item: Amount): number | string | null {
+  if (item.kind === "protection")
+    return envelope?.protections?.some(({ name }) => name === item.name) ? "on" : "off";
   return (item.kind === "limit" ? envelope?.limits?.[item.name] : envelope?.isolation) ?? null;
 }
 

@@ -1,9 +1,9 @@
 import { Bound } from "../../envelope/bound.js";
 import { type Envelope, excess, excessName } from "../../envelope/envelope.js";
-import { formatGrant } from "../../envelope/grant.js";
+import { type Grant, grantKey, grantValue } from "../../envelope/grant.js";
 import { isError } from "../../finding/finding.js";
 import type { Finding, GrantChange } from "../../generated/types.js";
-import { Linter } from "../../lint/linter.js";
+import { findingsIn, type Judged, Linter } from "../../lint/linter.js";
 import type { FoundFile } from "../../native/discover.js";
 import type { NativeFile, NativeSandbox } from "../../native/sandbox.js";
 import type { Config } from "../../registry/config.js";
@@ -57,11 +57,11 @@ export function sandboxPairs({ before, after }: Sides<NativeFile>): Sides<Native
 export function sandboxChanges(
   { before, after }: Sides<NativeSandbox>,
   owner: Pick<GrantChange, "template" | "file">,
-  isApproved: (grant: string) => boolean,
+  isApproved: (grant: Grant) => boolean,
 ): Pick<NativeChanges, "widened" | "narrowed"> {
   const envelopeOf = (sandbox: NativeSandbox | undefined): Envelope => ({
     grants: grantsOf(sandbox?.granted ?? []),
-    limits: before && after ? sandbox?.limits : undefined,
+    ...(before && after && { limits: sandbox?.limits, protections: sandbox?.protections }),
   });
   const [from, to] = [envelopeOf(before), envelopeOf(after)];
   const beyond = (a: Envelope, b: Envelope) => {
@@ -69,10 +69,13 @@ export function sandboxChanges(
       ...owner,
       sandbox: (after ?? before)?.name,
       grant: excessName(item),
-      approved: a === from || item.kind !== "grant" || isApproved(excessName(item)),
+      approved: a === from || item.kind !== "grant" || isApproved(item.grant),
+      ...(item.kind === "grant" && { value: grantValue(item.grant) }),
       ...(item.kind !== "grant" && { from: amountIn(from, item), to: amountIn(to, item) }),
     }));
-    return [...new Map(changes.map((change) => [change.grant, change])).values()];
+    return [
+      ...new Map(changes.map((change) => [`${change.grant} ${change.value}`, change])).values(),
+    ];
   };
   return { widened: beyond(to, from), narrowed: beyond(from, to) };
 }
@@ -108,13 +111,19 @@ export async function nativeChanges(
     if (files.after && !owned.has(current.file.path) && hasNewProblems(files))
       all.findings.push(...judge.present.nativeFile(files.after));
     for (const pair of sandboxPairs(files)) {
-      const findings = newFindings(pair, judge);
-      const refused = new Set(findings.filter(isError).flatMap(subjectsOf));
+      const judged = newFindings(pair, judge);
+      const refused = new Set(
+        judged.flatMap(({ finding, grants }) => (isError(finding) ? grants.map(grantKey) : [])),
+      );
       const owner = { template: null, file: current.file.label };
-      const { widened, narrowed } = sandboxChanges(pair, owner, (grant) => !refused.has(grant));
+      const { widened, narrowed } = sandboxChanges(
+        pair,
+        owner,
+        (grant) => !refused.has(grantKey(grant)),
+      );
       all.widened.push(...widened);
       all.narrowed.push(...narrowed);
-      all.findings.push(...findings);
+      all.findings.push(...findingsIn(judged));
     }
     if (files.after?.sandboxes.length) all.files.push(current.file.label);
     all.sandboxes += files.after?.sandboxes.length ?? 0;
@@ -129,21 +138,17 @@ function hasNewProblems({ before, after }: Sides<NativeFile>): boolean {
   return after?.problems.some(({ at }) => !old.has(at.file.text)) ?? false;
 }
 
-const subjectsOf = ({ subject = "" }: Finding) => subject.split(", ");
-
+/** What the base already had is not judged again. */
 function newFindings(
   { before, after }: Sides<NativeSandbox>,
   { past, present }: { past: Linter; present: Linter },
-): Finding[] {
+): Judged[] {
   if (!after) return [];
-  const keyOf = ({ rule, subject }: Finding) => `${rule} ${subject}`;
+  const keyOf = ({ finding, grants }: Judged) =>
+    JSON.stringify([finding.rule, finding.subject, grants.map(grantKey)]);
   const known = new Set(before ? past.native(before).map(keyOf) : []);
   const old = new Bound(grantsOf(before?.granted ?? []));
-  const held = new Set(
-    grantsOf(after.granted).flatMap((grant) => (old.covers(grant) ? formatGrant(grant) : [])),
-  );
-  return present.native(after).filter((finding) => {
-    const isOldGrant = isError(finding) && subjectsOf(finding).every((each) => held.has(each));
-    return !isOldGrant && !known.has(keyOf(finding));
-  });
+  const isOld = ({ finding, grants }: Judged) =>
+    isError(finding) && grants.length > 0 && grants.every((grant) => old.covers(grant));
+  return present.native(after).filter((each) => !isOld(each) && !known.has(keyOf(each)));
 }

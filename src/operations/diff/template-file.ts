@@ -1,5 +1,4 @@
 import { excessGrants } from "../../envelope/envelope.js";
-import { formatGrants } from "../../envelope/grant.js";
 import type { FoundFile } from "../../native/discover.js";
 import { readBootedFile, readInlineCopy } from "../../native/template-devcontainer.js";
 import { unapproved } from "../../registry/approval.js";
@@ -42,7 +41,7 @@ export function ownedFileChanges(
   const owner = { template: after.folder.id, file: files.after.file.label };
   const own = sandboxPairs(files).filter((pair) => !(pair.after ?? pair.before)?.isSidecar);
   return own.map((pair) => {
-    const refused = formatGrants(excessGrants(grantsOf(pair.after?.granted ?? []), approved));
+    const refused = excessGrants(grantsOf(pair.after?.granted ?? []), approved);
     return sandboxChanges(pair, owner, (grant) => !refused.includes(grant));
   });
 }

@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import type { Finding, Fix, MadeFix, ValidateReport } from "../../generated/types.js";
+import { isIn } from "../../lint/rules/index.js";
 import { familiesIn } from "../../registry/descendants.js";
 import { existing, TEMPLATE_FILES, templateFolderAt } from "../../registry/layout.js";
 import type { Locator } from "../../registry/locator.js";
@@ -69,7 +70,7 @@ function linkedFiles({ tree, folders }: Project): Set<string> {
 
 /** A template cannot be compared until all its schema faults are gone, so those go first and together. */
 function batchesOf(findings: readonly Fixable[]): Fix[][] {
-  const isRepair = ({ rule }: Fixable) => rule.startsWith("schema-");
+  const isRepair = (finding: Fixable) => isIn(finding, "schema");
   const repairs = findings.filter(isRepair).map(({ fix }) => fix);
   const others = findings.filter((finding) => !isRepair(finding)).map(({ fix }) => [fix]);
   return repairs.length > 0 ? [repairs, ...others] : others;

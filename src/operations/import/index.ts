@@ -8,7 +8,11 @@ import { locate } from "../../finding/place.js";
 import { quote } from "../../finding/words.js";
 import type { Finding, ImportReport } from "../../generated/types.js";
 import { sidecarRoutes } from "../../lint/host-routes.js";
-import { Linter } from "../../lint/linter.js";
+import { findingsIn, type Judged, Linter } from "../../lint/linter.js";
+import { auditConflict } from "../../lint/rules/audit-conflict.js";
+import { auditFalseLimit } from "../../lint/rules/audit-false-limit.js";
+import { devcontainerDrift } from "../../lint/rules/devcontainer-drift.js";
+import { isIn } from "../../lint/rules/index.js";
 import { distinctGrants } from "../../native/distinct-grants.js";
 import type { NativeGrant } from "../../native/sandbox.js";
 import type { Options } from "../../options.js";
@@ -17,7 +21,7 @@ import { RUNTIMES } from "../../runtimes/index.js";
 import { planOf } from "../../runtimes/planned.js";
 import { isWithin, labelOf } from "../../source/tree.js";
 import { collated } from "../findings.js";
-import { draftGate } from "../gate.js";
+import { draftGate, isUngateable } from "../gate.js";
 import { homeProject, locatorFor, selectTemplate } from "../select.js";
 import { filesIn, inNewFolder, newFolderFor } from "../setup/new-folder.js";
 import { Schemas } from "../setup/schemas.js";
@@ -32,17 +36,11 @@ export interface ImportOptions extends Options {
   readonly sandbox?: string;
 }
 
-/** The rules that say which grants no template may state. */
-const FORBIDDING = [
-  "capability-forbidden",
-  "mount-forbidden",
-  "egress-everything",
-  "egress-local-target",
-];
 /** These explain why the template differs from what the original seems to say. */
-const MISLEADING = ["audit-conflict", "audit-false-limit"];
+const MISLEADING = [auditConflict.id, auditFalseLimit.id];
 /** The report gives these in its own words, as the draft gate and the left-over grants. */
-const EXPECTED = /^(?:gate-|devcontainer-drift$)/;
+const isExpected = (finding: Finding) =>
+  isIn(finding, "gate") || finding.rule === devcontainerDrift.id;
 
 /** Writes a new template folder from a native file. If it fails, it leaves no folder behind. */
 export async function importFile(file: string, options: ImportOptions): Promise<ImportReport> {
@@ -82,7 +80,7 @@ async function fill(
   ofSidecars: readonly NativeGrant[],
   options: Options,
 ): Promise<Omit<ImportReport, "files">> {
-  const { template, findings, defaults, tree, linter } = await settle(folder, whole, options);
+  const { template, errors, defaults, tree, linter } = await settle(folder, whole, options);
   const stated = new Bound(grantsOf(template.granted));
   const leftOver = whole.granted
     .filter(({ grant }) => !stated.covers(grant))
@@ -94,13 +92,15 @@ async function fill(
   const summary = { template: whole.id, defaults, leftOver };
   writeFileSync(join(folder, "README.md"), readmeText(whole.source, summary));
   if (template.granted.length > 0) await draftGate(folder, options);
-  const remarks = linter.native(whole.sandbox).filter(({ rule }) => MISLEADING.includes(rule));
+  const remarks = findingsIn(linter.native(whole.sandbox)).filter(({ rule }) =>
+    MISLEADING.includes(rule),
+  );
   return {
     formatVersion: 1,
     ...summary,
     folder: labelOf(tree, folder),
     grants: formatGrants(grantsOf(template.granted)),
-    findings: collated([...remarks, ...findings.filter(({ rule }) => !EXPECTED.test(rule))]),
+    findings: collated([...remarks, ...findingsIn(errors).filter((error) => !isExpected(error))]),
   };
 }
 
@@ -117,10 +117,10 @@ async function settle(folder: string, whole: Draft, options: Options) {
       defaults,
       linter,
       tree: project.tree,
-      findings: linter.template(template).filter(isError),
+      errors: linter.judge(template).filter(({ finding }) => isError(finding)),
     };
   };
-  const granted = permitted(whole.granted, (await write(whole)).findings);
+  const granted = permitted(whole.granted, (await write(whole)).errors);
   const { template } = await write({ ...whole, granted });
   const isOpen = granted.some(({ grant }) => formatGrant(grant) === OPEN_EGRESS);
   const gaps = (planOf(template)?.promises ?? [])
@@ -130,9 +130,9 @@ async function settle(folder: string, whole: Draft, options: Options) {
   return write({ ...whole, granted, gaps });
 }
 
-function permitted(granted: readonly NativeGrant[], errors: readonly Finding[]): NativeGrant[] {
+function permitted(granted: readonly NativeGrant[], errors: readonly Judged[]): NativeGrant[] {
   const forbidden = new Set(
-    errors.filter(({ rule }) => FORBIDDING.includes(rule)).map(({ subject }) => subject),
+    errors.flatMap(({ finding, grants }) => (isUngateable(finding) ? grants.map(formatGrant) : [])),
   );
   return granted.filter(({ grant }) => !forbidden.has(formatGrant(grant)));
 }

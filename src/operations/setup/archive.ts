@@ -5,6 +5,8 @@ import { SandpactError } from "../../finding/error.js";
 import { toFinding } from "../../finding/finding.js";
 import { count } from "../../finding/words.js";
 import type { SetupReport } from "../../generated/types.js";
+import { devcontainerMissing } from "../../lint/rules/devcontainer-missing.js";
+import { extendsInvalid } from "../../lint/rules/extends-invalid.js";
 import type { Options } from "../../options.js";
 import { pathFrom } from "../../registry/config.js";
 import { ARCHIVE, type TemplateFolder } from "../../registry/layout.js";
@@ -62,7 +64,7 @@ function refuseIfNeeded({ project, template: { folder } }: Selected): void {
       if (!need) return [];
       const message = `${folder.id} cannot be archived while ${other.id} ${need.verb}`;
       const help = `Archive this template first, or give it ${need.cure}.`;
-      return toFinding({ at: need.at, message }, { id: need.rule, severity: "error", help });
+      return toFinding({ at: need.at, message, help }, need.rule);
     });
   if (findings.length > 0) throw refusal(folder.id, findings);
 }
@@ -73,7 +75,7 @@ function needOf({ fields }: Template, { id, path }: TemplateFolder) {
   if (parent.value === id)
     return {
       at: parent.place,
-      rule: "extends-invalid",
+      rule: extendsInvalid,
       verb: "extends it",
       cure: "another parent",
     };
@@ -81,7 +83,7 @@ function needOf({ fields }: Template, { id, path }: TemplateFolder) {
   const from = dirname(at.file.path);
   if (typeof value !== "string" || from === path || !isWithin(pathFrom(from, value), path))
     return undefined;
-  return { at, rule: "devcontainer-missing", verb: "boots its dev container", cure: "its own" };
+  return { at, rule: devcontainerMissing, verb: "boots its dev container", cure: "its own" };
 }
 
 function move(templateFile: string, target: string): void {

@@ -2,13 +2,14 @@ import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { printable } from "../../finding/printable.js";
 import type { SetupReport } from "../../generated/types.js";
+import { gateUnapproved } from "../../lint/rules/gate-unapproved.js";
 import type { Options } from "../../options.js";
 import type { Project } from "../../registry/project.js";
 import type { Template } from "../../registry/template.js";
 import { runtimeOf } from "../../runtimes/planned.js";
 import { elsewhere, runtimeNamed } from "../elsewhere.js";
 import { findingsOf, refusal } from "../findings.js";
-import { draftGate, isGateable } from "../gate.js";
+import { draftGate, isUngateable } from "../gate.js";
 import { homeProject, locatorFor, selectTemplate } from "../select.js";
 import { bringDevcontainer } from "./devcontainer-copy.js";
 import { filesIn, inNewFolder, newFolderFor } from "./new-folder.js";
@@ -41,7 +42,7 @@ export async function newTemplate(id: string, options: NewOptions): Promise<Setu
 
     const written = selectTemplate(locatorFor(options), folder);
     const findings = await findingsOf(written);
-    const needsGate = written.template.granted.length > 0 && isGateable(findings);
+    const needsGate = written.template.granted.length > 0 && !findings.some(isUngateable);
     const gate = needsGate ? await draftGate(folder, options) : undefined;
     const writer = new Writer(project.tree);
     schemas.provide(writer);
@@ -61,7 +62,7 @@ export async function newTemplate(id: string, options: NewOptions): Promise<Setu
           ? [`${id} fails validation until a reviewer fills in approvedBy in its gate.`]
           : []),
       ],
-      findings: findings.filter(({ rule }) => !gate || rule !== "gate-unapproved"),
+      findings: findings.filter(({ rule }) => !gate || rule !== gateUnapproved.id),
     };
   });
 }

@@ -1,5 +1,7 @@
 import { SandpactError } from "../../finding/error.js";
 import type { RuntimeName } from "../../generated/types.js";
+import { policyGrant } from "../../lint/rules/policy-grant.js";
+import { policyRuntime } from "../../lint/rules/policy-runtime.js";
 import type { Project } from "../../registry/project.js";
 import type { Template } from "../../registry/template.js";
 import { RUNTIMES } from "../../runtimes/index.js";
@@ -23,7 +25,7 @@ export async function allowedStarter(project: Project): Promise<Template> {
   for (const runtime of [USUAL_RUNTIME, ...Object.keys(RUNTIMES)] as RuntimeName[]) {
     const template = starterFor(project, runtime);
     const findings = await findingsOf({ project: project.builtIns, template });
-    if (!findings.some(({ rule }) => rule === "policy-runtime" || rule === "policy-grant"))
+    if (!findings.some(({ rule }) => rule === policyRuntime.id || rule === policyGrant.id))
       return template;
   }
   return starterFor(project, USUAL_RUNTIME);

@@ -13,7 +13,7 @@ export interface TrackedFinding extends Finding {
 interface Origin {
   readonly command: string;
   readonly version: string;
-  readonly rules: readonly Pick<Rule, "id" | "summary" | "why" | "help">[];
+  readonly rules: readonly Pick<Rule, "id" | "category" | "summary" | "why" | "help">[];
 }
 
 /** A report as every CI format needs it. Its paths are from the top of the repository. */

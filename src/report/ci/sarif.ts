@@ -9,10 +9,6 @@ import { wellFormed } from "./well-formed.js";
 const SCHEMA =
   "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-/** The built-in rules on what a sandbox can reach. The rest are on the form of its files. */
-const SECURITY_RULE =
-  /^(?:(?:audit|capability|egress|gate|mount|policy|secret)-|devcontainer-drift$|runtime-unsupported$)/;
-
 /** GitHub's high and medium. */
 const SECURITY_SEVERITIES = { error: "8.0", warning: "5.0" };
 
@@ -38,7 +34,7 @@ function descriptor({ rule: id, severity, message }: Finding, rules: CheckRun["r
   // One of the config's own checks has only its message. GitHub takes 1,024 characters.
   const own = wellFormed(plain(message).slice(0, 1024)) || id;
   const { summary = own, why = own, help = own } = builtIn ?? {};
-  const isSecurity = builtIn && SECURITY_RULE.test(id);
+  const isSecurity = builtIn && builtIn.category !== "schema" && builtIn.category !== "form";
   return {
     id,
     shortDescription: { text: summary },
