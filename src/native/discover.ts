@@ -1,21 +1,12 @@
-import { basename, dirname, join } from "node:path";
-import { whyUnreadable } from "../document/read.js";
+import { basename, dirname } from "node:path";
 import type { Grant } from "../envelope/grant.js";
 import { type Place, SourceFile, startOf } from "../finding/place.js";
 import { CONFIG_FILES, existing } from "../registry/layout.js";
 import { isGitTop, upToGitTop } from "../source/ancestors.js";
-import { GitIgnore } from "../source/git-ignore.js";
-import { type Entry, labelOf, type Tree } from "../source/tree.js";
+import { labelOf, type Tree } from "../source/tree.js";
 import { NATIVE_FORMATS } from "./formats.js";
 import type { NativeFile, NativeSandbox } from "./sandbox.js";
-
-const DEVCONTAINER_FOLDER = ".devcontainer";
-
-export interface Candidate {
-  readonly path: string;
-  /** Set for a folder that cannot be listed, and so may hide anything. */
-  readonly whyUnlisted?: string;
-}
+import { type Candidate, DEVCONTAINER_FOLDER, filesUnder } from "./walk.js";
 
 export interface FoundFile extends NativeFile {
   readonly format: string;
@@ -30,60 +21,12 @@ export function findNativeFiles(
   paths: readonly string[],
   { allTracked = false } = {},
 ): Candidate[] {
-  const found = paths.flatMap((path) => {
-    if (tree.kind(path) !== "folder") return { path };
-    const git = allTracked ? undefined : ignoredAround(tree, path);
-    return walk(path, { tree, allTracked, git, isBehindLink: false });
-  });
+  const isWanted = (name: string) => formatsFor(name).length > 0;
+  const found = paths.flatMap((path) =>
+    tree.kind(path) === "folder" ? filesUnder(tree, path, { isWanted, allTracked }) : { path },
+  );
   const distinct = new Map(found.map((candidate) => [candidate.path, candidate]));
   return [...distinct.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
-}
-
-interface Walk {
-  readonly tree: Tree;
-  /** As in a commit, where nothing is ignored. */
-  readonly allTracked: boolean;
-  readonly git: GitIgnore | undefined;
-  readonly isBehindLink: boolean;
-}
-
-function walk(folder: string, outer: Walk): Candidate[] {
-  const { tree, allTracked } = outer;
-  let entries: Entry[];
-  try {
-    entries = tree.list(folder);
-  } catch (error) {
-    return [{ path: folder, whyUnlisted: whyUnreadable(error) }];
-  }
-  const isTop = !allTracked && entries.some(({ name }) => name === ".git");
-  const here = isTop ? { ...outer, git: GitIgnore.at(tree, folder) } : outer;
-  return entries.flatMap((entry) => {
-    const path = join(folder, entry.name);
-    if (entry.kind !== "folder")
-      return formatsFor(entry.name).length > 0 && !here.git?.ignores(path, false) ? { path } : [];
-    if (!isEntered(entry, path, here)) return [];
-    const isBehindLink = here.isBehindLink || entry.isLink;
-    return walk(path, { ...here, git: here.git?.within(path), isBehindLink });
-  });
-}
-
-function isEntered(
-  { name, isLink }: Entry,
-  path: string,
-  { git, allTracked, isBehindLink }: Walk,
-): boolean {
-  // Tools open a linked .devcontainer. No other link is followed, so every loop ends.
-  if (name === ".git" || (isLink && (isBehindLink || name !== DEVCONTAINER_FOLDER))) return false;
-  return git ? !git.ignores(path, !isLink) : allTracked || name !== "node_modules";
-}
-
-function ignoredAround(tree: Tree, folder: string): GitIgnore | undefined {
-  const [top, ...below] = [...upToGitTop(tree, folder)].reverse();
-  if (!top || top === folder || !isGitTop(tree, top)) return undefined;
-  return below.reduce(
-    (git, each) => git.within(each, { isAskedFor: true }),
-    GitIgnore.at(tree, top),
-  );
 }
 
 /** Reads each candidate, and leaves out those that turn out to be parts of another. */
