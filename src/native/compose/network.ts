@@ -1,7 +1,8 @@
 import type { Node } from "../../document/node.js";
 import { type Container, settingOf } from "../docker/container.js";
 import { itemsOf, membersOf, textOf, valueAt } from "../docker/nodes.js";
-import { isTrue, network, publish } from "../docker/options.js";
+import { isTrue, network } from "../docker/options.js";
+import { publish } from "../docker/ports.js";
 import { longForm } from "./merge.js";
 import type { Project } from "./project.js";
 
@@ -32,7 +33,10 @@ function readPorts(container: Container, service: Node, { scope }: Project, caus
     const setting = container.read(valueAt(item, "target") ?? item, "ports", scope, cause);
     const address = textOf(valueAt(item, "host_ip"));
     if (setting)
-      publish(container, address ? { ...setting, text: `${address}::${setting.text}` } : setting);
+      publish(
+        container,
+        address ? settingOf(`${address}::${setting.written}`, setting, scope) : setting,
+      );
   }
 }
 

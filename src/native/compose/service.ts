@@ -1,11 +1,14 @@
 import type { Node } from "../../document/node.js";
-import { Container, type Setting } from "../docker/container.js";
+import type { Place } from "../../finding/place.js";
+import { commandLine } from "../docker/commands.js";
+import { Container, type Scope, type Setting, settingOf } from "../docker/container.js";
 import { passEnvironment, passInText } from "../docker/environment.js";
 import { itemsOf, type Member, membersOf, textsIn, valueAt } from "../docker/nodes.js";
 import * as options from "../docker/options.js";
 import { sandboxOf } from "../docker/sandbox-of.js";
 import type { NativeSandbox } from "../sandbox.js";
 import { readServiceBuild } from "./build.js";
+import { DEVICE_KEYS, readDevices } from "./devices.js";
 import { readNetwork } from "./network.js";
 import type { Project } from "./project.js";
 import { readAttached, readVolumes } from "./storage.js";
@@ -23,6 +26,7 @@ const OPTIONS: Readonly<Record<string, options.Option>> = {
   uts: options.namespace("uts"),
   cgroup: options.namespace("cgroupns"),
   runtime: options.runtime,
+  read_only: options.readOnly,
   user: options.user,
   tmpfs: options.tmpfs,
   cpus: options.cpus,
@@ -33,18 +37,17 @@ const OPTIONS: Readonly<Record<string, options.Option>> = {
   "deploy.resources.limits.pids": options.pids,
 };
 
-const DEVICES = ["devices", "device_cgroup_rules", "gpus", "deploy.resources.reservations.devices"];
 const HOOKS = ["post_start", "pre_stop"];
 const COMMANDS = ["command", "entrypoint", "healthcheck", ...HOOKS];
 
 const KNOWN_KEYS = new Set([
-  ...[...Object.keys(OPTIONS), ...DEVICES, ...COMMANDS],
+  ...[...Object.keys(OPTIONS), ...Object.keys(DEVICE_KEYS), ...COMMANDS],
   ...`image build extends volumes volumes_from secrets configs environment env_file extra_hosts
   network_mode networks ports deploy provider depends_on links profiles
   annotations attach blkio_config container_name cpu_count cpu_percent cpu_period cpu_quota
   cpu_rt_period cpu_rt_runtime cpu_shares cpuset develop dns dns_opt dns_search domainname expose
   group_add hostname init labels label_file logging mac_address mem_reservation mem_swappiness
-  memswap_limit oom_kill_disable oom_score_adj platform pull_policy read_only restart scale shm_size
+  memswap_limit oom_kill_disable oom_score_adj platform pull_policy restart scale shm_size
   stdin_open stop_grace_period stop_signal storage_opt sysctls tty ulimits working_dir`.split(
     /\s+/,
   ),
@@ -92,10 +95,7 @@ function readOptions(container: Container, service: Node, { scope }: Project): v
   for (const [path, option] of Object.entries(OPTIONS)) {
     for (const setting of container.readAll(at(path), path, scope)) option(container, setting);
   }
-  for (const path of DEVICES) {
-    for (const { place } of itemsOf(at(path)))
-      container.grant("host:device", { at: place, cause: `through ${path}` });
-  }
+  readDevices(container, service, scope);
 }
 
 function readKey(container: Container, { name, key, node }: Member, project: Project): void {
@@ -109,13 +109,32 @@ function readKey(container: Container, { name, key, node }: Member, project: Pro
   if (name === "environment") passEnvironment(container, node, name, scope);
   if (name === "env_file") each(options.envFile, (item) => valueAt(item, "path") ?? item);
   if (name === "secrets" || name === "configs") readAttached(container, node, name, project);
-  if (name === "provider") container.grant("host:command", { at: key, cause: "through provider" });
+  if (name === "provider") readProvider(container, node, key, scope);
   if (COMMANDS.includes(name)) passInText(container, node, name, scope);
-  if (HOOKS.includes(name)) each(options.privileged, (item) => valueAt(item, "privileged"));
+  if (HOOKS.includes(name)) readHooks(container, node, name, scope);
   if (name === "extra_hosts" && node.kind !== "map") each(options.addHost, (item) => item);
   if (name !== "extra_hosts") return;
   for (const host of membersOf(node)) {
     const address = container.read(itemsOf(host.node)[0], name, scope);
     if (address) options.addHost(container, { ...address, text: `${host.name}:${address.text}` });
+  }
+}
+
+/** Compose runs a provider's type as a program on the host, with its options as flags. */
+function readProvider(container: Container, provider: Node, at: Place, scope: Scope): void {
+  const flags = membersOf(valueAt(provider, "options")).flatMap(({ name, node }) =>
+    textsIn(node).map((value) => `--${name}=${value}`),
+  );
+  const written = [...textsIn(valueAt(provider, "type") ?? provider), ...flags.sort()].join(" ");
+  const setting = settingOf(written, { at, cause: "through provider" }, scope);
+  container.host("command", setting, setting.text);
+}
+
+/** A hook's privilege is that of its one command. */
+function readHooks(container: Container, hooks: Node, key: string, scope: Scope): void {
+  for (const hook of itemsOf(hooks)) {
+    const setting = container.read(valueAt(hook, "privileged"), key, scope);
+    const command = `${key}: ${commandLine(valueAt(hook, "command"))}`;
+    if (setting) options.privilegedFor(command)(container, setting);
   }
 }

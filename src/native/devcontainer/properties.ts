@@ -1,10 +1,12 @@
 import { quote } from "../../finding/words.js";
-import type { Container, Setting } from "../docker/container.js";
+import { type Container, type Setting, settingOf } from "../docker/container.js";
+import { gpus } from "../docker/devices.js";
 import { grantSecret, passEnvironment } from "../docker/environment.js";
-import { itemsOf, membersOf, textOf, textsIn, valueAt } from "../docker/nodes.js";
-import { publish } from "../docker/options.js";
+import { itemsOf, membersOf, textOf, valueAt } from "../docker/nodes.js";
+import { publish } from "../docker/ports.js";
 import type { Config } from "./config.js";
 import { readFeatures } from "./features.js";
+import { readHostCommands } from "./host-command.js";
 import { readMetadata } from "./metadata.js";
 import { addedByImage } from "./official.js";
 
@@ -18,20 +20,21 @@ export function readProperties(container: Container, config: Config, baseImage?:
   container.user = read("containerUser") ?? container.user;
   container.remoteUser = read("remoteUser");
 
-  const command = valueAt(node, "initializeCommand");
-  if (command && (command.kind === "unreadable" || textsIn(command).some(Boolean)))
-    container.grant("host:command", { at: command.place, cause: "through initializeCommand" });
+  readHostCommands(container, config);
   const remoteEnv = valueAt(node, "remoteEnv");
   if (remoteEnv) passEnvironment(container, remoteEnv, "remoteEnv", scope);
   for (const { name, key } of membersOf(valueAt(node, "secrets")))
     grantSecret(container, name, { at: key, cause: "through secrets" });
   for (const item of itemsOf(valueAt(node, "forwardPorts"))) {
     const port = container.read(item, "forwardPorts", scope);
-    if (port) publish(container, { ...port, text: `localhost:${port.text}` });
+    if (port) publish(container, settingOf(`localhost:${port.written}`, port, scope));
   }
   const gpu = valueAt(node, "hostRequirements", "gpu");
   if (gpu && textOf(gpu) !== "false")
-    container.grant("host:device", { at: gpu.place, cause: "through hostRequirements.gpu" });
+    gpus(
+      container,
+      settingOf("all", { at: gpu.place, cause: "through hostRequirements.gpu" }, scope),
+    );
   noteForwarding(container, config);
 }
 

@@ -4,7 +4,8 @@ import { readBuild } from "../docker/build.js";
 import { Container, type Setting, settingOf } from "../docker/container.js";
 import { passEnvironment } from "../docker/environment.js";
 import { itemsOf, textOf, textsIn, valueAt } from "../docker/nodes.js";
-import { mount, publish } from "../docker/options.js";
+import { mount } from "../docker/options.js";
+import { publish } from "../docker/ports.js";
 import { readRunArgs } from "../docker/run-args.js";
 import { sandboxOf } from "../docker/sandbox-of.js";
 import type { NativeSandbox } from "../sandbox.js";
@@ -27,7 +28,8 @@ export function readSingle(config: Config): NativeSandbox {
   for (const item of itemsOf(valueAt(node, "appPort"))) {
     const port = container.read(item, "appPort", scope);
     const isNumber = item.kind === "scalar" && typeof item.value === "number";
-    if (port) publish(container, isNumber ? { ...port, text: `127.0.0.1::${port.text}` } : port);
+    if (port)
+      publish(container, isNumber ? settingOf(`127.0.0.1::${port.text}`, port, scope) : port);
   }
   readRunArgs(container, itemsOf(valueAt(node, "runArgs")), scope);
   noteFalseLimits(container, config);

@@ -1,8 +1,9 @@
 import type { Node } from "../../document/node.js";
-import type { LimitName } from "../../envelope/envelope.js";
+import type { LimitName, Protection } from "../../envelope/envelope.js";
 import { type Grant, parseGrant } from "../../envelope/grant.js";
 import { Invalid } from "../../envelope/invalid.js";
 import type { Place } from "../../finding/place.js";
+import { maskAssignments } from "../../finding/secrets.js";
 import type { NativeGrant, Remark } from "../sandbox.js";
 import { itemsOf } from "./nodes.js";
 import type { Expand, Expanded } from "./variables.js";
@@ -24,6 +25,8 @@ export interface Scope {
 /** One value given to the engine, with its variables replaced. */
 export interface Setting extends Origin, Expanded {
   readonly scope: Scope;
+  /** The text before that. */
+  readonly written: string;
 }
 
 export interface Mount {
@@ -46,6 +49,7 @@ export class Container {
   readonly networks: Setting[] = [];
   /** Each place that says `privileged: false`. */
   readonly privilegeDenials: Place[] = [];
+  readonly #protections = new Map<Protection["name"], boolean>();
   image?: string;
   user?: Setting;
   /** The user that a dev container's commands run as. */
@@ -65,6 +69,21 @@ export class Container {
     const grant = parseGrant(text);
     if (grant instanceof Invalid) this.unresolved(text, origin);
     else this.add(grant, origin, more);
+  }
+
+  /** A route to the host. Its value is printed, so whatever looks like a secret in it is hidden. */
+  host(name: string, origin: Origin, value?: string): void {
+    this.add({ kind: "host", name, value: value && maskAssignments(value) }, origin);
+  }
+
+  /** Tools differ in how they order their sources, so any source that switches it off wins. */
+  protect(name: Protection["name"], isOn: boolean, { variables }: Expanded): void {
+    const isSure = isOn && variables.length === 0;
+    this.#protections.set(name, isSure && this.#protections.get(name) !== false);
+  }
+
+  get protections(): Protection[] {
+    return [...this.#protections].flatMap(([name, isOn]) => (isOn ? { name } : []));
   }
 
   unresolved(name: string, origin: Origin, why?: string): void {
@@ -103,5 +122,5 @@ export class Container {
 }
 
 export function settingOf(text: string, { at, cause }: Origin, scope: Scope): Setting {
-  return { ...scope.expand(text), at, cause, scope };
+  return { ...scope.expand(text), at, cause, scope, written: text };
 }

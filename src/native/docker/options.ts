@@ -1,6 +1,6 @@
 import type { LimitName } from "../../envelope/envelope.js";
-import { parsePort } from "../../envelope/target.js";
 import type { Container, Setting } from "./container.js";
+import { grantDevice } from "./devices.js";
 import { parseMount, parseVolume } from "./mount-spec.js";
 import { splitOnce } from "./nodes.js";
 
@@ -21,11 +21,16 @@ export function isTrue(text: string): boolean {
 
 const isFalse = (text: string) => /^(?:0|f|false|n|no|off|)$/i.test(text.trim());
 
-export const privileged = deciding((container, setting) => {
-  if (isTrue(setting.text)) container.grant("host:privileged", setting);
-  else if (isFalse(setting.text)) container.privilegeDenials.push(setting.at);
-  else container.unresolved(`privileged:${setting.text}`, setting, "it is neither true nor false");
-});
+/** With no command, the whole container is privileged. */
+export const privilegedFor = (command?: string): Option =>
+  deciding((container, setting) => {
+    if (isTrue(setting.text)) container.host("privileged", setting, command);
+    else if (isFalse(setting.text)) container.privilegeDenials.push(setting.at);
+    else
+      container.unresolved(`privileged:${setting.text}`, setting, "it is neither true nor false");
+  });
+
+export const privileged = privilegedFor();
 
 export const engineSocket = deciding((container, setting) => {
   if (!isFalse(setting.text)) container.grant("host:engine-socket", setting);
@@ -53,8 +58,6 @@ export const tmpfs: Option = (container, setting) => {
   container.mounts.push({ type: "tmpfs", source: "", target, isReadOnly: false, setting });
 };
 
-export const device: Option = (container, setting) => container.grant("host:device", setting);
-
 const OWN_NAMESPACE = /^(?:|private|shareable|none|auto|nomap|keep-id(?::.*)?)$/;
 
 export const namespace = (kind: string): Option =>
@@ -68,22 +71,46 @@ export const namespace = (kind: string): Option =>
 
 const UNCONFINED =
   /^(?:(?:seccomp|apparmor|systempaths)[=:]unconfined|(?:label[=:])?disable|label[=:]type:(?:spc|unconfined|container_runtime)_t|unmask=.*)$/i;
-const CONFINED =
-  /^(?:no-new-privileges(?:[=:]\w+)?|seccomp[=:]builtin|apparmor[=:]docker-default|label[=:]level:.*|mask=.*)$/;
+const CONFINED = /^(?:seccomp[=:]builtin|apparmor[=:]docker-default|label[=:]level:.*|mask=.*)$/;
+
+export const NO_NEW_PRIVILEGES = /^no-new-privileges(?:[=:](\w+))?$/;
+
+/** Each profile or path that an option switches off, in one spelling. */
+function switchedOff(option: string): string[] {
+  if (/^unmask=/i.test(option))
+    return option
+      .slice("unmask=".length)
+      .split(":")
+      .map((path) => `unmask=${path}`);
+  return [
+    option
+      .toLowerCase()
+      .replace(/^disable$/, "label=disable")
+      .replace(/[=:]/, "="),
+  ];
+}
 
 export const securityOpt = deciding((container, setting) => {
   const text = setting.text.trim();
-  if (UNCONFINED.test(text))
-    container.grant("host:unconfined", { ...setting, cause: `${setting.cause} (${text})` });
-  else if (!CONFINED.test(text))
+  const flag = NO_NEW_PRIVILEGES.exec(text);
+  if (flag) container.protect("no-new-privileges", isTrue(flag[1] ?? "true"), setting);
+  else if (UNCONFINED.test(text)) {
+    const origin = { ...setting, cause: `${setting.cause} (${text})` };
+    for (const profile of switchedOff(text)) container.host("unconfined", origin, profile);
+  } else if (!CONFINED.test(text))
     container.unresolved(`security-opt:${text}`, setting, "what the profile allows is not known");
 });
 
 export const runtime = deciding((container, setting) => {
-  if (setting.text === "nvidia") device(container, setting);
+  if (/runsc|gvisor/.test(setting.text)) container.protect("gvisor", true, setting);
+  if (/kata/.test(setting.text)) container.protect("kata", true, setting);
+  if (setting.text === "nvidia") grantDevice(container, setting, "runtime=nvidia");
   else if (!/^(?:runc|crun|runsc|kata(?:-\w+)?)$/.test(setting.text))
     container.unresolved(`runtime:${setting.text}`, setting, "the runtime is not known");
 });
+
+export const readOnly: Option = (container, setting) =>
+  container.protect("read-only-root", isTrue(setting.text), setting);
 
 export const addHost: Option = (container, setting) => {
   const name = /^(.*)[=:]host-gateway$/.exec(setting.text)?.[1];
@@ -98,23 +125,6 @@ const unread =
 
 export const envFile = unread("env_file", "the file is not read, since it may hold secrets");
 export const volumesFrom = unread("volumes-from", "the other container's mounts are not known");
-
-const WIDEST_PORT_RANGE = 128;
-
-/** `[address:][host port:]port[/protocol]`. The grant names the port inside, as a template does. */
-export const publish: Option = (container, setting) => {
-  const ports = splitOnce(setting.text.split(":").at(-1) ?? "", "/")[0].trim();
-  const [low, high = low] = splitOnce(ports, "-");
-  const [first, last] = [parsePort(low), parsePort(high)];
-  if (!first || !last || last < first || last - first >= WIDEST_PORT_RANGE) {
-    container.unresolved(`ingress:${setting.text}`, setting, "the ports cannot be listed");
-    return;
-  }
-  const isLocal = /^(?:127\.|\[::1\]|localhost:)/.test(setting.text);
-  const cause = `${setting.cause}, on ${isLocal ? "the host's loopback" : "every interface"}`;
-  for (let port = first; port <= last; port++)
-    container.grant(`ingress:${port}`, { ...setting, cause });
-};
 
 /** Zero and below mean no limit, and one that the host can override is none to rely on. */
 const limit =

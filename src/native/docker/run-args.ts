@@ -2,9 +2,11 @@ import type { Node, ScalarNode } from "../../document/node.js";
 import type { Place } from "../../finding/place.js";
 import { isSecretName } from "../../finding/secrets.js";
 import { type Container, type Scope, settingOf } from "./container.js";
+import { device, deviceRule, gpus } from "./devices.js";
 import { passAssignment, realText } from "./environment.js";
 import { splitOnce } from "./nodes.js";
 import * as options from "./options.js";
+import { publish } from "./ports.js";
 
 const words = (text: string) => text.trim().split(/\s+/);
 
@@ -18,16 +20,17 @@ const OPTIONS = new Map<string, options.Option>(
     net: options.network,
     network: options.network,
     "add-host": options.addHost,
-    publish: options.publish,
+    publish: publish,
     pid: options.namespace("pid"),
     ipc: options.namespace("ipc"),
     userns: options.namespace("userns"),
     uts: options.namespace("uts"),
     cgroupns: options.namespace("cgroupns"),
-    device: options.device,
-    "device-cgroup-rule": options.device,
-    gpus: options.device,
+    device,
+    "device-cgroup-rule": deviceRule,
+    gpus,
     runtime: options.runtime,
+    "read-only": options.readOnly,
     volume: options.volume,
     mount: options.mount,
     tmpfs: options.tmpfs,
@@ -41,14 +44,14 @@ const OPTIONS = new Map<string, options.Option>(
 );
 
 const HARMLESS_SWITCHES = words(`
-  rm init interactive tty detach quiet read-only no-healthcheck oom-kill-disable sig-proxy replace`);
+  rm init interactive tty detach quiet no-healthcheck oom-kill-disable sig-proxy replace`);
 const HARMLESS_OPTIONS = words(`
   name hostname domainname label annotation workdir entrypoint platform pull restart attach expose
   dns dns-search dns-option dns-opt network-alias net-alias ip ip6 mac-address group-add sysctl ulimit
   shm-size memory-swap memory-reservation memory-swappiness cpu-shares cpu-period cpu-quota
   cpuset-cpus cpuset-mems blkio-weight oom-score-adj storage-opt stop-signal stop-timeout timeout
   log-driver log-opt health-cmd health-interval health-retries health-timeout health-start-period`);
-const SWITCHES = [...HARMLESS_SWITCHES, "privileged", "use-api-socket", "publish-all"];
+const SWITCHES = [...HARMLESS_SWITCHES, "privileged", "read-only", "use-api-socket", "publish-all"];
 
 const DEFAULT_CPU_PERIOD = 100_000;
 
@@ -81,6 +84,8 @@ interface Flag {
   /** The argument that holds the value. */
   readonly holder: ScalarNode;
   readonly written: string;
+  /** The host's variables that chose the flag itself. */
+  readonly chosenBy?: readonly string[];
 }
 
 const takesValue = (name: string) =>
@@ -98,18 +103,23 @@ export function readRunArgs(container: Container, items: readonly Node[], scope:
     if (isVariable) container.doubt(whole, whole.defaulted);
     if (isVariable && whole.text === "") continue;
     const argument = isVariable ? { ...item, text: whole.text, unmasked: undefined } : item;
+    const chosenBy = isVariable ? whole.defaulted : [];
     for (const [name, joined] of flagsIn(argument.text))
-      flags.push(takeFlag(name, joined, argument, waiting));
+      flags.push({ ...takeFlag(name, joined, argument, waiting), chosenBy });
   }
   applyAll(container, flags, scope);
 }
 
+/** What a flag sets, if the engine keeps only the last that does. */
+function soleSetting({ name, value = "" }: Flag): string | undefined {
+  if (name === "security-opt" && options.NO_NEW_PRIVILEGES.test(value)) return "no-new-privileges";
+  return ["privileged", "read-only", "runtime"].includes(name) ? name : undefined;
+}
+
 function applyAll(container: Container, flags: readonly Flag[], scope: Scope): void {
   const last = (wanted: string) => flags.findLast(({ name }) => name === wanted);
-  // Of a repeated switch, the engine keeps the last.
-  const privilege = last("privileged");
-  for (const flag of flags)
-    if (flag.name !== "privileged" || flag === privilege) apply(container, flag, scope);
+  const kept = new Map(flags.map((flag) => [soleSetting(flag) ?? flag, flag]));
+  for (const flag of kept.values()) apply(container, flag, scope);
   const cpu =
     Number(last("cpu-quota")?.value) / Number(last("cpu-period")?.value ?? DEFAULT_CPU_PERIOD);
   if (cpu > 0 && Number.isFinite(cpu)) container.limits.cpu ??= cpu;
@@ -139,7 +149,7 @@ function takeFlag(
 
 function apply(
   container: Container,
-  { name, value, at, holder, written }: Flag,
+  { name, value, at, holder, written, chosenBy = [] }: Flag,
   scope: Scope,
 ): void {
   const origin = { at, cause: `through --${name} in runArgs` };
@@ -152,5 +162,10 @@ function apply(
     passAssignment(container, (realText(holder) ?? "").slice(-value.length), origin, scope);
   } else if (name === "publish-all" && options.isTrue(value)) {
     container.unresolved("--publish-all", origin, "the image decides which ports these are");
-  } else OPTIONS.get(name)?.(container, settingOf(value, origin, scope));
+  } else {
+    const setting = settingOf(value, origin, scope);
+    const variables = [...setting.variables, ...chosenBy];
+    const defaulted = [...setting.defaulted, ...chosenBy];
+    OPTIONS.get(name)?.(container, { ...setting, variables, defaulted });
+  }
 }

@@ -20,7 +20,7 @@ export function sandboxOf(
   grantCapabilities(container, settlePrivilege(container));
   grantRoot(container);
   noteSelfWritable(container, files);
-  const { at, image, limits, remarks } = container;
+  const { at, image, limits, protections, remarks } = container;
   const distinct = new Map(
     container.granted.map((each) => [
       [grantKey(each.grant), placeKey(each.at), each.guestPath].join("\n"),
@@ -30,7 +30,8 @@ export function sandboxOf(
   const namedVolumes = [...mountsByTarget(container).values()]
     .filter(({ type, source }) => type === "volume" && source !== "")
     .map(({ source, setting }) => ({ name: source, at: setting.at }));
-  return { ...identity, at, image, limits, remarks, namedVolumes, granted: [...distinct.values()] };
+  const granted = [...distinct.values()];
+  return { ...identity, at, image, limits, protections, remarks, namedVolumes, granted };
 }
 
 /** Any source that asks for privilege wins. */
