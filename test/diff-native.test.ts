@@ -90,7 +90,7 @@ describe("diff --base over files that have no template", () => {
 describe("diff over a devcontainer template", () => {
   const FILE = "templates/dev/devcontainer.json";
 
-  it("judges a sidecar, of which the template says nothing, as audit does", async () => {
+  it("judges a sidecar by the template, and not by the audit rules", async () => {
     const withSidecar = (db: object) => compose({ app: {}, db }, "templates/dev/compose.yaml");
     const change = new PullRequest(
       templateFiles("dev", { runtime: "devcontainer" }),
@@ -100,8 +100,9 @@ describe("diff over a devcontainer template", () => {
       },
     );
     const { widened, errors } = await change.write(withSidecar({ privileged: true })).diff();
-    expect(widened).toEqual(["null host:privileged unapproved"]);
-    expect(errors).toContain("audit-privileged");
+    expect(widened).toEqual(["dev host:privileged unapproved"]);
+    expect(errors).toContain("devcontainer-drift");
+    expect(errors).not.toContain("audit-privileged");
   });
 
   it("reports a file that the change breaks once", async () => {

@@ -200,9 +200,9 @@ describe("drift", () => {
     expect(await sized("1g")).toMatchObject([{ subject: "limit:memoryMb" }]);
   });
 
-  test("follows compose, where only a sidecar's routes to the host are drift", async () => {
+  test("follows compose, to the sidecars too", async () => {
     const services =
-      "services:\n  a: {image: a, user: agent, cap_drop: [ALL], network_mode: none, pid: host}\n  db: {image: b, ipc: host}\n";
+      "services:\n  a: {image: a, user: agent, cap_drop: [ALL], network_mode: none, pid: host}\n  db: {image: b, user: db, cap_drop: [ALL], network_mode: none, ipc: host}\n";
     const config = { image: undefined, dockerComposeFile: "compose.yaml", service: "a" };
     const withCompose = (text: string) =>
       drift(config, undefined, { ".devcontainer/compose.yaml": text });

@@ -7,7 +7,7 @@ change:
   write:
     devcontainer.json: |
       { "image": "agent:1", "containerUser": "agent", "workspaceMount": "",
-        "runArgs": ["--cap-drop=ALL", "--network=none"], "initializeCommand": "make" }
+        "runArgs": ["--cap-drop=ALL", "--network=none", "--cpus=1", "--memory=512m"], "initializeCommand": "make" }
 expect:
   - rule: devcontainer-drift
     subject: host:command

@@ -7,5 +7,5 @@ change:
   write:
     .devcontainer/devcontainer.json: |
       { "image": "agent:1", "containerUser": "agent", "workspaceMount": "",
-        "runArgs": ["--cap-drop=ALL", "--network=none"] }
+        "runArgs": ["--cap-drop=ALL", "--network=none", "--cpus=1", "--memory=512m"] }
 expect: []

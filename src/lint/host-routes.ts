@@ -2,7 +2,6 @@ import { FORBIDDEN_CAPABILITIES } from "../envelope/capabilities.js";
 import { formatHostPath, type HostPath } from "../envelope/host-path.js";
 import { exposedBy } from "../envelope/sensitive-paths.js";
 import { placeKey } from "../finding/place.js";
-import { distinctGrants } from "../native/distinct-grants.js";
 import type { NativeGrant, NativeSandbox } from "../native/sandbox.js";
 import { byPlace } from "./by-place.js";
 import type { RuleFault } from "./rule.js";
@@ -76,18 +75,6 @@ export const HOST_ROUTES: readonly ((sandbox: NativeSandbox) => NativeGrant[])[]
   dangerousCapabilities,
   hostNamespaces,
 ];
-
-/** No envelope bounds a sidecar, so a template answers for all of it that may lead to the host. */
-export function sidecarRoutes(sandboxes: readonly NativeSandbox[]): NativeGrant[] {
-  return sandboxes
-    .filter(({ isSidecar }) => isSidecar)
-    .flatMap((sidecar) =>
-      distinctGrants([
-        ...HOST_ROUTES.flatMap((route) => route(sidecar)),
-        ...sidecar.granted.filter(({ grant }) => ["host", "unresolved"].includes(grant.kind)),
-      ]).map((each) => ({ ...each, cause: `to the sidecar ${sidecar.name}, ${each.cause}` })),
-    );
-}
 
 /** A finding about one grant. `what` reads on from the sandbox, as in "is privileged". */
 export function grantFault(sandbox: NativeSandbox, each: NativeGrant, what: string): RuleFault {

@@ -1,38 +1,63 @@
 import { dirname } from "node:path";
+import { plainValue } from "../document/node.js";
 import { parseDocument, readText } from "../document/read.js";
-import { BUILT_IN_REGISTRY } from "../package.js";
 import { devcontainerPath } from "../registry/devcontainer-file.js";
-import type { Project } from "../registry/project.js";
-import type { Template } from "../registry/template.js";
+import { lineage, type Template } from "../registry/template.js";
 import { isWithin } from "../source/tree.js";
 import { devcontainerFormat, readDevcontainerNode } from "./devcontainer/index.js";
-import type { NativeFile } from "./sandbox.js";
+import { distinctGrants } from "./distinct-grants.js";
+import type { NativeFile, NativeGrant, NativeSandbox, ReadContext } from "./sandbox.js";
+
+/** What a plan is told of the devcontainer.json that boots. */
+export interface OwnFile {
+  /** Its content, with secrets masked. */
+  readonly settings: object;
+  /** The dev container, then its sidecars. None if a file cannot be read. */
+  readonly sandboxes: readonly NativeSandbox[];
+}
+
+/** Undefined if the template has no file, and so boots a generated one. */
+export function ownFileOf(template: Template): OwnFile | undefined {
+  if (!devcontainerPath(template)) return undefined;
+  const native = readBootedFile(template);
+  if (!native || native.problems.length > 0) return { settings: {}, sandboxes: [] };
+  const { path } = native.file;
+  const { root } = parseDocument(readText(contextOf(template, path).tree, path), "json");
+  return { settings: plainValue(root) as object, sandboxes: native.sandboxes };
+}
 
 /** The devcontainer.json that a template boots. Undefined if there is none inside the root. */
-export function readBootedFile(
-  template: Template,
-  { tree, config }: Project,
-): NativeFile | undefined {
-  const path = devcontainerPath(tree, template);
-  if (!path || !tree.kind(path)) return undefined;
-  const isInRoot = isWithin(path, config.root);
-  if (!isInRoot && !isWithin(path, BUILT_IN_REGISTRY)) return undefined;
-  // A built-in's folder stands in for the root, so that its workspace is `.` wherever it is installed.
-  const folder = dirname(path);
-  const context = { tree, root: isInRoot ? config.root : folder };
+export function readBootedFile(template: Template): NativeFile | undefined {
+  const path = devcontainerPath(template);
+  if (!path) return undefined;
+  const context = contextOf(template, path);
+  const { tree, root } = context;
+  if (!tree.kind(path) || !isWithin(path, root)) return undefined;
   // The format passes over a file that does not look like a config, but the template says it is one.
   return (
     devcontainerFormat.read(path, context) ??
-    readDevcontainerNode(parseDocument(readText(tree, path), "json").root, folder, context)
+    readDevcontainerNode(parseDocument(readText(tree, path), "json").root, dirname(path), context)
   );
 }
 
+/** A built-in's file is in no commit. Its folder stands in for the root, wherever it is installed. */
+function contextOf(template: Template, path: string): ReadContext {
+  const builtIn = [...lineage(template)].find(
+    ({ folder }) => folder.builtIn && isWithin(path, folder.path),
+  );
+  return builtIn ? { tree: builtIn.home.tree, root: dirname(path) } : template.home;
+}
+
 /** The copy that a template holds under `devcontainerJson`, if it has one. */
-export function readInlineCopy(
-  template: Template,
-  { tree, config }: Project,
-): NativeFile | undefined {
-  const { node } = template.fields.get("devcontainerJson");
+export function readInlineCopy({ fields, home }: Template): NativeFile | undefined {
+  const { node } = fields.get("devcontainerJson");
   if (node?.kind !== "map") return undefined;
-  return readDevcontainerNode(node, dirname(node.place.file.path), { tree, root: config.root });
+  return readDevcontainerNode(node, dirname(node.place.file.path), home);
+}
+
+/** What one container asks of the envelope, which bounds all that a file starts. */
+export function grantsTo({ granted, isSidecar, name }: NativeSandbox): NativeGrant[] {
+  return distinctGrants(granted).map((each) =>
+    isSidecar ? { ...each, cause: `to the sidecar ${name}, ${each.cause}` } : each,
+  );
 }

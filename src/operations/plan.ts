@@ -102,7 +102,7 @@ export function planReport(prepared: Prepared): PlanReport {
       ...(accepted && status === "unsupported" && { accepted }),
     })),
     cost: costOf(prepared),
-    probes: listProbes(spec),
+    probes: listProbes({ ...spec, ...plan.probed }),
     notes: [...notes, ...maskedVariables(template)],
     approved: !findings.some(isError),
     findings: [...findings],

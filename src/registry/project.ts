@@ -174,7 +174,8 @@ export class Project {
       source.entries,
       fields.get("runtime").value,
     );
-    return withFields({ ...source, gate }, fields);
+    const home = { tree: this.tree, root: this.config.root };
+    return withFields({ ...source, gate, home }, fields);
   }
 }
 

@@ -4,7 +4,7 @@ import type { Problem } from "../document/problem.js";
 import type { Fault } from "../finding/finding.js";
 import type { Place, SourceFile } from "../finding/place.js";
 import type { TemplateFile, TrustEnvelope } from "../generated/types.js";
-import type { Entry } from "../source/tree.js";
+import type { Entry, Tree } from "../source/tree.js";
 import { type Access, readAccess } from "./access.js";
 import type { Gate } from "./gate.js";
 import type { TemplateFolder } from "./layout.js";
@@ -24,6 +24,8 @@ export interface TemplateSource {
 
 export interface Template extends TemplateSource, Access {
   readonly envelope: Field<TrustEnvelope>;
+  /** Where it was read, and so where the files that it names are. */
+  readonly home: { readonly tree: Tree; readonly root: string };
   readonly parent?: Template;
   /** Why its `extends` cannot be followed. */
   readonly parentFault?: Fault;

@@ -1,6 +1,7 @@
 import type { Envelope, Limits } from "../envelope/envelope.js";
 import { PLAN_FIELDS } from "../envelope/grant.js";
 import type { PlanField } from "../generated/types.js";
+import { ownFileOf } from "../native/template-devcontainer.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import type { Template } from "../registry/template.js";
 import { RUNTIMES } from "./index.js";
@@ -57,7 +58,11 @@ export function planOf(template: Template): Planned | undefined {
   const runtime = runtimeOf(template);
   const declared = specOf(template);
   if (!runtime || !declared) return undefined;
-  const spec = { ...declared, options: checkOptions(template, runtime)?.fields.value };
+  const spec = {
+    ...declared,
+    options: checkOptions(template, runtime)?.fields.value,
+    ...(runtime.needsDevcontainerFile && { ownFile: ownFileOf(template) }),
+  };
   const plan = runtime.plan(spec);
   const gaps = template.envelope.get("acceptedGaps").value ?? [];
   const isUnset = (field: PlanField) =>

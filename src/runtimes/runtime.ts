@@ -1,6 +1,7 @@
 import type { Format } from "../document/schema.js";
 import type { LimitName, Limits } from "../envelope/envelope.js";
 import type { Grant } from "../envelope/grant.js";
+import type { Place } from "../finding/place.js";
 import type { Enforcement, Isolation, PlanField } from "../generated/types.js";
 import type { Launcher } from "./launcher.js";
 import type { Spec } from "./spec.js";
@@ -43,6 +44,8 @@ export interface Plan<Options extends object = object> {
   readonly enforcement: EnforcementTable;
   /** Each size or lifetime that the provider gives in place of the one that was asked for. */
   readonly granted?: Limits;
+  /** What the probed container is held to, where part of the spec is there only for its sidecars. */
+  readonly probed?: Partial<Spec>;
   readonly price: Price;
 }
 
@@ -53,6 +56,8 @@ export type EnforcementTable = Readonly<Record<PlanField, Keeping>>;
 export interface Keeping extends Pick<Enforcement, "status" | "reason"> {
   /** The first grant that makes it unsupported, to point a finding at. */
   readonly cause?: Grant;
+  /** Where to point instead, when the cause is in a file that the template boots. */
+  readonly at?: Place;
   /** For partial egress, what a boot may find open. The reason must name each. */
   readonly concedes?: readonly EgressShortfall[];
 }

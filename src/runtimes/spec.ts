@@ -5,6 +5,7 @@ import { Invalid } from "../envelope/invalid.js";
 import type { Target } from "../envelope/target.js";
 import { schema } from "../generated/template.js";
 import type { BaseImage, Tool } from "../generated/types.js";
+import type { OwnFile } from "../native/template-devcontainer.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import type { Template } from "../registry/template.js";
 import type { ResolvedTemplate } from "../resolved-template.js";
@@ -33,6 +34,8 @@ export interface Spec {
   readonly tools: readonly Tool[];
   /** The `runtimeOptions`, which fit the runtime's own schema. */
   readonly options?: Readonly<Record<string, unknown>>;
+  /** The template's devcontainer.json, which boots as it is. */
+  readonly ownFile?: OwnFile;
 }
 
 /** Undefined when part of the template cannot be read. */

@@ -54,7 +54,7 @@ describe("the plan", () => {
 
   it.each<[string, object, string[]]>([
     ["a closed envelope", {}, []],
-    ["open egress and a port", { ...egressTo(), ingressPorts: [80] }, []],
+    ["open egress and a port", { ...egressTo(), ingressPorts: [80] }, ["egress"]],
     ["an allowlist", egressTo("a.test"), ["egress"]],
     ["a port with no network", { ingressPorts: [80] }, ["ingress"]],
     ["a path that would add a mount option", mounted("/a,readonly=false"), ["mounts"]],
@@ -92,7 +92,7 @@ it.each([
     ...gateFile("t", ["egress:a.test"], { header: { runtime: "devcontainer" } }),
     "templates/t/devcontainer.json": JSON.stringify({
       ...BUILT_IN,
-      runArgs: [...network, "--cap-drop=ALL"],
+      runArgs: [...network, "--cap-drop=ALL", "--cpus=1", "--memory=512m"],
     }),
   });
   const { findings } = (await reportOf<{ findings: Finding[] }>(root, ["validate"])).report;

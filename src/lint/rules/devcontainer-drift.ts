@@ -2,51 +2,47 @@ import { excess, LIMIT_NAMES } from "../../envelope/envelope.js";
 import type { Grant } from "../../envelope/grant.js";
 import type { Place } from "../../finding/place.js";
 import { listed } from "../../finding/words.js";
-import { distinctGrants } from "../../native/distinct-grants.js";
 import type { NativeGrant, NativeSandbox } from "../../native/sandbox.js";
-import { readBootedFile, readInlineCopy } from "../../native/template-devcontainer.js";
+import { grantsTo, readBootedFile, readInlineCopy } from "../../native/template-devcontainer.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import type { Template } from "../../registry/template.js";
 import { envelopeOf, runtimeOf } from "../../runtimes/planned.js";
 import { byPlace, namesOf } from "../by-place.js";
-import { sidecarRoutes } from "../host-routes.js";
 import type { Rule, RuleFault } from "../rule.js";
 
 export const devcontainerDrift: Rule = {
   id: "devcontainer-drift",
   category: "access",
   severity: "error",
-  summary: "A template's devcontainer.json grants nothing beyond the template's envelope.",
+  summary:
+    "A template's devcontainer.json grants nothing beyond the template's envelope, to a sidecar either.",
   why: "The gate approves the envelope, but the file is what boots. Whatever only the file grants was never reviewed.",
   help: "Remove it from the dev container, or state it in the template and have it approved.",
   yieldsTo: ["devcontainer-missing"],
 
-  *template(template, { project }) {
+  *template(template) {
     // Against an envelope that cannot be read, every grant would look like drift.
     if (!runtimeOf(template)?.needsDevcontainerFile || !template.envelope.isGiven()) return;
     const copies = [
-      ["the dev container", readBootedFile(template, project)],
-      ["the inline devcontainerJson", readInlineCopy(template, project)],
+      ["the dev container", readBootedFile(template)],
+      ["the inline devcontainerJson", readInlineCopy(template)],
     ] as const;
     for (const [what, file] of copies) {
       if (!file) continue;
       const related = [{ at: template.envelope.key, message: "this envelope cannot be checked" }];
       yield* file.problems.map((problem) => ({ help: "Correct the file.", ...problem, related }));
-      for (const sandbox of file.sandboxes.filter(({ isSidecar }) => !isSidecar))
-        yield* drift(what, sandbox, template);
-      for (const each of sidecarRoutes(file.sandboxes)) {
-        const fault = grantFault(what, each, [each.grant], template);
-        yield { ...fault, help: "Remove it from the sidecar: no template can state it." };
-      }
+      for (const sandbox of file.sandboxes) yield* drift(what, sandbox, template);
     }
   },
 };
 
 function* drift(what: string, sandbox: NativeSandbox, template: Template): Iterable<RuleFault> {
-  const granted = distinctGrants(sandbox.granted);
+  const granted = grantsTo(sandbox);
   const { grants, limits } = envelopeOf(template);
-  // The format has no way to state most limits, so only those that the file sets are compared.
-  const set = LIMIT_NAMES.filter((name) => sandbox.limits[name] !== undefined);
+  // The plan reports a limit that the file does not set, and the size of a sidecar.
+  const set = LIMIT_NAMES.filter(
+    (name) => !sandbox.isSidecar && sandbox.limits[name] !== undefined,
+  );
   const found = excess(
     { grants: grantsOf(granted), limits: sandbox.limits },
     { grants, limits: Object.fromEntries(set.map((name) => [name, limits?.[name]])) },
@@ -56,9 +52,9 @@ function* drift(what: string, sandbox: NativeSandbox, template: Template): Itera
 
   const capabilities = drifted.filter(({ grant }) => grant.kind === "cap");
   for (const { first, grants } of byPlace(capabilities))
-    yield grantFault(what, first, grants, template);
+    yield grantFault(what, sandbox, first, grants, template);
   for (const each of drifted.filter(({ grant }) => grant.kind !== "cap"))
-    yield grantFault(what, each, [each.grant], template);
+    yield grantFault(what, sandbox, each, [each.grant], template);
 
   for (const item of found.filter((each) => each.kind === "limit")) {
     const { place } = template.fields.get("compute").get(item.name);
@@ -73,6 +69,7 @@ function* drift(what: string, sandbox: NativeSandbox, template: Template): Itera
 
 function grantFault(
   what: string,
+  sandbox: NativeSandbox,
   { grant, at, cause, byDefault }: NativeGrant,
   grants: readonly Grant[],
   template: Template,
@@ -83,21 +80,35 @@ function grantFault(
     at,
     grants,
     message: `${what} grants ${listed(namesOf(grants))} ${cause}${consequence}`,
-    help: helpFor(grant, byDefault),
+    help: helpFor(grant, sandbox, byDefault),
     related: [{ at: declaredAt(grant, template), message: "the template allows less" }],
   };
 }
 
-const TO_CLOSE: Partial<Record<Grant["kind"], string>> = {
-  cap: "Add --cap-drop=ALL to runArgs, or state the default capabilities with capDrop: [].",
-  egress: "Add --network=none to runArgs, or state open egress: the format has no allowlist.",
-  root: "Set containerUser, or state allowRoot: true.",
+/** How to close what the engine grants unasked, and how a template states it. */
+const DEFAULTS: Partial<Record<Grant["kind"], Record<"single" | "compose" | "state", string>>> = {
+  cap: {
+    single: "Add --cap-drop=ALL to runArgs",
+    compose: "Give the service cap_drop: [ALL]",
+    state: "the default capabilities with capDrop: []",
+  },
+  egress: {
+    single: "Add --network=none to runArgs",
+    compose: "Put the service on an internal network",
+    state: "open egress: the format has no allowlist",
+  },
+  root: {
+    single: "Set containerUser",
+    compose: "Give the service a user",
+    state: "allowRoot: true",
+  },
 };
 
-function helpFor({ kind }: Grant, byDefault = false): string | undefined {
+function helpFor({ kind }: Grant, { name }: NativeSandbox, byDefault = false): string | undefined {
   if (kind === "host") return "Remove it from the dev container: no template can state it.";
   if (kind === "unresolved") return "Replace it with something that can be read offline.";
-  return byDefault ? TO_CLOSE[kind] : undefined;
+  const ways = byDefault ? DEFAULTS[kind] : undefined;
+  return ways && `${name === undefined ? ways.single : ways.compose}, or state ${ways.state}.`;
 }
 
 /** The field that would have to state the grant, or the envelope where that field is left out. */

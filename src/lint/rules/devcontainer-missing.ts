@@ -17,7 +17,7 @@ export const devcontainerMissing: Rule = {
     if (!runtimeOf(template)?.needsDevcontainerFile || named.isUnreadable || template.isMoved)
       return;
     const at = typeof named.value === "string" ? named.place : template.fields.get("runtime").place;
-    const path = devcontainerPath(tree, template);
+    const path = devcontainerPath(template);
     if (!path || !tree.kind(path)) {
       yield { at, message: "the template's devcontainer.json does not exist" };
     } else if (!isWithin(path, config.root) && !template.folder.builtIn) {

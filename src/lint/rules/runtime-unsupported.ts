@@ -25,7 +25,11 @@ export const runtimeUnsupported: Rule = {
     for (const promise of planned?.promises ?? []) {
       if (promise.status !== "unsupported" || promise.accepted) continue;
       const message = `${promise.field} is unsupported on ${runtime}: ${promise.reason}`;
-      yield { at: placeOf(promise, template), subject: `gap:${promise.field}`, message };
+      yield {
+        at: promise.at ?? placeOf(promise, template),
+        subject: `gap:${promise.field}`,
+        message,
+      };
     }
   },
 };

@@ -1,6 +1,11 @@
-import { excess, excessName } from "../../envelope/envelope.js";
+import { type Envelope, type Excess, excess, excessName } from "../../envelope/envelope.js";
+import { formatGrant, formatGrants } from "../../envelope/grant.js";
 import { listed } from "../../finding/words.js";
-import { envelopeOf } from "../../runtimes/planned.js";
+import type { NativeSandbox } from "../../native/sandbox.js";
+import { readBootedFile, readInlineCopy } from "../../native/template-devcontainer.js";
+import { grantsOf } from "../../registry/listed-grants.js";
+import type { Template } from "../../registry/template.js";
+import { envelopeOf, runtimeOf } from "../../runtimes/planned.js";
 import type { Rule } from "../rule.js";
 
 export const versionNotRaised: Rule = {
@@ -8,14 +13,20 @@ export const versionNotRaised: Rule = {
   category: "form",
   severity: "error",
   summary: "A template that widens gets a higher version. Only `diff` can see this.",
-  why: "Callers and logs know a template by its id and version, so one version must not stand for two envelopes.",
+  why: "Callers and logs know a template by its id and version, so one version must not stand for two envelopes. A dev container also widens when its file loses a limit or a protection.",
   help: "Raise the version. A child needs this too when it widens through its parent.",
 
   *change({ before: { template: before }, after: { template: after } }) {
     const [old, version] = [before.fields.get("version").value, after.fields.get("version")];
     // What could not be read in the old template covers nothing: an old fault excuses no widening.
     if (!old || !version.isGiven() || !after.fields.isGiven() || after.folder.archived) return;
-    const widened = excess(envelopeOf(after), envelopeOf(before)).map(excessName);
+    const widened = [
+      ...new Set(
+        [...excess(envelopeOf(after), envelopeOf(before)), ...excessOfFiles(after, before)].map(
+          excessName,
+        ),
+      ),
+    ];
     if (widened.length === 0 || isAbove(version.value, old)) return;
     yield {
       at: version.place,
@@ -23,6 +34,29 @@ export const versionNotRaised: Rule = {
     };
   },
 };
+
+/** A dev container's file is part of its template, wherever it is kept. */
+function excessOfFiles(after: Template, before: Template): Excess[] {
+  if (![after, before].every((each) => runtimeOf(each)?.needsDevcontainerFile)) return [];
+  return [readBootedFile, readInlineCopy].flatMap((read) => {
+    const [now, olds] = [read(after), read(before)?.sandboxes ?? []];
+    if (!now || now.problems.length > 0) return [];
+    const inUse = new Set(olds.flatMap(({ granted }) => formatGrants(grantsOf(granted))));
+    const keyOf = ({ isSidecar, name }: NativeSandbox) => (isSidecar ? name : undefined);
+    const oldByKey = new Map(olds.map((old) => [keyOf(old), old]));
+    return now.sandboxes.flatMap((sandbox) => {
+      const old = oldByKey.get(keyOf(sandbox));
+      // The gate judges a grant that is new to the file. It cannot see one reach another container or address.
+      return (old ? excess(envelopeIn(sandbox), envelopeIn(old)) : []).filter(
+        (item) => item.kind !== "grant" || inUse.has(formatGrant(item.grant)),
+      );
+    });
+  });
+}
+
+function envelopeIn({ granted, limits, protections }: NativeSandbox): Envelope {
+  return { grants: grantsOf(granted), limits, protections };
+}
 
 /** Every command loads the rules, so semver is loaded only here. */
 function isAbove(version: string, old: string): boolean {

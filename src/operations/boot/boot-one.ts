@@ -63,14 +63,14 @@ async function bootPrepared(
   const provider = await context.providers.awaitTurn(runtime, spec.options, signal);
   const canary = context.canary ?? (provider.isCloud ? new URL(CLOUD_CANARY) : undefined);
   const labels = newLabels(spec.id);
-  const devcontainerFile = devcontainerPath(project.tree, template);
+  const devcontainerFile = devcontainerPath(template);
 
   const { outcome, id, readyMs, livedMs, leak } = await withSandbox(
     provider,
     { spec, labels, mounts, root, devcontainerFile, signal },
     async (sandbox) => {
       const checks = await probe(sandbox, {
-        spec,
+        spec: { ...spec, ...plan.probed },
         promises,
         granted: plan.granted,
         canary,

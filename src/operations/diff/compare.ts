@@ -35,10 +35,7 @@ export async function compare(
     const linter = await Linter.for(comparison.head);
     found.push(comparison.head.registries.flatMap((registry) => linter.registry(registry)));
     for (const pair of comparison.pairs) {
-      const grants = [
-        grantChanges(pair, linter.today),
-        ...ownedFileChanges(pair, comparison, linter.today),
-      ];
+      const grants = [grantChanges(pair, linter.today), ...ownedFileChanges(pair, linter.today)];
       const others = templateChanges(pair);
       widened.push(grants.flatMap((each) => each.widened));
       narrowed.push(grants.flatMap((each) => each.narrowed));

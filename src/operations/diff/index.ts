@@ -18,7 +18,7 @@ import { nativeChanges } from "./native.js";
 import { configChanges } from "./other-changes.js";
 import { pairUp } from "./pairs.js";
 import { Side } from "./side.js";
-import { ownedFile, sidecarsOf } from "./template-file.js";
+import { ownedFile } from "./template-file.js";
 
 /** Compares the working tree with the commit at which it left `ref`. */
 export async function diffAgainst(
@@ -94,11 +94,11 @@ export async function diffTrees(
   ].flat();
   const distinct = new Map(settings.map((change) => [JSON.stringify(change), change]));
   const owned = new Set(
-    comparisons.flatMap(({ head, pairs }) => pairs.map(({ after }) => ownedFile(head, after))),
+    comparisons.flatMap(({ pairs }) => pairs.map(({ after }) => ownedFile(after)?.file.path)),
   );
   const unowned = (files: readonly FoundFile[]) =>
-    files.map((each) => (owned.has(each.file.path) ? sidecarsOf(each) : each));
-  const native = await nativeChanges(base, unowned(found.olds), unowned(found.news), owned);
+    files.filter(({ file }) => !owned.has(file.path));
+  const native = await nativeChanges(base, unowned(found.olds), unowned(found.news));
   if (found.olds.length + found.news.length === 0) requireTemplates(comparisons);
   return compare(comparisons, label, [...distinct.values()], native);
 }

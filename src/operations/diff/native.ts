@@ -85,8 +85,6 @@ export async function nativeChanges(
   base: Locator,
   olds: readonly FoundFile[],
   news: readonly FoundFile[],
-  /** Files that a template boots. The drift rule reports their problems. */
-  owned: ReadonlySet<string | undefined>,
 ): Promise<NativeChanges> {
   const all: NativeChanges = {
     widened: [],
@@ -108,7 +106,7 @@ export async function nativeChanges(
     };
     judges.set(config, judge);
 
-    if (files.after && !owned.has(current.file.path) && hasNewProblems(files))
+    if (files.after && hasNewProblems(files))
       all.findings.push(...judge.present.nativeFile(files.after));
     for (const pair of sandboxPairs(files)) {
       const judged = newFindings(pair, judge);

@@ -1,10 +1,8 @@
-import { excessGrants } from "../../envelope/envelope.js";
-import type { FoundFile } from "../../native/discover.js";
+import { Bound } from "../../envelope/bound.js";
+import type { NativeFile } from "../../native/sandbox.js";
 import { readBootedFile, readInlineCopy } from "../../native/template-devcontainer.js";
 import { unapproved } from "../../registry/approval.js";
-import { devcontainerPath } from "../../registry/devcontainer-file.js";
 import { grantsOf } from "../../registry/listed-grants.js";
-import type { Project } from "../../registry/project.js";
 import type { Template } from "../../registry/template.js";
 import { runtimeOf } from "../../runtimes/planned.js";
 import { sandboxChanges, sandboxPairs } from "./native.js";
@@ -13,35 +11,22 @@ import type { Pair } from "./pairs.js";
 const isBooted = (template: Template) =>
   !template.folder.archived && runtimeOf(template)?.needsDevcontainerFile;
 
-/** The devcontainer.json that a template in use answers for. */
-export function ownedFile({ tree }: Project, template: Template | undefined): string | undefined {
-  const isOwner = template && isBooted(template);
-  return isOwner ? devcontainerPath(tree, template) : undefined;
+/** The devcontainer.json that a template in use boots, and answers for with its sidecars. */
+export function ownedFile(template: Template | undefined): NativeFile | undefined {
+  return template && isBooted(template) ? readBootedFile(template) : undefined;
 }
 
-/** The part of an owned file that its template does not answer for. */
-export function sidecarsOf(file: FoundFile): FoundFile {
-  return { ...file, sandboxes: file.sandboxes.filter(({ isSidecar }) => isSidecar) };
-}
-
-/** What a template's own file gains and loses. The drift rule judges it. */
-export function ownedFileChanges(
-  { before, after }: Pair,
-  { base, head }: { base: Project; head: Project },
-  today: string,
-) {
+/** What a template's own file and its inline copy gain and lose. The drift rule judges them. */
+export function ownedFileChanges({ before, after }: Pair, today: string) {
   if (!before || !after || !isBooted(before) || !isBooted(after)) return [];
-  const read = (template: Template, project: Project) =>
-    readBootedFile(template, project) ?? readInlineCopy(template, project);
-  const files = { before: read(before, base), after: read(after, head) };
-  if (!files.before || !files.after) return [];
-
   const lacking = new Set(grantsOf(unapproved(after, today)));
-  const approved = grantsOf(after.granted).filter((grant) => !lacking.has(grant));
-  const owner = { template: after.folder.id, file: files.after.file.label };
-  const own = sandboxPairs(files).filter((pair) => !(pair.after ?? pair.before)?.isSidecar);
-  return own.map((pair) => {
-    const refused = excessGrants(grantsOf(pair.after?.granted ?? []), approved);
-    return sandboxChanges(pair, owner, (grant) => !refused.includes(grant));
+  const approved = new Bound(grantsOf(after.granted).filter((grant) => !lacking.has(grant)));
+  return [readBootedFile, readInlineCopy].flatMap((read) => {
+    const files = { before: read(before), after: read(after) };
+    if (!files.before || !files.after) return [];
+    const owner = { template: after.folder.id, file: files.after.file.label };
+    return sandboxPairs(files).map((pair) =>
+      sandboxChanges(pair, owner, (grant) => approved.covers(grant)),
+    );
   });
 }

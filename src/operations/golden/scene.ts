@@ -51,7 +51,7 @@ export function startingScene({ template = {} }: GoldenCase, home: Project): Sce
     .filter(({ name, kind }) => kind === "file" && !base.fileNames.includes(name))
     .map(({ name }) => [name, textOf(join(base.folder.path, name))]);
   // The file may stand in a subfolder or beside a parent, and the scene has neither.
-  const devcontainer = devcontainerPath(project.tree, base);
+  const devcontainer = devcontainerPath(base);
   if (devcontainer && project.tree.kind(devcontainer) === "file") {
     companions.push([DEVCONTAINER_FILE, textOf(devcontainer)]);
     if (typeof flattened.devcontainerJson === "string")

@@ -7,14 +7,13 @@ import { isError } from "../../finding/finding.js";
 import { locate } from "../../finding/place.js";
 import { quote } from "../../finding/words.js";
 import type { Finding, ImportReport } from "../../generated/types.js";
-import { sidecarRoutes } from "../../lint/host-routes.js";
 import { findingsIn, type Judged, Linter } from "../../lint/linter.js";
 import { auditConflict } from "../../lint/rules/audit-conflict.js";
 import { auditFalseLimit } from "../../lint/rules/audit-false-limit.js";
 import { devcontainerDrift } from "../../lint/rules/devcontainer-drift.js";
 import { isIn } from "../../lint/rules/index.js";
-import { distinctGrants } from "../../native/distinct-grants.js";
-import type { NativeGrant } from "../../native/sandbox.js";
+import type { NativeGrant, NativeSandbox } from "../../native/sandbox.js";
+import { grantsTo } from "../../native/template-devcontainer.js";
 import type { Options } from "../../options.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import { RUNTIMES } from "../../runtimes/index.js";
@@ -64,27 +63,33 @@ export async function importFile(file: string, options: ImportOptions): Promise<
     source: labelOf({ cwd: root }, path),
     devcontainerJson: staysInUse ? labelOf({ cwd: folder }, path) : undefined,
     sandbox,
-    granted: distinctGrants(sandbox.granted),
+    granted: grantsOfAll(staysInUse ? sandboxes : [{ ...sandbox, isSidecar: false }]),
     gaps: [],
   };
   return inNewFolder(project, folder, async () => {
-    const report = await fill(folder, draft, staysInUse ? sidecarRoutes(sandboxes) : [], options);
+    const report = await fill(folder, draft, options);
     schemas.provide(new Writer(tree));
     return { ...report, files: filesIn(project, folder) };
   });
 }
 
+/** Each grant once, as the first container has it: a mount's place inside is probed only there. */
+function grantsOfAll(sandboxes: readonly NativeSandbox[]): NativeGrant[] {
+  const byName = new Map<string, NativeGrant>();
+  for (const each of sandboxes.flatMap(grantsTo))
+    if (!byName.has(formatGrant(each.grant))) byName.set(formatGrant(each.grant), each);
+  return [...byName.values()];
+}
+
 async function fill(
   folder: string,
   whole: Draft,
-  ofSidecars: readonly NativeGrant[],
   options: Options,
 ): Promise<Omit<ImportReport, "files">> {
   const { template, errors, defaults, tree, linter } = await settle(folder, whole, options);
   const stated = new Bound(grantsOf(template.granted));
   const leftOver = whole.granted
     .filter(({ grant }) => !stated.covers(grant))
-    .concat(ofSidecars)
     .map(({ grant, cause, at }) => {
       const { file, line, column } = locate(at);
       return { grant: formatGrant(grant), cause, file, line, column };

@@ -3,11 +3,11 @@ import { basename } from "node:path";
 import { devcontainerPath } from "../../registry/devcontainer-file.js";
 import { TEMPLATE_FILES } from "../../registry/layout.js";
 import { lineage, type Template } from "../../registry/template.js";
-import { isWithin, labelOf, type Tree } from "../../source/tree.js";
+import { isWithin, labelOf } from "../../source/tree.js";
 
 /** Lets a new template boot the same dev container as `source`, and gives its `devcontainerJson`. */
-export function bringDevcontainer(tree: Tree, source: Template, folder: string) {
-  const path = devcontainerPath(tree, source);
+export function bringDevcontainer(source: Template, folder: string) {
+  const path = devcontainerPath(source);
   const home = path && [...lineage(source)].find((each) => isWithin(path, each.folder.path));
   // A file that belongs to no template is shared, as it was.
   if (!home) return path && labelOf({ cwd: folder }, path);

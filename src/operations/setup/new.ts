@@ -85,7 +85,7 @@ function fieldsFor(project: Project, source: Template, folder: string) {
   const stated = native.fields.get("devcontainerJson").unmaskedValue;
   const isPath = typeof stated === "string";
   const hasFile = isPath || runtimeOf(native)?.needsDevcontainerFile;
-  const path = hasFile ? bringDevcontainer(project.tree, native, folder) : undefined;
+  const path = hasFile ? bringDevcontainer(native, folder) : undefined;
   const fields = { ...copy, devcontainerJson: isPath ? path : stated };
   return source.isMoved ? withGapsOf(native, fields) : fields;
 }

@@ -1,7 +1,7 @@
 import { formatHostPath } from "../../envelope/host-path.js";
 import { formatTarget } from "../../envelope/target.js";
 import { listed } from "../../finding/words.js";
-import { type EnforcementTable, enforced, type Plan, partial, unsupported } from "../runtime.js";
+import { type EnforcementTable, enforced, type Plan, unsupported } from "../runtime.js";
 import {
   confiningFlags,
   enforcementOf,
@@ -11,12 +11,15 @@ import {
 } from "../shared/engine/plan.js";
 import { OWN_MACHINE } from "../shared/local-plan.js";
 import type { Mount, Spec } from "../spec.js";
+import { NO_ALLOWLIST, OPEN_NETWORK, TIMEOUT } from "./format.js";
+import { planOwnFile } from "./own-file.js";
 
 const hostVariable = (name: string) => `\${localEnv:${name}}`;
 const BASES = { "/": "", "~": hostVariable("HOME"), ".": `\${localWorkspaceFolder}` };
 
-/** The options are a whole devcontainer.json. */
+/** The options are a whole devcontainer.json: the template's own, or else one that keeps its envelope. */
 export function planDevcontainer(spec: Spec): Plan {
+  if (spec.ownFile) return planOwnFile(spec, spec.ownFile);
   const image = imageName(spec.image);
   const isOffline = spec.egress.length === 0;
   // The format has no escape, so the tool would fill such a value from the host's environment.
@@ -46,15 +49,11 @@ export function planDevcontainer(spec: Spec): Plan {
       ...enforcementOf(spec, image),
       ...networkEnforcement(spec),
       ...mountEnforcement(spec),
-      image: enforced(
-        `the planned file boots ${image} read-only; a template's own file boots as it is`,
-      ),
+      image: enforced(`the planned file boots ${image} read-only`),
       secrets: enforced(
         `only declared slots are read from the host${omitted && `; the file leaves out ${omitted}, where the tool would expand a variable`}`,
       ),
-      timeout: partial(
-        "the format has no deadline: a process that boot starts keeps one, and an editor keeps none",
-      ),
+      timeout: TIMEOUT,
     },
     price: OWN_MACHINE,
   };
@@ -62,12 +61,11 @@ export function planDevcontainer(spec: Spec): Plan {
 
 function networkEnforcement({ egress, ingressPorts }: Spec): Partial<EnforcementTable> {
   if (egress.length === 0) return {};
+  const open = egress.find((each) => formatTarget(each) === "*");
   return {
-    egress: egress.some((each) => formatTarget(each) === "*")
-      ? partial(
-          "the engine's default network; only a firewall on the host keeps it from private addresses",
-        )
-      : unsupported("the format has no allowlist, so the network is either off or open"),
+    egress: open
+      ? unsupported(`it gets ${OPEN_NETWORK}`, { kind: "egress", target: open })
+      : unsupported(NO_ALLOWLIST),
     ingress: enforced(
       ingressPorts.length > 0 ? "published on the host's loopback only" : "no port is published",
     ),
