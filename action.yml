@@ -60,6 +60,7 @@ runs:
       uses: github/codeql-action/upload-sarif@v4
       with:
         sarif_file: ${{ steps.check.outputs.sarif-file }}
+        checkout_path: ${{ steps.check.outputs.checkout || github.workspace }}
         category: ${{ inputs.sarif-category }}
 
     # Last, since a failure would skip the upload.

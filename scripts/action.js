@@ -1,8 +1,15 @@
 // The reporting step of action.yml. It leaves the verdict in an output, for a later step to fail on.
 // It imports only Node's own modules, since the installed package has no dependencies.
 import { spawnSync } from "node:child_process";
-import { appendFileSync, mkdtempSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import {
+  appendFileSync,
+  lstatSync,
+  mkdtempSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join, relative } from "node:path";
 
 const { env } = process;
 const BIN = join(import.meta.dirname, "../bin/sandpact.js");
@@ -10,6 +17,23 @@ const COMMANDS = ["validate", "audit", "diff"];
 const UNUSABLE = 2;
 /** GitHub drops the whole of a summary that has more than 1 MiB. */
 const MOST_SUMMARY_BYTES = 1_000_000;
+const OWN_JUDGE =
+  "::warning title=sandpact::This sandpact comes from the change that it checks, so a change can pass itself. Run `sandpact init`, which says how to mend the workflow.";
+
+/** A change could commit a folder that looks like a bare repository, with a history of its own. */
+const git = (cwd, ...args) =>
+  spawnSync("git", ["-c", "safe.bareRepository=explicit", ...args], { cwd, encoding: "utf8" });
+
+/** Empty outside a checkout. */
+const checkoutOf = (folder) => git(folder, "rev-parse", "--show-toplevel").stdout?.trimEnd() ?? "";
+
+/** A change could turn the folder into a link to the base's checkout, and have that judged. */
+function leavesCheckout(folder) {
+  const parent = dirname(folder);
+  if (parent === folder) return false;
+  const from = lstatSync(folder).isSymbolicLink() && checkoutOf(parent);
+  return from ? from !== checkoutOf(folder) : leavesCheckout(parent);
+}
 
 function readInputs() {
   const commands = [...new Set(env.INPUT_COMMANDS.match(/[^\s,]+/g))];
@@ -21,6 +45,8 @@ function readInputs() {
     refuse("commands", `any of ${COMMANDS.join(", ")}`, env.INPUT_COMMANDS);
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     refuse("working-directory", "a folder", cwd);
+  if (leavesCheckout(relative(".", cwd) || "."))
+    refuse("working-directory", "a folder that no link takes out of its checkout", cwd);
   if (!/^(?:true|false|)$/i.test(env.INPUT_UPLOAD_SARIF))
     refuse("upload-sarif", "true or false", env.INPUT_UPLOAD_SARIF);
   const flags = Object.entries({ config: env.INPUT_CONFIG, "max-warnings": env.INPUT_MAX_WARNINGS })
@@ -44,7 +70,7 @@ function baseOf(event) {
 
 /** That event checks out the base unless told otherwise, and the base passes whatever the change is. */
 function requireHead(commit, cwd) {
-  if (spawnSync("git", ["merge-base", "--is-ancestor", commit, "HEAD"], { cwd }).status !== 0)
+  if (git(cwd, "merge-base", "--is-ancestor", commit, "HEAD").status !== 0)
     throw new Error("the pull request is not checked out; run this action on `pull_request`");
 }
 
@@ -87,6 +113,9 @@ function checkAll(scratch) {
   if (env.GITHUB_EVENT_NAME === "pull_request_target")
     requireHead(event.pull_request.head.sha, cwd);
   const base = env.INPUT_BASE || baseOf(event);
+  const checkout = checkoutOf(cwd);
+  appendFileSync(env.GITHUB_OUTPUT, `checkout=${checkout}\n`);
+  if (base && checkout && checkout === checkoutOf(import.meta.dirname)) console.log(OWN_JUDGE);
   return commands.map((name) => {
     if (name !== "diff") return check([name, ...flags], cwd, scratch);
     if (base) return check([name, `--base=${base}`, ...flags], cwd, scratch);

@@ -58,12 +58,15 @@ describe("the action", () => {
 
   it("reports each finding once, uploads, and only then fails", async () => {
     const inputs = { "upload-sarif": "true" };
-    const { code, log, summary, uploads, outputs } = await checkout(UNGATED).run({ inputs });
+    const { run, workspace } = checkout(UNGATED);
+    const { code, log, summary, uploads, outputs } = await run({ inputs });
     const rules = ["gate-unapproved", "version-not-raised"];
     expect([code, titlesIn(log)]).toEqual([1, rules.map((rule) => `sandpact ${rule}`)]);
     expect(log).toMatch(/^templates\/a\/template.yaml:\d+:\d+: error: no gate approves/m);
     expect(summary).toContain("**not approved**");
-    expect(uploads).toEqual([{ sarif_file: outputs["sarif-file"], category: "sandpact" }]);
+    expect(uploads).toEqual([
+      { sarif_file: outputs["sarif-file"], checkout_path: workspace, category: "sandpact" },
+    ]);
     const { tool, results } = readSarif(readFileSync(outputs["sarif-file"] ?? "", "utf8"));
     expect(results.map(({ ruleId }) => ruleId)).toEqual(rules);
     expect(tool.driver.rules.map(({ id }) => id)).toEqual(rules);
@@ -95,6 +98,15 @@ describe("the action", () => {
     const { run, workspace } = checkout(UNRAISED);
     gitIn(workspace, "tag", "origin/main");
     expect(await run()).toMatchObject({ code: 1 });
+  });
+
+  it("warns when it comes from the checkout that it judges", async () => {
+    const { workspace } = checkout(UNRAISED);
+    const own = join(workspace, "node_modules/sandpact");
+    cpSync(installed, own, { recursive: true });
+    const { code, log } = await runAction(own, { workspace, env: PULL_REQUEST });
+    expect([code, titlesIn(log)]).toEqual([1, ["sandpact", "sandpact version-not-raised"]]);
+    expect(log).toMatch(/^::warning.*a change can pass itself/m);
   });
 
   it("says so when an event has no base, and fails if nothing else is checked", async () => {
@@ -208,10 +220,10 @@ describeUnless(absent && `${absent} is not installed; source .ci/tools`, "action
   it("passes the workflow that init writes, with the action's real inputs", async () => {
     const top = folderWith({ "my root/notes.txt": "" });
     gitIn(top, "init");
-    cpSync(join(CHECKOUT, "action.yml"), join(top, "node_modules/sandpact/action.yml"));
+    cpSync(join(CHECKOUT, "action.yml"), join(top, "base/node_modules/sandpact/action.yml"));
     await sandpact(join(top, "my root"), ["init", "--workflow"]);
     const workflow = readFileSync(join(top, ".github/workflows/sandpact.yml"), "utf8");
-    expect(workflow).toContain('working-directory: "my root"');
+    expect(workflow).toContain('working-directory: "change/my root"');
     expect(await execute("actionlint", [], { cwd: top })).toEqual(CLEAN);
   });
 

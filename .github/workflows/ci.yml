@@ -35,12 +35,21 @@ jobs:
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
 
+  # The base's sandpact judges the change. `checks` tests the change's own action.
   action:
     runs-on: ubuntu-latest
     timeout-minutes: 10
     steps:
       - uses: actions/checkout@v4
         with:
+          ref: ${{ github.base_ref || !github.event.created && github.event.before || github.sha }}
+          path: base
+          persist-credentials: false
+      - uses: actions/checkout@v4
+        with:
+          path: change
           fetch-depth: 0
           persist-credentials: false
-      - uses: ./
+      - uses: ./base
+        with:
+          working-directory: change

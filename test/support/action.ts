@@ -1,10 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { runInNewContext } from "node:vm";
 import { parse } from "yaml";
 import { execute } from "./cli.js";
 import { folderWith } from "./files.js";
 
-type Values = Readonly<Record<string, string>>;
+export type Values = Readonly<Record<string, string>>;
+type Context = ReadonlyMap<string, unknown>;
 
 export interface Action {
   readonly inputs: Record<string, { default: string }>;
@@ -37,7 +39,7 @@ export async function runAction(folder: string, { workspace, inputs = {}, event 
   const uploads: Values[] = [];
   let [code, log] = [0, ""];
   for (const step of action.runs.steps) {
-    if (code !== 0 || !holds(step.if, context)) continue;
+    if (code !== 0 || (step.if && !evaluate(step.if, context))) continue;
     if (step.run === undefined) {
       uploads.push(expanded(step.with, context));
       continue;
@@ -73,20 +75,18 @@ export async function runAction(folder: string, { workspace, inputs = {}, event 
   };
 }
 
-function expanded(values: Values | undefined, context: ReadonlyMap<string, string>): Values {
+export function expanded(values: Values | undefined, context: Context): Values {
   return Object.fromEntries(
     Object.entries(values ?? {}).map(([name, value]) => [
       name,
-      value.replace(/\$\{\{ (\S+) \}\}/g, (_, key) => context.get(key) ?? ""),
+      String(value).replace(/\$\{\{(.*?)\}\}/gs, (_, text) => String(evaluate(text, context))),
     ]),
   );
 }
 
-/** Only as much of the expression language as the action uses. */
-function holds(condition: string | undefined, context: ReadonlyMap<string, string>): boolean {
-  return (condition?.split(" && ") ?? []).every((term) => {
-    const [, key = "", operator, value] = /^(\S+) ([=!]=) '(.*)'$/.exec(term) ?? [];
-    if (!operator) throw new Error(`the test cannot evaluate ${term}`);
-    return ((context.get(key) ?? "") === value) === (operator === "==");
-  });
+/** With each name replaced by its value, as much of the expression language as we use is JavaScript. */
+function evaluate(expression: string, context: Context): unknown {
+  const known = (word: string) =>
+    word.startsWith("'") ? word : JSON.stringify(context.get(word) ?? "");
+  return runInNewContext(expression.replace(/'.*?'|[a-z][\w.-]*/g, known));
 }

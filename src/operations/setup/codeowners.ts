@@ -4,6 +4,7 @@ import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
 import { CONFIG_FILES } from "../../registry/layout.js";
 import { labelOf, type Tree } from "../../source/tree.js";
+import { GITLAB_CI } from "./existing-workflows.js";
 import type { Writer } from "./writer.js";
 
 /** In the order in which GitHub looks for the file; the last is GitLab's. */
@@ -13,7 +14,6 @@ const PLACES = [
   "docs/CODEOWNERS",
   ".gitlab/CODEOWNERS",
 ] as const;
-const GITLAB_CI = ".gitlab-ci.yml";
 
 export function requireOwner(owner: string): void {
   if (!/^(?:@[\w.-]+(?:\/[\w.-]+)*|[\w.+-]+@[\w-]+(?:\.[\w-]+)+)$/.test(owner)) {

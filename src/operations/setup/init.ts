@@ -11,6 +11,7 @@ import { labelOf, type Tree } from "../../source/tree.js";
 import { runtimeNamed } from "../elsewhere.js";
 import { homeProject, locatorFor } from "../select.js";
 import { addCodeowners, requireOwner } from "./codeowners.js";
+import { exposedWorkflows } from "./existing-workflows.js";
 import { addGitHook } from "./git-hook.js";
 import { newTemplate } from "./new.js";
 import { Schemas } from "./schemas.js";
@@ -49,6 +50,7 @@ export async function init(options: InitOptions): Promise<SetupReport> {
   writer.notes.push(...(first?.notes ?? []));
 
   if (workflow) addWorkflow(writer, project, top);
+  (workflow ? writer.undone : writer.notes).push(...exposedWorkflows(writer, tree, top));
   if (hook) addGitHook(writer, project, top);
   if (codeowners !== undefined) addCodeowners(writer, tree, top, codeowners);
   return {
