@@ -4,7 +4,9 @@ import { quote, shellWord } from "../finding/words.js";
 
 function spawnGit(cwd: string, args: readonly string[], input?: string) {
   // A replace ref could make the base look like the change, and a monitor is a program to run.
-  const result = spawnSync("git", ["--no-replace-objects", "-c", "core.fsmonitor=", ...args], {
+  // A committed folder that looks like a bare repository could bring a base of its own.
+  const settings = ["-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit"];
+  const result = spawnSync("git", ["--no-replace-objects", ...settings, ...args], {
     cwd,
     input,
     maxBuffer: Infinity,
