@@ -74,11 +74,19 @@ class Checker {
     const name: string = error.params.additionalProperty;
     const parent = this.#spot(pathOf(error));
     const { key } = this.#spot([...parent.path, name]);
-    const { hint, help, meant } = adviseOnKey(name, parent.path, parent.schema, this.schema);
+    // What --set gives replaces a key of the template, and so cannot repeat it.
+    const isWritten = (path: readonly string[]) => this.#spot(path).node?.place.file === key.file;
+    const { hint, help, meant } = adviseOnKey(
+      name,
+      parent.path,
+      parent.schema,
+      this.schema,
+      isWritten,
+    );
     const inside = parent.path.length > 0 ? ` in ${describePath(parent.path)}` : "";
     const message = `unknown key ${quote(name)}${inside}${hint}`;
     const path = [...parent.path, name];
-    const fix = respelling(path, parent.schema);
+    const fix = respelling(path, parent.schema, isWritten);
     this.problems.push({ kind: "schema-unknown-key", at: key, message, subject: name, help, fix });
     this.#doubt(path, key);
     if (meant && !this.#spot(meant).node) this.#doubt(meant, key);

@@ -18,6 +18,7 @@ export function adviseOnKey(
   parent: Path,
   parentSchema: Schema,
   top: Schema,
+  isWritten: (path: Path) => boolean,
 ): KeyAdvice {
   const siblings = Object.keys(parentSchema.properties ?? {});
   const elsewhere = keyPaths(top).filter((path) => path.slice(0, -1).join() !== parent.join());
@@ -27,27 +28,35 @@ export function adviseOnKey(
     elsewhere[lastSteps.indexOf(name)] ??
     (sibling ? undefined : elsewhere[lastSteps.indexOf(closest(name, lastSteps) ?? "")]);
 
-  if (moved) {
-    const home =
-      moved.length > 1 ? `under ${quote(moved.slice(0, -1).join("."))}` : "at the top level";
-    const hint =
-      moved.at(-1) === name
-        ? `; it belongs ${home}`
-        : `; did you mean ${quote(moved.at(-1) ?? "")} ${home}?`;
-    return { hint, help: `Move it ${home}.`, meant: moved };
-  }
-  if (sibling)
+  // To rename or move it onto a key that is there would only make a duplicate.
+  if (moved && !isWritten(moved)) return adviseMove(name, moved);
+  if (sibling && !isWritten([...parent, sibling]))
     return {
       hint: `; did you mean ${quote(sibling)}?`,
       help: `Rename it to ${sibling}.`,
       meant: [...parent, sibling],
     };
   const own = parentSchema.patternProperties ? " Keys of your own start with x-." : "";
-  return { hint: "", help: `The keys here are ${listed(siblings, "and", Infinity)}.${own}` };
+  const hint = moved?.at(-1) === name ? `; ${quote(moved.join("."))} is already set` : "";
+  return { hint, help: `The keys here are ${listed(siblings, "and", Infinity)}.${own}` };
+}
+
+function adviseMove(name: string, meant: Path): KeyAdvice {
+  const home =
+    meant.length > 1 ? `under ${quote(meant.slice(0, -1).join("."))}` : "at the top level";
+  const hint =
+    meant.at(-1) === name
+      ? `; it belongs ${home}`
+      : `; did you mean ${quote(meant.at(-1) ?? "")} ${home}?`;
+  return { hint, help: `Move it ${home}.`, meant };
 }
 
 /** Only where nothing is guessed: memory_mb is memoryMb, but memoryGb is just as near, and is not. */
-export function respelling(path: Path, parentSchema: Schema): Fix | undefined {
+export function respelling(
+  path: Path,
+  parentSchema: Schema,
+  isWritten: (path: Path) => boolean,
+): Fix | undefined {
   const name = path.at(-1) ?? "";
   const letters = (key: string) => key.toLowerCase().replace(/[_-]/g, "");
   const to = Object.keys(parentSchema.properties ?? {}).find(
@@ -55,6 +64,7 @@ export function respelling(path: Path, parentSchema: Schema): Fix | undefined {
   );
   // A fix is proved on the templates that extend its own, so none may change which those are.
   if (to === undefined || to === "extends") return undefined;
+  if (isWritten([...path.slice(0, -1), to])) return undefined;
   const steps = path.map((step) => (/^\d+$/.test(step) ? Number(step) : step));
   return { title: `rename ${name} to ${to}`, edits: [{ action: "rename", path: steps, to }] };
 }
