@@ -1,9 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { GateReport, PlanReport } from "../src/generated/types.js";
-import { validate } from "../src/index.js";
-import { CHECKOUT, reportOf, sandpact } from "./support/cli.js";
+import { reportOf, sandpact } from "./support/cli.js";
 import { egressTo, folderWith, gateFile, templateFiles, writeFiles } from "./support/files.js";
 import { findingsIn, rulesIn } from "./support/validated.js";
 
@@ -35,17 +34,39 @@ describe("validate", () => {
     expect(ungated.map(({ subject }) => subject?.split(", ").length)).toEqual([14]);
   });
 
-  const sandforge = join(CHECKOUT, "../shared/inputs/sandforge/templates/devcontainer-default");
-  test.skipIf(!existsSync(sandforge))(
-    "reports Sandforge's devcontainer-default as ungated",
-    async () => {
-      const { findings } = await validate(sandforge);
-      const kinds = findings.flatMap(({ rule, subject }) =>
-        rule === "gate-unapproved" ? subject?.split(":")[0] : [],
-      );
-      expect(kinds).toEqual(["egress", "egress", "egress", "egress", "secret", "secret", "cap"]);
-    },
-  );
+  test("reports every kind of grant that has no gate", async () => {
+    const trustEnvelope = {
+      ...egressTo("a.test", "b.test"),
+      ingressPorts: [8080],
+      secretSlots: ["ONE", "TWO"],
+      capAdd: ["CHOWN"],
+      allowRoot: true,
+    };
+    const kinds = (await findingsIn(templateFiles("agent", { trustEnvelope }))).flatMap(
+      ({ rule, subject }) => (rule === "gate-unapproved" ? subject?.split(":")[0] : []),
+    );
+    expect(kinds.sort().join(" ")).toBe("cap egress egress ingress root secret secret");
+  });
+
+  test.each([
+    ["2030-06-15T23:59:59Z", { expires: "2030-06-15" }, []],
+    ["2030-06-16T00:00:00Z", { expires: "2030-06-15" }, ["gate-expired"]],
+    ["2030-06-15T12:00:00Z", { date: "2030-06-15", expires: "2030-06-15" }, []],
+    // At 10:00 UTC, tomorrow begins at UTC+14.
+    ["2030-06-15T10:00:00Z", { date: "2030-06-16" }, []],
+    ["2030-06-15T09:59:59Z", { date: "2030-06-16" }, ["gate-invalid"]],
+    ["2030-06-15T23:59:59Z", { date: "2030-06-17" }, ["gate-invalid"]],
+    ["2030-06-15T12:00:00Z", { date: "2030-06-16", expires: "2030-06-15" }, ["gate-invalid"]],
+    ["2030-06-15T12:00:00Z", { date: "2030-06-02", expires: "2030-06-01" }, ["gate-invalid"]],
+    ["2030-06-15T12:00:00Z", { date: "2099-01-01", expires: "2098-01-01" }, ["gate-invalid"]],
+  ])("at %s, a gate with %j gives %j", async (now, header, rules) => {
+    vi.setSystemTime(now);
+    onTestFinished(() => void vi.useRealTimers());
+    const cwd = folderWith({ ...AGENT, ...gateFile("agent", GRANTS, { header }) });
+    const { report } = await reportOf<PlanReport>(cwd, ["plan", "agent"]);
+    expect(report.findings.map(({ rule }) => rule)).toEqual(rules);
+    expect(report.approved).toBe(rules.length === 0);
+  });
 
   test.each<[string, string | Uint8Array, string?]>([
     ["no approver", gateWith({ approvedBy: undefined })],

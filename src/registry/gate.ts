@@ -16,7 +16,7 @@ export interface Gate {
   readonly file: SourceFile;
   readonly header: Field<GateHeader>;
   readonly listed: readonly Granted[];
-  /** Why it approves nothing on any day. Whether it has expired is asked apart. */
+  /** Why it is no approval. One that has expired was one, so that is asked apart. */
   readonly faults: readonly Fault[];
 }
 
@@ -38,8 +38,10 @@ export function gateNames(entries: readonly Pick<Entry, "name">[]): GateName[] {
     .sort((a, b) => Number(b.number - a.number));
 }
 
+const dayInUtc = (time: number) => new Date(time).toISOString().slice(0, 10);
+
 export function todayInUtc(): string {
-  return new Date().toISOString().slice(0, 10);
+  return dayInUtc(Date.now());
 }
 
 export function hasExpired(lastDay: string | undefined, today: string): boolean {
@@ -97,7 +99,7 @@ function parseGate({ file, failure }: TextFile): Gate {
   );
   const { fields: header, problems } = checkSchema(document.root, gateFormat);
   const { granted, faults: badGrants } = readListedGrants(header.get("grants"));
-  const faults: Fault[] = [...document.problems, ...problems, ...badGrants];
+  const faults: Fault[] = [...document.problems, ...problems, ...badGrants, ...dateFaults(header)];
 
   const approver = header.get("approvedBy");
   if (approver.isGiven() && isPlaceholder(approver.value)) {
@@ -116,6 +118,21 @@ function parseGate({ file, failure }: TextFile): Gate {
     });
   }
   return { file, header, listed: granted, faults };
+}
+
+/** The clocks that are furthest ahead of UTC. An approver there may write their own today. */
+const MOST_HOURS_AHEAD = 14;
+
+function dateFaults(header: Field<GateHeader>): Fault[] {
+  const [date, expires] = [header.get("date"), header.get("expires")];
+  if (!date.isGiven()) return [];
+  if (date.value > dayInUtc(Date.now() + MOST_HOURS_AHEAD * 3_600_000)) {
+    const message = `the gate is dated ${date.value}, which is in the future`;
+    return [{ at: date.place, message, help: "Give the day on which it was approved." }];
+  }
+  if (!expires.isGiven() || !hasExpired(expires.value, date.value)) return [];
+  const message = `the gate expires on ${expires.value}, before its own date of ${date.value}`;
+  return [{ at: expires.place, message, help: "Correct the date or the expiry." }];
 }
 
 function hasProse(markdown: string): boolean {

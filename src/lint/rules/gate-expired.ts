@@ -9,6 +9,7 @@ export const gateExpired: Rule = {
   summary: "The newest gate has not expired.",
   why: "The approver limited the approval in time, so that the grants are looked at again.",
   help: "Draft the next gate with `sandpact gate`, and have it reviewed.",
+  yieldsTo: ["gate-invalid"],
 
   *template({ gate, folder }, { today }) {
     const expires = gate?.header.get("expires");
