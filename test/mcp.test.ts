@@ -26,7 +26,11 @@ const CALLS: readonly [tool: string, input: Record<string, unknown>, args: strin
   ["show", { template: "e2b-github" }, "e2b-github"],
   ["pick", { task: "test", egress: ["two.test"] }, "test --egress two.test"],
   ["plan", { template: "agent" }, "agent"],
-  ["plan", { template: "closed", set: ["compute.cpu=1"] }, "closed --set compute.cpu=1"],
+  [
+    "plan",
+    { template: "closed", set: ["compute.timeoutSeconds=9"] },
+    "closed --set compute.timeoutSeconds=9",
+  ],
   ["plan", { template: "closed", runtime: "docker" }, "closed --runtime docker"],
   ["plan", { template: "closed", compare: true }, "closed --compare"],
   ["explain", { rule: "egress-open" }, "egress-open"],

@@ -123,7 +123,10 @@ it("accounts for disk and processes when they are set", async () => {
 
 it("prices the size at the list price, not at the estimate", async () => {
   const compute = { cpu: 4, memoryMb: 2048, timeoutSeconds: 1800, estimatedHourlyCost: 0 };
-  expect((await planOf({ compute })).cost).toMatchObject({ hourly: 0.234, worstCase: 0.117 });
+  expect((await planOf({ baseImage: { source: "own" }, compute })).cost).toMatchObject({
+    hourly: 0.234,
+    worstCase: 0.117,
+  });
 });
 
 it.each([
@@ -132,7 +135,7 @@ it.each([
   ["timeoutSeconds", [1, 86_400], [86_401]],
 ])("accepts the %s that E2B does", async (name, accepted, rejected) => {
   const rulesAt = (value: number) =>
-    rulesFor({ compute: { estimatedHourlyCost: 10, [name]: value } });
+    rulesFor({ baseImage: { source: "own" }, compute: { estimatedHourlyCost: 10, [name]: value } });
   for (const value of accepted) expect(await rulesAt(value)).toEqual([]);
   for (const value of rejected) expect(await rulesAt(value)).toEqual(["runtime-limit"]);
 });

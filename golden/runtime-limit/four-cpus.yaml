@@ -1,6 +1,7 @@
-title: four CPUs on E2B
+title: four CPUs on an E2B template of your own
 template: e2b-default
 change:
   set:
+    baseImage.source: acme-large
     compute.cpu: 4
 expect: []

@@ -1,4 +1,4 @@
-import type { Envelope, Limits } from "../envelope/envelope.js";
+import { type Envelope, LIMIT_NAMES, type LimitName, type Limits } from "../envelope/envelope.js";
 import { PLAN_FIELDS } from "../envelope/grant.js";
 import type { PlanField } from "../generated/types.js";
 import { ownFileOf } from "../native/template-devcontainer.js";
@@ -6,7 +6,7 @@ import { grantsOf } from "../registry/listed-grants.js";
 import type { Template } from "../registry/template.js";
 import { RUNTIMES } from "./index.js";
 import { checkOptions } from "./options.js";
-import type { Keeping, Plan, Runtime } from "./runtime.js";
+import type { FixedSize, Keeping, Plan, Runtime } from "./runtime.js";
 import { type Spec, specOf } from "./spec.js";
 
 export interface Promised extends Keeping {
@@ -27,6 +27,11 @@ export function runtimeOf({ fields }: Template): Runtime | undefined {
   return name && RUNTIMES[name];
 }
 
+export function fixedSizeOf(template: Template): FixedSize | undefined {
+  const image = template.fields.get("baseImage");
+  return image.isUnreadable ? undefined : runtimeOf(template)?.fixedSize?.(image.value);
+}
+
 export function envelopeOf(template: Template): Envelope {
   const compute = template.fields.get("compute");
   return {
@@ -36,21 +41,26 @@ export function envelopeOf(template: Template): Envelope {
   };
 }
 
-/** The sizes and lifetime that the sandbox really gets. One that the runtime cannot keep is no limit. */
-export function limitsOf({ spec, plan }: Planned): Limits {
-  const { cpu, memoryMb, timeoutSeconds, diskMb, maxProcesses } = {
-    ...spec.compute,
-    ...plan.granted,
-  };
-  const ifKept = (field: PlanField, limit?: number) =>
-    plan.enforcement[field].status === "unsupported" ? undefined : limit;
-  return {
-    cpu: ifKept("cpu", cpu),
-    memoryMb: ifKept("memory", memoryMb),
-    timeoutSeconds: ifKept("timeout", timeoutSeconds),
-    diskMb: ifKept("disk", diskMb),
-    maxProcesses: ifKept("processes", maxProcesses),
-  };
+const LIMIT_FIELDS: Readonly<Record<LimitName, PlanField>> = {
+  cpu: "cpu",
+  memoryMb: "memory",
+  timeoutSeconds: "timeout",
+  diskMb: "disk",
+  maxProcesses: "processes",
+};
+
+export function keepingOf({ plan }: Planned, name: LimitName): Keeping {
+  return plan.enforcement[LIMIT_FIELDS[name]];
+}
+
+/** The sizes and lifetime that the sandbox really gets. One that the runtime does not keep is no limit. */
+export function limitsOf(planned: Planned): Limits {
+  const limits = { ...planned.spec.compute, ...planned.plan.granted };
+  const kept = LIMIT_NAMES.filter((name) => {
+    const { status, isUnbounded } = keepingOf(planned, name);
+    return status !== "unsupported" && !isUnbounded;
+  });
+  return Object.fromEntries(kept.map((name) => [name, limits[name]]));
 }
 
 /** Undefined when the template cannot be read in full. */

@@ -1,8 +1,11 @@
 import type { Format } from "../document/schema.js";
 import type { LimitName, Limits } from "../envelope/envelope.js";
 import type { Grant } from "../envelope/grant.js";
+
 import type { Place } from "../finding/place.js";
-import type { Enforcement, Isolation, PlanField } from "../generated/types.js";
+
+import type { BaseImage, Enforcement, Isolation, PlanField } from "../generated/types.js";
+
 import type { Launcher } from "./launcher.js";
 import type { Spec } from "./spec.js";
 
@@ -18,6 +21,8 @@ export interface Runtime {
   readonly options?: Format<unknown>;
   /** For each limit, what the runtime accepts. */
   readonly accepts?: Partial<Record<LimitName, AcceptedValues>>;
+  /** The size that an image always boots with, where that is known. Undefined is the default image. */
+  readonly fixedSize?: (image: BaseImage | undefined) => FixedSize | undefined;
   /** Pure: the same on every machine. */
   readonly plan: (spec: Spec) => Plan;
   /** Loaded on demand, so that linting never pays for an SDK. */
@@ -37,6 +42,11 @@ export interface Runtime {
 export interface AcceptedValues {
   readonly test: (value: number) => boolean;
   readonly description: string;
+}
+
+export interface FixedSize {
+  readonly image: string;
+  readonly size: { readonly cpu: number; readonly memoryMb: number };
 }
 
 export interface Plan<Options extends object = object> {
@@ -60,6 +70,8 @@ export interface Keeping extends Pick<Enforcement, "status" | "reason"> {
   readonly at?: Place;
   /** For partial egress, what a boot may find open. The reason must name each. */
   readonly concedes?: readonly EgressShortfall[];
+  /** For a partial limit: nothing holds the sandbox to the number, so it meets no policy's ceiling. */
+  readonly isUnbounded?: boolean;
 }
 
 export type EgressShortfall = "open-dns" | "80-beside-443";
@@ -76,6 +88,7 @@ export const partial = (reason: string, concedes?: Keeping["concedes"]): Keeping
   reason,
   concedes,
 });
+export const unbounded = (reason: string): Keeping => ({ ...partial(reason), isUnbounded: true });
 export const unsupported = (reason: string, cause?: Grant): Keeping => ({
   status: "unsupported",
   reason,

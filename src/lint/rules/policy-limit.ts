@@ -1,5 +1,11 @@
-import { describeExcess, excess, excessName, type Limits } from "../../envelope/envelope.js";
-import { limitsOf } from "../../runtimes/planned.js";
+import {
+  describeExcess,
+  excess,
+  excessName,
+  type LimitName,
+  type Limits,
+} from "../../envelope/envelope.js";
+import { keepingOf, limitsOf, type Planned } from "../../runtimes/planned.js";
 import type { Rule } from "../rule.js";
 
 export const policyLimit: Rule = {
@@ -8,7 +14,7 @@ export const policyLimit: Rule = {
   severity: "error",
   locked: true,
   summary: "The size, lifetime and list price are within `policy.limits`.",
-  why: "These need no gate, so the policy is what bounds the bill. It bounds what the runtime gives as well as what is asked for, and the plan's price in place of the template's own estimate.",
+  why: "These need no gate, so the policy is what bounds the bill. It bounds what the runtime gives as well as what is asked for, so a limit that the plan does not keep meets no ceiling. It bounds the plan's price in place of the template's own estimate.",
   help: "Ask for less, or ask the policy's owners to change it first, in a change of its own.",
 
   *template({ fields, folder }, { project: { config }, planned }) {
@@ -23,16 +29,21 @@ export const policyLimit: Rule = {
     );
     for (const item of [...asked, ...granted]) {
       if (item.kind !== "limit" || !compute.isGiven()) continue;
-      const whose = asked.includes(item)
-        ? ""
-        : `, which is what ${fields.get("runtime").value} gives`;
-      const related = [{ at: ceilings.get(item.name).place, message: "the policy" }];
-      yield {
+      const message = `the policy forbids ${describeExcess(item)}`;
+      const fault = {
         at: compute.get(item.name).place,
         subject: excessName(item),
-        message: `the policy forbids ${describeExcess(item)}${whose}`,
-        related,
+        message,
+        related: [{ at: ceilings.get(item.name).place, message: "the policy" }],
       };
+      if (!planned || asked.includes(item)) yield fault;
+      else {
+        yield {
+          ...fault,
+          message: `${message}, which is what ${fields.get("runtime").value} gives`,
+          help: helpFor(planned, item.name),
+        };
+      }
     }
 
     const most = ceilings.get("hourlyCost");
@@ -48,3 +59,7 @@ export const policyLimit: Rule = {
     };
   },
 };
+
+function helpFor(planned: Planned, name: LimitName): string {
+  return `The plan says: ${keepingOf(planned, name).reason}. Choose a size or a runtime that stays within the limit.`;
+}

@@ -6,6 +6,7 @@ import { printable } from "../../finding/printable.js";
 import type { AcceptedGap } from "../../generated/types.js";
 import type { NativeGrant, NativeSandbox } from "../../native/sandbox.js";
 import { yamlText } from "../../registry/gate-draft.js";
+import { RUNTIMES } from "../../runtimes/index.js";
 
 export interface Draft {
   readonly id: string;
@@ -39,9 +40,11 @@ export function templateText(draft: Draft): { text: string; defaults: string[] }
     return `${path.split(".").at(-1)}: ${value} ${MARK}`;
   };
   const given = new Map(Object.entries(sandbox.limits).filter(([, value]) => value !== undefined));
+  const image = sandbox.image ? { source: sandbox.image } : undefined;
+  const fixed = RUNTIMES[sandbox.runtime].fixedSize?.(image);
   const compute = [
     ...Array.from(given, ([name, value]) => `${name}: ${value}`),
-    ...Object.entries(COMPUTE_DEFAULTS)
+    ...Object.entries({ ...COMPUTE_DEFAULTS, ...fixed?.size })
       .filter(([name]) => !given.has(name))
       .map(([name, value]) => marked(`compute.${name}`, value)),
   ];

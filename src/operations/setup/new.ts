@@ -6,7 +6,7 @@ import { gateUnapproved } from "../../lint/rules/gate-unapproved.js";
 import type { Options } from "../../options.js";
 import type { Project } from "../../registry/project.js";
 import type { Template } from "../../registry/template.js";
-import { runtimeOf } from "../../runtimes/planned.js";
+import { fixedSizeOf, runtimeOf } from "../../runtimes/planned.js";
 import { elsewhere, runtimeNamed } from "../elsewhere.js";
 import { findingsOf, refusal } from "../findings.js";
 import { draftGate, isUngateable } from "../gate.js";
@@ -33,9 +33,8 @@ export async function newTemplate(id: string, options: NewOptions): Promise<Setu
 
   return inNewFolder(project, folder, async () => {
     const fields = fieldsFor(project, source, folder);
-    const yaml = templateYaml(
-      options.from ? fields : withinLimits(fields, project.config.ceiling.limits),
-    );
+    const { compute } = options.from ? fields : withinLimits(fields, project.config.ceiling.limits);
+    const yaml = templateYaml({ ...fields, compute: { ...compute, ...fixedSizeOf(source)?.size } });
     const text = `${schemas.pointer(folder, "template")}\n${yaml}`;
     writeFileSync(join(folder, "template.yaml"), text);
     writeFileSync(join(folder, "README.md"), readmeText(id, source));

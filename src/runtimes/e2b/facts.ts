@@ -1,4 +1,5 @@
-import type { Runtime } from "../runtime.js";
+import type { BaseImage } from "../../generated/types.js";
+import type { FixedSize, Runtime } from "../runtime.js";
 
 // Limits are from E2B's billing page and its server's source (e2b-dev/infra, 2026-08-21).
 
@@ -20,7 +21,13 @@ export const ACCEPTS: Runtime["accepts"] = {
   },
 };
 
-export const DEFAULT_TEMPLATE = { name: "base", cpu: 2, memoryMb: 512 };
+export const DEFAULT_TEMPLATE = "base";
+
+/** Every template's size is set when it is built, but only that of E2B's own is known here. */
+export function fixedSize(image: BaseImage | undefined): FixedSize | undefined {
+  const isDefault = !image || image.source.split(":")[0] === DEFAULT_TEMPLATE;
+  return isDefault ? { image: DEFAULT_TEMPLATE, size: { cpu: 2, memoryMb: 512 } } : undefined;
+}
 
 export const PRICES = {
   perCpuHour: 0.0504,

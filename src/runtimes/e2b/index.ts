@@ -1,5 +1,5 @@
 import type { Runtime } from "../runtime.js";
-import { ACCEPTS } from "./facts.js";
+import { ACCEPTS, fixedSize } from "./facts.js";
 import { planE2b } from "./plan.js";
 
 export const e2b: Runtime = {
@@ -7,6 +7,7 @@ export const e2b: Runtime = {
   imageKind: "provider",
   credentials: ["E2B_API_KEY", "E2B_ACCESS_TOKEN"],
   accepts: ACCEPTS,
+  fixedSize,
   suits: ["untrusted", "eval", "evals", "script", "ephemeral", "code interpreter"],
   testedAgainst: "The real SDK and a loopback stand-in, which runs the probes in a local sandbox.",
   plan: planE2b,

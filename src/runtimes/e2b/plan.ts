@@ -6,18 +6,20 @@ import {
   type Keeping,
   type Plan,
   partial,
+  unbounded,
   unsupported,
 } from "../runtime.js";
 import { priceOf } from "../shared/cloud/price.js";
 import type { Spec } from "../spec.js";
 import { planEgress } from "./egress.js";
-import { DEFAULT_TEMPLATE, HOBBY_LIFETIME_SECONDS, PRICES } from "./facts.js";
+import { DEFAULT_TEMPLATE, fixedSize, HOBBY_LIFETIME_SECONDS, PRICES } from "./facts.js";
 
 /** Every option is stated: E2B's defaults are open egress and public inbound traffic. */
 export function planE2b(spec: Spec): Plan<SandboxOpts> {
   const { timeoutSeconds } = spec.compute;
   const egress = planEgress(spec.egress);
   const template = templateName(spec.image);
+  const granted = fixedSize(spec.image)?.size;
   return {
     options: {
       template,
@@ -29,29 +31,31 @@ export function planE2b(spec: Spec): Plan<SandboxOpts> {
       metadata: { "sandpact.template": spec.id },
     },
     enforcement: { ...enforcementOf(spec, template), egress: egress.keeping },
-    price: priceOf(spec.compute, PRICES),
+    granted,
+    price: priceOf(granted ?? spec.compute, PRICES),
   };
 }
 
 /** A bare name is E2B's own way to say "the current build". */
 function templateName(image: BaseImage | undefined): string {
-  if (!image) return DEFAULT_TEMPLATE.name;
+  if (!image) return DEFAULT_TEMPLATE;
   return image.tag && image.tag !== "latest" ? `${image.source}:${image.tag}` : image.source;
 }
 
 function enforcementOf(spec: Spec, template: string): Omit<EnforcementTable, "egress"> {
   const [mount] = spec.mounts;
-  const sizeIsFixed = (size: string): Keeping =>
+  const fixed = fixedSize(spec.image);
+  const sizeIsFixed = (name: "cpu" | "memoryMb", unit: string): Keeping =>
     partial(
-      `fixed when the E2B template is built${template === DEFAULT_TEMPLATE.name ? `; base has ${size}` : ""}`,
+      `fixed when the E2B template is built${fixed ? `; ${fixed.image} has ${fixed.size[name]} ${unit}` : ""}`,
     );
   const needsPro = spec.compute.timeoutSeconds > HOBBY_LIFETIME_SECONDS;
   return {
     image: spec.image?.digest
       ? partial(`E2B boots the template ${template} by name, and cannot pin a digest`)
       : enforced(`E2B boots the template ${template}`),
-    cpu: sizeIsFixed(`${DEFAULT_TEMPLATE.cpu} vCPUs`),
-    memory: sizeIsFixed(`${DEFAULT_TEMPLATE.memoryMb} MiB`),
+    cpu: sizeIsFixed("cpu", "vCPUs"),
+    memory: sizeIsFixed("memoryMb", "MiB"),
     timeout: enforced(
       `E2B kills the sandbox at its deadline${needsPro ? "; over an hour needs the Pro plan" : ""}`,
     ),
@@ -70,7 +74,7 @@ function enforcementOf(spec: Spec, template: string): Omit<EnforcementTable, "eg
     root: spec.root
       ? enforced("commands run as root")
       : partial("commands run as a user who has sudo; root is confined by the VM"),
-    disk: partial("fixed by the E2B template and the account's plan"),
+    disk: unbounded("fixed by the E2B template and the account's plan"),
     processes: unsupported("E2B has no process limit"),
   };
 }

@@ -1,5 +1,5 @@
 import type { FlyMachinesOptions } from "../../generated/types.js";
-import { enforced, type Plan, partial, unsupported } from "../runtime.js";
+import { enforced, type Plan, partial, unbounded, unsupported } from "../runtime.js";
 import { noHostMounts, rounded } from "../shared/cloud/keeping.js";
 import { priceOf } from "../shared/cloud/price.js";
 import { imageName } from "../shared/engine/plan.js";
@@ -49,11 +49,13 @@ export function planFly(spec: Spec): Plan<FlyOptions> {
       image: enforced(`Fly boots ${image}, without its entrypoint`),
       cpu: rounded(asked.cpu, granted.cpu, "vCPU", "the VM's size, in shared vCPUs"),
       memory: rounded(asked.memoryMb, granted.memoryMb, "MiB", "the VM's size"),
-      timeout: partial("the deadline is a timer in the guest, which root there can defeat"),
+      timeout: (spec.root ? unbounded : partial)(
+        "the deadline is a timer in the guest, which root there can defeat",
+      ),
       egress,
       ingress,
       mounts: noHostMounts(spec, "Fly"),
-      secrets: enforced(
+      secrets: partial(
         "only declared slots are passed, with a command; Fly is told to leave out the app's secrets, which is unverified, so use an app that has none",
       ),
       capabilities: partial("Fly drops none; they are confined by the VM"),

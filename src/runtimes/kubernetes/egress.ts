@@ -1,5 +1,5 @@
 import { formatHost, formatTarget, type Port, type Target } from "../../envelope/target.js";
-import { enforced, type Keeping, unsupported } from "../runtime.js";
+import { enforced, type Keeping, partial, unsupported } from "../runtime.js";
 import { cidrOf, coverageOf, grantOf } from "../shared/cloud/targets.js";
 import { CILIUM_WITH_DEEP_WILDCARDS, CLUSTER_DNS } from "./facts.js";
 import type { CiliumRule, EgressRule, Filled, NameMatch, Peer, PolicyPort } from "./manifests.js";
@@ -104,10 +104,11 @@ function keepingOf(
       grantOf(name),
     );
   }
-  const depth = names.some(({ host }) => host.kind === "subdomains")
-    ? `; before Cilium ${CILIUM_WITH_DEEP_WILDCARDS} a wildcard may reach only one label deep`
-    : "";
-  return enforced(
-    `Cilium allows only the addresses that an allowed name resolves to; that rests on the cluster, which boot tests${depth}`,
-  );
+  const how =
+    "Cilium allows only the addresses that an allowed name resolves to; that rests on the cluster, which boot tests";
+  return names.some(({ host }) => host.kind === "subdomains")
+    ? partial(
+        `${how}; before Cilium ${CILIUM_WITH_DEEP_WILDCARDS} a wildcard may reach only one label deep`,
+      )
+    : enforced(how);
 }

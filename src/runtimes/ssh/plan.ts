@@ -1,4 +1,4 @@
-import { enforced, type Plan, partial, unsupported } from "../runtime.js";
+import { enforced, type Plan, unbounded, unsupported } from "../runtime.js";
 import {
   type BubblewrapOptions,
   planBubblewrap,
@@ -18,7 +18,7 @@ export function planSsh(spec: Spec): Plan<SshPlanOptions> {
   const { args, image, env, proxyAllows } = local.options;
   const { timeoutSeconds } = spec.compute;
   const [mount] = spec.mounts;
-  const noCgroup = partial("not applied: sandpact makes no cgroup on the far host");
+  const noCgroup = unbounded("not applied: sandpact makes no cgroup on the far host");
   return {
     options: { connection: { ...spec.options }, args, image, env, proxyAllows, timeoutSeconds },
     enforcement: {

@@ -1,6 +1,6 @@
 import type { Sandbox } from "@vercel/sandbox";
 import type { BaseImage } from "../../generated/types.js";
-import { enforced, type Keeping, type Plan, partial, unsupported } from "../runtime.js";
+import { enforced, type Keeping, type Plan, partial, unbounded, unsupported } from "../runtime.js";
 import { noHostMounts, rounded } from "../shared/cloud/keeping.js";
 import { priceOf } from "../shared/cloud/price.js";
 import { imageName } from "../shared/engine/plan.js";
@@ -52,7 +52,9 @@ export function planVercel(spec: Spec) {
       root: spec.root
         ? enforced("commands run as root")
         : partial("commands run as a user who has sudo; root is confined by the VM"),
-      disk: partial(`${asked.diskMb} MiB asked; Vercel fixes the size, and takes no option for it`),
+      disk: unbounded(
+        `${asked.diskMb} MiB asked; Vercel fixes the size, and takes no option for it`,
+      ),
       processes: unsupported("Vercel has no process limit"),
     },
     granted,
