@@ -2,6 +2,7 @@ import type { Place, SourceFile } from "../finding/place.js";
 import {
   findAssignedSecrets,
   findSecrets,
+  holdsSecret,
   isNamedSecret,
   isReference,
   isSecretName,
@@ -128,7 +129,7 @@ class Masker {
       ? [...findSecrets(text), ...findAssignedSecrets(text), ...misplacedSecrets(text, path)]
       : [];
     const first = spans[0];
-    const isNamed = isSecretName(name) || (parent === "env" && this.slots.has(name));
+    const isNamed = holdsSecret(name, text) || (parent === "env" && this.slots.has(name));
     if (isNamed && isLiteral(node, name, parent)) this.#hiddenWhole.add(origin);
     const isWhole = this.#hiddenWhole.has(origin);
     if (!first && !isWhole) return node;
@@ -175,5 +176,7 @@ function misplacedSecrets(text: string, path: readonly string[]): SecretSpan[] {
     return spanOf("a password in a URL", LOGIN.exec(text)?.indices?.[1]);
   const isSlot = isInSlots(path);
   const filled = isSlot || path.at(-1) === "env" ? FILLED_IN.exec(text) : null;
-  return isSlot || isSecretName(filled?.[1] ?? "") ? spanOf(NAMED_VALUE, filled?.indices?.[2]) : [];
+  return isSlot || holdsSecret(filled?.[1] ?? "", filled?.[2])
+    ? spanOf(NAMED_VALUE, filled?.indices?.[2])
+    : [];
 }

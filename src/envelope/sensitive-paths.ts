@@ -1,4 +1,4 @@
-import type { HostPath } from "./host-path.js";
+import { formatHostPath, type HostPath } from "./host-path.js";
 
 /** Patterns are lower case, since macOS ignores case. A `*` is any one segment. */
 type Entry = readonly [pattern: readonly string[], what: string];
@@ -7,9 +7,17 @@ const entries = (what: string, paths: string[]) =>
   paths.map((path): Entry => [path.split("/"), what]);
 
 const ENGINE = "a container engine's socket";
+const HYPERVISOR = "a hypervisor's socket";
 const CREDENTIALS = "credentials";
 
-const ENGINES = ["docker", "containerd", "podman", "crio", "k3s", "buildkit", "lxd", "incus"];
+const ENGINES = [
+  ...["docker", "containerd", "podman", "crio", "k3s", "k0s", "buildkit", "lxd", "incus", "lxc"],
+  ...["cri-dockerd", "balena-engine", "sysbox"],
+];
+const HYPERVISORS = [
+  ...["libvirt", "qemu-server", "xen", "xenstored", "firecracker", "firecracker-containerd"],
+  ...["cloud-hypervisor", "kata-containers", "vc", "multipass_socket"],
+];
 const SERVICES = ["user", "dbus", "systemd"];
 
 const IN_HOME = [
@@ -35,7 +43,8 @@ const IN_HOME = [
     ],
   ]),
   ...entries(ENGINE, [".colima", ".orbstack", ".rd", ".lima", ".local/share/containers"]),
-  ...entries(ENGINE, ["library/containers/com.docker.docker"]),
+  ...entries(ENGINE, ["library/containers/com.docker.docker", ".finch"]),
+  ...entries(HYPERVISOR, [".config/libvirt", ".crc"]),
 ];
 
 const HOMES = [
@@ -57,6 +66,10 @@ const ON_DISK = [
       ["docker.sock", ...ENGINES].map((name) => `${run}/${name}`),
     ),
     ...entries(
+      HYPERVISOR,
+      HYPERVISORS.map((name) => `${run}/${name}`),
+    ),
+    ...entries(
       "the sockets of the host's services",
       SERVICES.map((name) => `${run}/${name}`),
     ),
@@ -64,45 +77,131 @@ const ON_DISK = [
   ]),
   ...entries("a container engine's storage", [
     ...[...ENGINES, "containers", "kubelet"].map((name) => `var/lib/${name}`),
-    ...["var/snap/docker", "var/snap/lxd"],
+    ...["var/snap/docker", "var/snap/lxd", "var/snap/microk8s"],
   ]),
-  ...HOMES.flatMap((home) =>
-    IN_HOME.map(([path, what]): Entry => [[...home.split("/"), ...path], what]),
-  ),
+  ...entries("a hypervisor's storage", ["var/lib/libvirt", "var/snap/multipass"]),
 ];
 
-/** macOS shows the same folders a second time, on its data volume. */
-const FROM_TOP = [
-  ...ON_DISK,
-  ...ON_DISK.map(([path, what]): Entry => [["system", "volumes", "data", ...path], what]),
-];
+/** What the host runs, or reads to decide what to run. Reading it is harmless, and writing it is not. */
+const RUN = "files that the host runs";
 
-const ANYWHERE = new Map([
-  ...[".ssh", ".gnupg", ".aws", ".kube"].map((name) => [name, CREDENTIALS] as const),
-  ...["docker", "docker-host", "podman", "containerd", "crio"].map(
-    (name) => [`${name}.sock`, ENGINE] as const,
+const RUN_IN_HOME = entries(RUN, [
+  ...[".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases"],
+  ...[".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", ".oh-my-zsh", ".bashrc.d"],
+  ...[
+    ".cshrc",
+    ".tcshrc",
+    ".kshrc",
+    ".login",
+    ".xprofile",
+    ".xinitrc",
+    ".xsessionrc",
+    ".gitconfig",
+  ],
+  ...["git", "fish", "zsh", "nushell", "systemd", "autostart", "environment.d"].map(
+    (name) => `.config/${name}`,
   ),
+  ...["bin", ".local/bin", ".cargo/bin", "go/bin", ".deno/bin", ".bun/bin", ".npm-global"],
+  ...[".nvm", ".pyenv", ".rbenv", ".asdf", ".linuxbrew", "library/launchagents"],
 ]);
 
-/** What a mount of this path would expose, if it is, holds or lies in a route to the host. */
-export function exposedBy(path: HostPath): string | undefined {
-  const segments = path.segments.map((segment) => segment.normalize("NFKC").toLowerCase());
-  if (segments.length === 0 && (path.base === "/" || path.up > 0))
-    return "everything below it, credentials included";
-  const touches = (table: readonly Entry[], from = 0) =>
-    table.find(([pattern]) =>
-      pattern.every(
-        (part, index) => [undefined, part].includes(segments[from + index]) || part === "*",
-      ),
-    )?.[1];
-  const named = segments.map((segment) => ANYWHERE.get(segment)).find(Boolean);
+const RUN_ON_DISK = entries(RUN, [
+  ...["usr", "bin", "sbin", "lib", "lib32", "lib64", "boot", "var/spool", "snap", "nix"],
+  ...["opt/bin", "opt/cni/bin", "opt/homebrew", "opt/local", "applications"],
+  ...["library/launchagents", "library/launchdaemons"],
+]);
 
-  if (path.base === "/") return named ?? touches(FROM_TOP);
-  if (path.up === 0) return named ?? (path.base === "~" ? touches(IN_HOME) : undefined);
+interface Tables {
+  readonly inHome: readonly Entry[];
+  readonly fromTop: readonly Entry[];
+}
+
+function tables(inHome: readonly Entry[], onDisk: readonly Entry[]): Tables {
+  const under = (folder: string, some: readonly Entry[]) =>
+    some.map(([path, what]): Entry => [[...folder.split("/"), ...path], what]);
+  const fromTop = [...onDisk, ...HOMES.flatMap((home) => under(home, inHome))];
+  // macOS shows the same folders a second time, on its data volume.
+  return { inHome, fromTop: [...fromTop, ...under("system/volumes/data", fromTop)] };
+}
+
+const TO_READ = tables(IN_HOME, ON_DISK);
+/** Built on first use, since most runs see no writable mount. */
+let toWrite: Tables | undefined;
+
+/** These are known by their names, wherever they lie. */
+const ANYWHERE: readonly (readonly [RegExp, string])[] = [
+  [/^\.(?:ssh|gnupg|aws|kube)$/, CREDENTIALS],
+  [
+    /^(?:docker|cri-dockerd?|podman|containerd|crio|buildkit|balena|isulad)[\w.-]{0,32}\.sock(?:\.ttrpc)?$/,
+    ENGINE,
+  ],
+  [
+    /^(?:(?:libvirt|virt[a-z]{1,16}d)-(?:admin-)?sock(?:-ro)?|(?:firecracker|cloud-hypervisor)\.sock(?:et)?)$/,
+    HYPERVISOR,
+  ],
+];
+
+/** The host's public data, which is commonly shared read-only. It is often a link. */
+const PUBLIC_DATA =
+  /^(?:\/private)?\/etc\/(?:localtime|timezone|os-release|(?:ssl\/certs|ca-certificates|pki\/(?:tls\/certs|ca-trust))(?:\/.*)?)$/;
+const NOTHING_TO_STEAL = /^\/dev\/u?random$|\/\.ssh\/(?:known_hosts|[^/]+\.pub)$/;
+
+interface HostMount {
+  readonly path: HostPath;
+  readonly mode: "ro" | "rw";
+}
+
+export function isPublicData({ path, mode }: HostMount): boolean {
+  return mode === "ro" && PUBLIC_DATA.test(formatHostPath(path));
+}
+
+/** What a mount hands over of the host. Templates, audited files and real paths are all judged here. */
+export function exposedByMount(mount: HostMount): string | undefined {
+  const { path, mode } = mount;
+  const text = formatHostPath(path);
+  if (text === "/dev/null" || isPublicData(mount)) return undefined;
+  if (mode === "ro") return NOTHING_TO_STEAL.test(text) ? undefined : exposedBy(path);
+  toWrite ??= tables(RUN_IN_HOME, RUN_ON_DISK);
+  return exposedBy(path) ?? lookUp(path, toWrite);
+}
+
+/** What reading this path would expose, if it is, holds or lies in a route to the host. */
+export function exposedBy(path: HostPath): string | undefined {
+  if (path.segments.length === 0 && (path.base === "/" || path.up > 0))
+    return "everything below it, credentials included";
+  const segments = folded(path);
+  const named = ANYWHERE.find(([name]) => segments.some((segment) => name.test(segment)));
+  return named?.[1] ?? lookUp(path, TO_READ);
+}
+
+const folded = ({ segments }: HostPath) =>
+  segments.map((segment) => segment.normalize("NFKC").toLowerCase());
+
+/** Names that a project beside the root is as likely to have as a folder of the system or a home. */
+const PROJECT_NAME =
+  /^(?:library|system|users|home|root|private|var|run|mnt|dev|go|bin|lib|boot|opt|snap|nix|applications)$/;
+
+function lookUp(path: HostPath, { inHome, fromTop }: Tables): string | undefined {
+  const segments = folded(path);
+  const isSibling = path.base === "." && path.up === 1;
+  const touches = (table: readonly Entry[], from = 0) => {
+    // Such a sibling counts only where its path spells out the rest, as ../var/run/docker does.
+    const mayBeProject = isSibling && PROJECT_NAME.test(segments[from] ?? "");
+    return table.find(
+      ([pattern]) =>
+        (!mayBeProject || (pattern.length > 1 && segments.length >= from + pattern.length)) &&
+        pattern.every(
+          (part, index) => [undefined, part].includes(segments[from + index]) || part === "*",
+        ),
+    )?.[1];
+  };
+
+  if (path.base === "/") return touches(fromTop);
+  if (path.up === 0) return path.base === "~" ? touches(inHome) : undefined;
   // A path that climbs out of its base may land at the top or in a home folder. One step above ~
   // are the other homes, and a longer path may name its way into one.
-  const inAnotherHome = path.base === "~" || segments.length > 1 ? touches(IN_HOME, 1) : undefined;
-  return named ?? touches(FROM_TOP) ?? touches(IN_HOME) ?? inAnotherHome;
+  const inAnotherHome = path.base === "~" || segments.length > 1 ? touches(inHome, 1) : undefined;
+  return touches(fromTop) ?? touches(inHome) ?? inAnotherHome;
 }
 
 /** Whether a mount of this path certainly holds a container engine's socket. */

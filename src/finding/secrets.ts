@@ -74,9 +74,8 @@ const NOT_SECRET =
 /** Endings that leave no doubt, unlike those of x-secret-owner or projectKey. */
 const SURELY_SECRET =
   /(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|(?:^|_)(?:CREDENTIALS?|PASS|PAT|PWD)|(?:API|ACCESS|SECRET|PRIVATE|SIGNING|ENCRYPTION|MASTER)_?KEY)_?\d*$/;
-/** What documentation writes in a secret's place, and what a switch is set to. */
-const STAND_IN =
-  /^(?:[$<{`•]|%\w+%|your[-_]|https?:\/\/)|(?:\.{3}|…|\*{3})$|^(?:x+|true|false|yes|no|on|off|[01])$/i;
+/** What documentation writes in a secret's place. */
+const STAND_IN = /^(?:[$<{`•]|%\w+%|your[-_]|https?:\/\/)|(?:\.{3}|…|\*{3})$|^x+$/i;
 /** `$NAME`, `${name}` or `$(command)`, and not a password that starts with a dollar sign. */
 const REFERENCE = /^\$(?:[{(]|[A-Z_][A-Z\d_]*\b)/;
 
@@ -93,7 +92,7 @@ function wordsOf(name: string): string {
 
 /** Whether a name and its value make a secret in free-form data or prose, where names prove less. */
 export function isNamedSecret(name: string, value: string): boolean {
-  if (!isSecretName(name) || STAND_IN.test(value)) return false;
+  if (!holdsSecret(name, value) || STAND_IN.test(value)) return false;
   const looksGenerated = value.length >= 16 && /\d/.test(value) && /[a-z]/i.test(value);
   return looksGenerated || SURELY_SECRET.test(wordsOf(name));
 }
@@ -106,7 +105,7 @@ export function findAssignedSecrets(text: string): SecretSpan[] {
   const spans: SecretSpan[] = [];
   for (let match = names.exec(text); match; match = names.exec(text)) {
     const [, name = ""] = match;
-    if (!isSecretName(name)) continue;
+    if (!hasSecretWord(name)) continue;
     const start = names.lastIndex;
     values.lastIndex = start;
     const [word = ""] = values.exec(text) ?? [];
@@ -121,12 +120,44 @@ export function findAssignedSecrets(text: string): SecretSpan[] {
 /** Each name that SECRET_WORD matches has one of these in it. */
 const SECRET_STEM = /TOKEN|SECRET|PASS|KEY|CREDENTIAL|PAT|PWD|AUTH/;
 
-/** Whether a variable's name says that its value is a secret. */
-export function isSecretName(name: string): boolean {
+function hasSecretWord(name: string): boolean {
   if (name.length > 128 || !SECRET_STEM.test(name.toUpperCase())) return false;
   const words = wordsOf(name);
   return SECRET_WORD.test(words) && !ABOUT_A_SECRET.test(words) && !NOT_SECRET.test(words);
 }
+
+const SWITCH = /^(?:true|false|yes|no|on|off|enabled?|disabled?|none|[01])$/i;
+const NUMBER = /^-?\d{1,10}(?:\.\d{1,6})?(?:ms|[smhdwk%])?$/;
+/** Words with no digit among them, or one short word such as RS256. */
+const PLAIN_NAME =
+  /^(?:[A-Za-z]{1,16}(?:[-_.:/ ]{1,3}[A-Za-z]{1,16}){0,7}|[A-Za-z]{1,8}-?\d{1,3})$/;
+
+/** Names that say which kind of setting they hold. */
+const OF_A_SWITCH =
+  /(?:^|_)(?:USE|ENABLE|REQUIRE|ALWAYS|NO)_(?:[A-Z]+_)?AUTH$|_(?:DUMMY|DISABLED)$/;
+const OF_A_NUMBER =
+  /_(?:SECONDS|SECS?|MS|MINUTES|MINS?|HOURS|DAYS|EXPIRY|EXPIRES(?:_IN)?|EXPIRATION|LIFETIME|AGE|TIME|TIMEOUT|DURATION|INTERVAL|THRESHOLD|RATE|ROUNDS|ITERATIONS|RETRIES|ATTEMPTS|MAX|BITS|PORT|VERSION)$/;
+const OF_A_NAME =
+  /(?:^|_)(?:PROJECT|ORG|ORGANIZATION|ISSUE|SPACE|OBJECT|STATE|LOCK|QUEUE|ROW|FOREIGN|RANGE|SHARD|INDEX|LOOKUP|LABEL|TAG|TOPOLOGY|IDEMPOTENCY)_KEY$|_(?:ISSUER|AUDIENCE|ALGORITHM|PROVIDER|METHOD|BACKEND|SCOPES?|FORMAT|ENCODING|REGION|POLICY|STRATEGY|SOURCE)$/;
+
+/**
+ * Whether a variable holds a secret, in a template or an audited file: its name says so, and its
+ * value is no switch, number or plain name. A value that is not known is taken for what the name says.
+ */
+export function holdsSecret(name: string, value: string | undefined): boolean {
+  if (!hasSecretWord(name)) return false;
+  const words = wordsOf(name);
+  if (value === undefined) return !OF_A_SWITCH.test(words) && !OF_A_NUMBER.test(words);
+  if (SWITCH.test(value)) return false;
+  if (SURELY_SECRET.test(words)) return true;
+  if (!NUMBER.test(value)) return !(OF_A_NAME.test(words) && PLAIN_NAME.test(value));
+  // A PIN is a password too, and so is 123456.
+  const asPassword = /PASSW|PASSPHRASE|PWD|(?:^|_)PASS_/.test(words) ? /^\d{3,}$/ : /^\d{6,}$/;
+  return !OF_A_NUMBER.test(words) && !OF_A_NAME.test(words) && asPassword.test(value);
+}
+
+/** Whether a name alone says that its value is a secret. */
+export const isSecretName = (name: string): boolean => holdsSecret(name, undefined);
 
 /** What follows a name on its line: a quoted value, a plain one, or nothing. */
 const ASSIGNED = /"(?:[^"\\\n]|\\.)*"?|'(?:[^'\n]|'')*'?|[^\s{[].*|$/my;
@@ -144,14 +175,15 @@ export function maskAssignments(text: string): string {
   const names = /(?<![\w.-])([\w.-]+)(?:["'][ \t]*:|:(?=\s)|[ \t]*=)[ \t]*/g;
   const spans: { start: number; end: number }[] = [];
   for (let name = names.exec(text); name; name = names.exec(text)) {
-    if (!isSecretName(name[1] ?? "")) continue;
+    if (!hasSecretWord(name[1] ?? "")) continue;
     const start = names.lastIndex;
     ASSIGNED.lastIndex = start;
     const opening = text.slice(start, start + 128).replace(/^["']/, "");
     if (isReference(opening) && !HAS_DEFAULT.test(opening)) continue;
     if (!ASSIGNED.test(text)) continue;
     names.lastIndex = endOfValue(text, name.index, ASSIGNED.lastIndex);
-    spans.push({ start, end: names.lastIndex });
+    const value = text.slice(start, names.lastIndex).replace(/^(["'])(.*)\1$/, "$2");
+    if (holdsSecret(name[1] ?? "", value)) spans.push({ start, end: names.lastIndex });
   }
   return mask(text, [...spans, ...valuesAfterNames(text)]);
 }
@@ -159,7 +191,7 @@ export function maskAssignments(text: string): string {
 function valuesAfterNames(text: string): { start: number; end: number }[] {
   return NAME_THEN_VALUE.flatMap((pattern) => [...text.matchAll(pattern)]).flatMap((match) => {
     const [start, end] = match.indices?.[2] ?? [0, 0];
-    return isSecretName(match[1] ?? "") ? { start, end } : [];
+    return holdsSecret(match[1] ?? "", match[2]) ? { start, end } : [];
   });
 }
 

@@ -1,20 +1,10 @@
 import { FORBIDDEN_CAPABILITIES } from "../envelope/capabilities.js";
-import { formatHostPath, type HostPath } from "../envelope/host-path.js";
-import { exposedBy } from "../envelope/sensitive-paths.js";
+import type { HostPath } from "../envelope/host-path.js";
+import { exposedByMount } from "../envelope/sensitive-paths.js";
 import { placeKey } from "../finding/place.js";
 import type { NativeGrant, NativeSandbox } from "../native/sandbox.js";
 import { byPlace } from "./by-place.js";
 import type { RuleFault } from "./rule.js";
-
-/** Files that are commonly shared read-only, and that hold nothing to steal. */
-const HARMLESS_TO_READ =
-  /^\/(?:etc\/(?:localtime|timezone|os-release|ssl\/certs(?:\/.*)?)|dev\/u?random)$|\/\.ssh\/(?:known_hosts|[^/]+\.pub)$/;
-
-/** What the host runs, or reads to decide what to run. Reading it is harmless, and writing it is not. */
-const RUN_BY_THE_HOST = [
-  /^\/(?:usr|s?bin|lib(?:64)?|boot|var\/spool)(?:\/|$)/,
-  /^(?:~|\/root|\/(?:home|Users)\/[^/]+)\/(?:\.(?:bash(?:rc|_profile|_login|_aliases)|z(?:shrc|shenv|profile|login)|profile|gitconfig|local\/bin|config\/(?:git|fish|systemd|autostart))|bin|Library\/LaunchAgents)(?:\/|$)/,
-];
 
 export function hostGrants({ granted }: NativeSandbox, ...names: string[]): NativeGrant[] {
   return granted.filter(({ grant }) => grant.kind === "host" && names.includes(grant.name));
@@ -56,11 +46,7 @@ export const isParentFolder = ({ base, up, segments }: HostPath) =>
 /** What a mount exposes of the host, if that is worth an error. */
 export function exposure({ grant }: NativeGrant): string | undefined {
   if (grant.kind !== "mount" || isParentFolder(grant.path)) return undefined;
-  const path = formatHostPath(grant.path);
-  const isHarmless = path === "/dev/null" || (grant.mode === "ro" && HARMLESS_TO_READ.test(path));
-  if (isHarmless) return undefined;
-  const isRun = grant.mode === "rw" && RUN_BY_THE_HOST.some((pattern) => pattern.test(path));
-  return exposedBy(grant.path) ?? (isRun ? "files that the host runs" : undefined);
+  return exposedByMount(grant);
 }
 
 export function exposingMounts(sandbox: NativeSandbox): NativeGrant[] {

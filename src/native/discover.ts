@@ -93,7 +93,7 @@ function readCandidate(tree: Tree, { path, whyUnlisted }: Candidate): FoundFile 
 }
 
 /** The top of a file's repository. Outside one, the nearest folder that looks like a project's top. */
-function rootOf(tree: Tree, path: string): string {
+export function rootOf(tree: Tree, path: string): string {
   const above = [...upToGitTop(tree, dirname(path))];
   const top = above.at(-1);
   if (top && isGitTop(tree, top)) return top;

@@ -46,6 +46,11 @@ export class Setting {
     return this.node !== undefined && !(this.node.kind === "scalar" && this.node.value === null);
   }
 
+  /** A scalar's text, with no judgement of it. A secret is masked. */
+  get written(): string | undefined {
+    return this.node?.kind === "scalar" ? this.node.text : undefined;
+  }
+
   get place(): Place {
     return this.node?.kind === "scalar" ? this.node.place : this.key;
   }

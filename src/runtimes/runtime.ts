@@ -1,11 +1,8 @@
 import type { Format } from "../document/schema.js";
 import type { LimitName, Limits } from "../envelope/envelope.js";
 import type { Grant } from "../envelope/grant.js";
-
 import type { Place } from "../finding/place.js";
-
 import type { BaseImage, Enforcement, Isolation, PlanField } from "../generated/types.js";
-
 import type { Launcher } from "./launcher.js";
 import type { Spec } from "./spec.js";
 

@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { whyUnreadable } from "../document/read.js";
 import { formatHostPath } from "../envelope/host-path.js";
-import { exposedBy } from "../envelope/sensitive-paths.js";
+import { exposedByMount, isPublicData } from "../envelope/sensitive-paths.js";
 import { SandpactError } from "../finding/error.js";
 import type { Machine, ResolvedMount } from "../runtimes/launcher.js";
 import { declaredLocation, exposedByRealPath } from "../runtimes/shared/real-path.js";
@@ -25,9 +25,13 @@ export function resolveMounts(
       throw refuse(`cannot be used: ${whyUnreadable(error)}`);
     }
     // A path that is forbidden by its very name got this far only because the config lifts the rule.
-    const isLifted = realPath === declared && exposedBy(mount.path) !== undefined;
-    const exposed = isLifted ? undefined : exposedByRealPath(realPath, machine);
+    const isLifted = realPath === declared && exposedByMount(mount) !== undefined;
+    // A project may itself stand in /usr/src or ~/bin, and its own folders are still its own to write.
+    const mode = isWithin(realPath, realpathSync(root)) ? "ro" : mount.mode;
+    const exposed = isLifted ? undefined : exposedByRealPath(realPath, machine, mode);
     if (exposed) throw refuse(`is really ${realPath}, which exposes ${exposed}`);
+    // Only the host's administrator decides where /etc/localtime and its like lead.
+    if (isPublicData(mount)) return { ...mount, realPath };
 
     const isApproved = mounts.some(
       ({ path, mode }) =>

@@ -33,6 +33,7 @@ import { egressOpen } from "./egress-open.js";
 import { egressPrivateAddress } from "./egress-private-address.js";
 import { egressUnexplained } from "./egress-unexplained.js";
 import { egressWhileOff } from "./egress-while-off.js";
+import { envNotExpanded } from "./env-not-expanded.js";
 import { extendsInvalid } from "./extends-invalid.js";
 import { gateEdited } from "./gate-edited.js";
 import { gateExpired } from "./gate-expired.js";
@@ -46,6 +47,7 @@ import { imageUnpinned } from "./image-unpinned.js";
 import { mountForbidden } from "./mount-forbidden.js";
 import { mountInvalidPath } from "./mount-invalid-path.js";
 import { mountModeConflict } from "./mount-mode-conflict.js";
+import { mountSelfWritable } from "./mount-self-writable.js";
 import { mountWhileOff } from "./mount-while-off.js";
 import { parseDuplicateKey } from "./parse-duplicate-key.js";
 import { parseError } from "./parse-error.js";
@@ -99,10 +101,12 @@ export const RULES: readonly Rule[] = [
   mountModeConflict,
   mountForbidden,
   mountInvalidPath,
+  mountSelfWritable,
   secretValue,
   secretInEnv,
   secretWithEgress,
   secretProviderKey,
+  envNotExpanded,
   redundantEntry,
   toolVersionRange,
   imageUnpinned,

@@ -1,5 +1,5 @@
 import { Invalid } from "../../envelope/invalid.js";
-import { exposedBy } from "../../envelope/sensitive-paths.js";
+import { exposedByMount } from "../../envelope/sensitive-paths.js";
 import { quote } from "../../finding/words.js";
 import type { Rule } from "../rule.js";
 
@@ -8,14 +8,14 @@ export const mountForbidden: Rule = {
   category: "access",
   severity: "error",
   summary:
-    "No mount is, holds or lies in an engine socket, /proc, /sys, /dev, /etc or a credential folder.",
-  why: "Each hands over the host or its accounts, even when read-only: a socket takes commands and a key can be copied.",
+    "No mount is, holds or lies in an engine's or hypervisor's socket, /proc, /sys, /dev, /etc or a credential folder, and none can write what the host runs.",
+  why: "Each hands over the host or its accounts, even when read-only: a socket takes commands and a key can be copied. The host also runs what is written to a shell's start-up file or a folder of programs. Public data, such as a read-only /etc/ssl/certs, is not reported.",
   help: "Mount a folder that holds only what the sandbox needs. Pass a credential through a secret slot.",
 
   *template({ mounts }) {
     for (const { host, path, mode } of mounts) {
       if (path instanceof Invalid) continue;
-      const exposed = exposedBy(path);
+      const exposed = exposedByMount({ mode, path });
       if (exposed)
         yield {
           at: host.place,

@@ -1,4 +1,4 @@
-import { isSecretName } from "../../finding/secrets.js";
+import { holdsSecret } from "../../finding/secrets.js";
 import { quote } from "../../finding/words.js";
 import type { Rule } from "../rule.js";
 
@@ -6,7 +6,8 @@ export const secretInEnv: Rule = {
   id: "secret-in-env",
   category: "access",
   severity: "error",
-  summary: "`env` has no secret-like name, and none that is a secret slot.",
+  summary:
+    "`env` has no secret-like name, unless it holds a switch or a number, and none that is a secret slot.",
   why: "`env` is plain text that needs no gate, and providers show it in their dashboards and logs.",
   help: "Move the name to secretSlots. If it is no secret, waive this with the name as the subject.",
   yieldsTo: ["secret-value"],
@@ -14,7 +15,8 @@ export const secretInEnv: Rule = {
   *template({ fields, envelope }) {
     const slots = new Set(envelope.get("secretSlots").value);
     for (const [name, variable] of fields.get("env").entries()) {
-      if (variable.isUnreadable || !(isSecretName(name) || slots.has(name))) continue;
+      if (variable.isUnreadable || !(holdsSecret(name, variable.value) || slots.has(name)))
+        continue;
       yield {
         at: variable.place,
         subject: name,

@@ -1,5 +1,5 @@
 import { placeKey } from "../../finding/place.js";
-import { isSecretName, NAMED_VALUE } from "../../finding/secrets.js";
+import { holdsSecret, NAMED_VALUE } from "../../finding/secrets.js";
 import type { Rule } from "../rule.js";
 
 export const secretValue: Rule = {
@@ -15,7 +15,7 @@ export const secretValue: Rule = {
     const named = fields
       .get("env")
       .entries()
-      .filter(([name]) => isSecretName(name));
+      .filter(([name, { value }]) => holdsSecret(name, value));
     const inEnv = new Set(named.map(([, { place }]) => placeKey(place)));
     for (const { at, kind } of secrets) {
       if (kind !== NAMED_VALUE || !inEnv.has(placeKey(at)))

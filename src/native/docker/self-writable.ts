@@ -1,27 +1,22 @@
-import { join, posix, relative, resolve, sep } from "node:path";
-import { formatHostPath } from "../../envelope/host-path.js";
 import { Invalid } from "../../envelope/invalid.js";
 import { listed } from "../../finding/words.js";
-import { isWithin } from "../../source/tree.js";
-import type { Container, Mount } from "./container.js";
+import { gitPaths, rewritable } from "../../registry/rewritable.js";
+import type { Container } from "./container.js";
 import type { Files } from "./files.js";
 import { hostPathOf, mountsByTarget } from "./mounts.js";
 
 /** Notes the files that decide the next start, or run on the host, and that a mount leaves writable. */
 export function noteSelfWritable(container: Container, files: Files): void {
   const { gitTop } = files;
-  const git = gitTop ? ["hooks", "config"].map((name) => join(gitTop, ".git", name)) : [];
+  const git = gitTop ? gitPaths(gitTop) : [];
   const guarded = [...new Set([container.at.file.path, ...files.opened, ...git])];
   const mounts = mountsByTarget(container);
+  const targets = new Set(mounts.keys());
   for (const [target, mount] of mounts) {
     if (mount.type !== "bind" || mount.isReadOnly) continue;
     const path = hostPathOf(mount.source, mount.setting, files);
-    if (path instanceof Invalid || path.base === "~") continue;
-    const source = resolve(files.root, formatHostPath(path));
-    const inside = (file: string) => posix.join(target, ...relative(source, file).split(sep));
-    const writable = guarded.filter(
-      (file) => isWithin(file, source) && mountAt(inside(file), mounts) === mount,
-    );
+    if (path instanceof Invalid) continue;
+    const writable = rewritable(guarded, { path, guestPath: target }, files.root, targets);
     if (writable.length === 0) continue;
     const names = writable.map((file) => files.nameOf(file));
     container.remarks.push({
@@ -30,12 +25,5 @@ export function noteSelfWritable(container: Container, files: Files): void {
       subject: names.join(", "),
       message: `the sandbox can rewrite ${listed(names)}, which the host acts on`,
     });
-  }
-}
-
-/** The innermost mount that holds a path, since it hides those around it. */
-function mountAt(guestPath: string, mounts: ReadonlyMap<string, Mount>): Mount | undefined {
-  for (let path = guestPath; ; path = posix.dirname(path)) {
-    if (mounts.has(path) || posix.dirname(path) === path) return mounts.get(path);
   }
 }

@@ -1,4 +1,4 @@
-import { isSecretName } from "../../finding/secrets.js";
+import { holdsSecret } from "../../finding/secrets.js";
 import { type Setting, secretNamed, type Tally } from "../setting.js";
 import { tomlFormat } from "../toml-format.js";
 import { flyLimits } from "./size.js";
@@ -40,8 +40,8 @@ function readServices(top: Setting, tally: Tally): void {
 }
 
 function readSecrets(top: Setting, tally: Tally): void {
-  for (const [name, { key }] of top.get("env").entries()) {
-    if (isSecretName(name)) tally.grant(secretNamed(name), key, "written out under env");
+  for (const [name, { key, written }] of top.get("env").entries()) {
+    if (holdsSecret(name, written)) tally.grant(secretNamed(name), key, "written out under env");
   }
   for (const file of top.get("files").oneOrMore()) {
     const secret = file.get("secret_name");

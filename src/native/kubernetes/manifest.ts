@@ -5,7 +5,7 @@ import { parseDocument, readText } from "../../document/read.js";
 import { parseYamlStream } from "../../document/yaml-stream.js";
 import type { Fault } from "../../finding/finding.js";
 import type { Place, SourceFile } from "../../finding/place.js";
-import { isSecretName, mask } from "../../finding/secrets.js";
+import { holdsSecret, mask } from "../../finding/secrets.js";
 import type { Tree } from "../../source/tree.js";
 
 export interface Resource {
@@ -105,7 +105,7 @@ function secretValues(node: Node): Place[] {
   if (node.kind !== "map") return [];
   const hidden = [
     ...(textAt(node, "kind") === "Secret" ? ["data", "stringData"] : []),
-    ...(isSecretName(textAt(node, "name") ?? "") ? ["value"] : []),
+    ...(holdsSecret(textAt(node, "name") ?? "", textAt(node, "value")) ? ["value"] : []),
   ];
   return [...node.entries].flatMap(([name, { node: child }]) => {
     if (!hidden.includes(name)) return secretValues(child);

@@ -1,7 +1,7 @@
 import { parseHostPath } from "../../envelope/host-path.js";
 import { Invalid } from "../../envelope/invalid.js";
 import { holdsEngineSocket } from "../../envelope/sensitive-paths.js";
-import { isSecretName } from "../../finding/secrets.js";
+import { holdsSecret } from "../../finding/secrets.js";
 import { type Setting, secretNamed, type Tally } from "../setting.js";
 import type { Resource } from "./manifest.js";
 import { type Pod, sharesNamespace } from "./pod.js";
@@ -73,7 +73,8 @@ function readEnvironment(container: Setting, tally: Tally): void {
     const { place } = variable.get("name");
     if (variable.get("valueFrom", "secretKeyRef").isGiven)
       tally.grant(secretNamed(name), place, "through secretKeyRef");
-    else if (isSecretName(name)) tally.grant(secretNamed(name), place, "through env");
+    else if (holdsSecret(name, variable.get("value").written))
+      tally.grant(secretNamed(name), place, "through env");
   }
   for (const source of container.get("envFrom").items()) {
     const secret = source.get("secretRef", "name");

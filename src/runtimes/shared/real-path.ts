@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { relative, resolve, sep } from "node:path";
 import type { HostPath } from "../../envelope/host-path.js";
-import { exposedBy } from "../../envelope/sensitive-paths.js";
+import { exposedByMount } from "../../envelope/sensitive-paths.js";
 import { isWithin } from "../../source/tree.js";
 import type { Machine } from "../launcher.js";
 
@@ -28,10 +28,17 @@ export function declaredLocation(
 }
 
 /** The forbidden-path rule for a real path, now that it is known where the home folder is. */
-export function exposedByRealPath(path: string, machine: Machine): string | undefined {
+export function exposedByRealPath(
+  path: string,
+  machine: Machine,
+  mode: "ro" | "rw" = "ro",
+): string | undefined {
   const home = realHome(machine);
   const from = (base: "/" | "~", folder: string) =>
-    exposedBy({ base, up: 0, segments: relative(folder, path).split(sep).filter(Boolean) });
+    exposedByMount({
+      mode,
+      path: { base, up: 0, segments: relative(folder, path).split(sep).filter(Boolean) },
+    });
   if (isWithin(home, path)) return from("/", "/") ?? "the home folder, credentials included";
   return from("/", "/") ?? (isWithin(path, home) ? from("~", home) : undefined);
 }
