@@ -87,6 +87,7 @@ describe("explain", () => {
       "config",
       "set-widens",
       "template-archived",
+      "gate-untracked",
     ]);
   });
 

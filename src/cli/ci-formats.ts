@@ -1,3 +1,4 @@
+import { REFUSALS } from "../lint/refusals.js";
 import { RULES } from "../lint/rules/index.js";
 import { packageVersion } from "../package.js";
 import { type CheckReport, checkRun } from "../report/ci/check-run.js";
@@ -15,6 +16,6 @@ export function formatForCi(
   report: CheckReport,
   { command, cwd }: { command: string; cwd: string },
 ): string {
-  const origin = { command, version: packageVersion(), rules: RULES };
+  const origin = { command, version: packageVersion(), rules: [...RULES, ...REFUSALS] };
   return FORMATS[format](checkRun(report, origin, pathsFromGitTop(cwd)));
 }

@@ -24,7 +24,7 @@ export interface TextFile {
 }
 
 /** Undefined means that the file holds no value. */
-type Parser = (file: SourceFile, text: string, problems: Problem[]) => Node | undefined;
+export type Parser = (file: SourceFile, text: string, problems: Problem[]) => Node | undefined;
 
 const PARSERS = { json: parseJson, yaml: parseYaml };
 

@@ -98,8 +98,7 @@ export class Linter {
   }
 
   change(change: Change): Finding[] {
-    const { template } = change.after;
-    return findingsIn(this.#run((rule) => rule.change?.(change), { template }));
+    return findingsIn(this.#run((rule) => rule.change?.(change), { template: change.after }));
   }
 
   nativeFile(file: NativeFile): Finding[] {

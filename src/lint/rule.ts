@@ -61,8 +61,8 @@ export interface ConfigContext extends Context {
 
 /** One template, before and after a change. */
 export interface Change {
-  readonly before: { readonly template: Template; readonly project: Project };
-  readonly after: { readonly template: Template; readonly project: Project };
+  readonly before: Template;
+  readonly after: Template;
 }
 
 /** The check of a rule that reports what the reader found. */

@@ -15,15 +15,18 @@ export interface FoundFile extends NativeFile {
 
 const formatsFor = (name: string) => NATIVE_FORMATS.filter((format) => format.mayRead(name));
 
+export const isNativeName = (name: string): boolean => formatsFor(name).length > 0;
+
 /** The files at or below some paths that a format may read. A path that is named is never ignored. */
 export function findNativeFiles(
   tree: Tree,
   paths: readonly string[],
   { allTracked = false } = {},
 ): Candidate[] {
-  const isWanted = (name: string) => formatsFor(name).length > 0;
   const found = paths.flatMap((path) =>
-    tree.kind(path) === "folder" ? filesUnder(tree, path, { isWanted, allTracked }) : { path },
+    tree.kind(path) === "folder"
+      ? filesUnder(tree, path, { isWanted: isNativeName, allTracked })
+      : { path },
   );
   const distinct = new Map(found.map((candidate) => [candidate.path, candidate]));
   return [...distinct.values()].sort((a, b) => (a.path < b.path ? -1 : 1));

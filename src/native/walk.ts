@@ -16,6 +16,8 @@ interface Search {
   readonly isWanted: (fileName: string) => boolean;
   /** As in a commit, where nothing is ignored. */
   readonly allTracked: boolean;
+  /** Links to folders are found too, whatever their names. */
+  readonly findsLinks?: boolean;
   /** Submodules and other repositories inside the folder are left out. */
   readonly staysInRepository?: boolean;
 }
@@ -48,7 +50,8 @@ function walk(folder: string, outer: Walk): Candidate[] {
     const path = join(folder, entry.name);
     if (entry.kind !== "folder")
       return isWanted(entry.name) && !here.git?.ignores(path, false) ? { path } : [];
-    if (!isEntered(entry, path, here)) return [];
+    if (!isEntered(entry, path, here))
+      return here.findsLinks && entry.isLink && !here.git?.ignores(path, false) ? { path } : [];
     const isBehindLink = here.isBehindLink || entry.isLink;
     return walk(path, { ...here, git: here.git?.within(path), isBehindLink });
   });

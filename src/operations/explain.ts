@@ -6,7 +6,6 @@ import { didYouMean, quote } from "../finding/words.js";
 import type { ExplainReport, GoldenChange, RuleExample } from "../generated/types.js";
 import { Linter } from "../lint/linter.js";
 import { REFUSALS } from "../lint/refusals.js";
-import type { Rule } from "../lint/rule.js";
 import type { Options } from "../options.js";
 import { BUILT_IN_GOLDEN_CASES } from "../package.js";
 import type { Tree } from "../source/tree.js";
@@ -16,10 +15,7 @@ import { homeProject, locatorFor } from "./select.js";
 /** One rule, or all of them, with the built-in golden cases as examples. */
 export async function explain(id: string | undefined, options: Options): Promise<ExplainReport> {
   const project = homeProject(locatorFor(options));
-  const rules: Omit<Rule, "category">[] = [
-    ...(await Linter.for(project)).rules,
-    ...REFUSALS.map((kind) => ({ ...kind, locked: true })),
-  ];
+  const rules = [...(await Linter.for(project)).rules, ...REFUSALS];
   const chosen = rules.filter((rule) => id === undefined || rule.id === id);
   if (chosen.length === 0 && id !== undefined) {
     const hint =

@@ -25,6 +25,9 @@ export interface GateName {
   readonly number: bigint;
 }
 
+/** What the gates of the built-in templates give as their approver. */
+export const EXAMPLE_APPROVER = "no person (a model-written example)";
+
 export const gateFileName = (number: bigint) => `trust-gate-v${number}.md`;
 
 /** A folder's gate files, the newest first. */
@@ -67,6 +70,14 @@ export function readNewestGate(
     ...mismatch(gate, "template", folder.id),
     ...mismatch(gate, "runtime", runtime),
   ];
+  const approver = gate.header.get("approvedBy");
+  if (approver.value === EXAMPLE_APPROVER && !folder.builtIn) {
+    faults.push({
+      at: approver.place,
+      message: "this is a built-in template's example gate, which approves no template of yours",
+      help: "Draft a gate of your own with `sandpact gate`, and have it reviewed.",
+    });
+  }
   if (next?.number === newest.number) {
     faults.push({
       at: startOf(gate.file),

@@ -9,6 +9,10 @@ export const ARCHIVE = "archive";
 export const TEMPLATE_FILES = ["template.yaml", "template.yml", "template.json"];
 export const CONFIG_FILES = ["sandpact.yaml", "sandpact.yml"] as const;
 
+export function isConfig(path: string): boolean {
+  return CONFIG_FILES.some((name) => name === basename(path));
+}
+
 export interface TemplateFolder {
   /** The folder's name, which is the id that other templates and commands know it by. */
   readonly id: string;
@@ -51,7 +55,7 @@ export function templateFolders(tree: Tree, registry: string): TemplateFolder[] 
   return Array.from(templatePaths(tree, registry), templateFolderAt);
 }
 
-function* templatePaths(tree: Tree, registry: string): Generator<string> {
+export function* templatePaths(tree: Tree, registry: string): Generator<string> {
   const archive = join(registry, ARCHIVE);
   for (const parent of [registry, archive]) {
     for (const { name, kind, isLink } of entriesOf(tree, parent)) {

@@ -12,6 +12,7 @@ import { readNewestGate } from "./gate.js";
 import { inherit, orphaned } from "./inherit.js";
 import { type TemplateFolder, templateFolders } from "./layout.js";
 import { readTemplate } from "./read-template.js";
+import { isRegistry } from "./recognise.js";
 import { type Template, type TemplateSource, withFields } from "./template.js";
 
 /** The templates that share a config and can extend each other. */
@@ -48,6 +49,7 @@ export class Project {
 
   get folders(): readonly TemplateFolder[] {
     this.#folders ??= this.registries
+      .filter((registry) => isRegistry(this.tree, this.config, registry))
       .flatMap((registry) => templateFolders(this.tree, registry))
       .sort((a, b) => Number(a.archived) - Number(b.archived));
     return this.#folders;

@@ -13,6 +13,10 @@ function grantText({ grant, value, from, to }: GrantChange): string {
   return value === undefined ? grant : `${grant} (${value})`;
 }
 
+/** Equal sides stand for a value that is not shown. */
+const otherText = ({ what, from, to }: OtherChange) =>
+  `${what}: ${from === to ? "changed" : fromTo(from, to)}`;
+
 function ownerOf(change: GrantChange | OtherChange): string {
   const { template, file } = change;
   const sandbox = "sandbox" in change ? change.sandbox : undefined;
@@ -57,10 +61,7 @@ export function diffText(report: DiffReport, style: Style): string {
     ),
     block(
       "Other changes",
-      report.changed.map((change) => [
-        ownerOf(change),
-        `${change.what}: ${fromTo(change.from, change.to)}`,
-      ]),
+      report.changed.map((change) => [ownerOf(change), otherText(change)]),
     ),
     findingLines(report.findings, style),
     summaryOf(report, style),

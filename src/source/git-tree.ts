@@ -6,6 +6,8 @@ import { byName, type Entry, type EntryKind, isWithin, type Tree } from "./tree.
 interface GitObject {
   readonly mode: string;
   readonly id: string;
+  /** The submodule's repository, if that is where it is stored. */
+  readonly gitDir?: string;
   readonly load?: Unstored["load"];
 }
 
@@ -16,21 +18,23 @@ export interface Unstored {
   readonly load: (limit: number) => Uint8Array | undefined;
 }
 
+export type ListedFile = GitObject & { readonly name: string };
+
 /** The files of a commit or of the index. */
 export interface Listing {
   /** What messages call it, such as "the git index". */
   readonly name: string;
   readonly top: string;
   /** Each file, link and submodule, by its path from the top. */
-  readonly files: Iterable<GitObject & { readonly name: string }>;
+  readonly files: Iterable<ListedFile>;
   /** As a folder, a submodule is reported wherever it could hide something. */
   readonly submoduleKind: "folder" | "other";
 }
 
-const FOLDER = "040000";
+export const FOLDER = "040000";
 const FILE = "100644";
 const LINK = "120000";
-const SUBMODULE = "160000";
+export const SUBMODULE = "160000";
 const MOST_LINKS = 40;
 const LARGEST_PREFETCH = 64 * 1024;
 
@@ -45,7 +49,7 @@ export class GitTree implements Tree {
 
   constructor(
     readonly cwd: string,
-    private readonly listing: Listing,
+    readonly listing: Listing,
   ) {
     const { top, files } = listing;
     for (const path of [top, join(top, ".git")]) this.#objects.set(path, { mode: FOLDER, id: "" });
@@ -104,10 +108,22 @@ export class GitTree implements Tree {
     const wanted = [...this.#objects].filter(
       ([path, { mode, load }]) => !load && mode !== FOLDER && mode !== SUBMODULE && isWanted(path),
     );
-    this.#fetch(
-      wanted.map(([, { id }]) => id),
-      LARGEST_PREFETCH,
-    );
+    const objects = wanted.map(([, object]) => object).filter(({ id }) => !this.#contents.has(id));
+    for (const gitDir of new Set(objects.map((object) => object.gitDir))) {
+      const ids = objects.flatMap((object) => (object.gitDir === gitDir ? object.id : []));
+      this.#fetch(ids, LARGEST_PREFETCH, gitDir);
+    }
+  }
+
+  /** What each link holds, by its path. */
+  links(): Map<string, string> {
+    const links = [...this.#objects].filter(([, { mode, gitDir }]) => mode === LINK && !gitDir);
+    if (links.length > 0)
+      this.#fetch(
+        links.map(([, { id }]) => id),
+        Infinity,
+      );
+    return new Map(links.map(([path, link]) => [path, String(this.#content(link, Infinity))]));
   }
 
   #add(path: string, object: GitObject): void {
@@ -131,20 +147,23 @@ export class GitTree implements Tree {
     );
   }
 
-  #content({ id, load }: GitObject, limit: number): Buffer | undefined {
+  #content({ id, load, gitDir }: GitObject, limit: number): Buffer | undefined {
     if (load) {
       const bytes = load(limit);
       return bytes && Buffer.from(bytes);
     }
-    if (!this.#contents.has(id)) this.#fetch([id], limit);
+    if (!this.#contents.has(id)) this.#fetch([id], limit, gitDir);
     const content = this.#contents.get(id);
     return content && content.length <= limit ? content : undefined;
   }
 
   /** Reads those of the objects that have at most `limit` bytes. */
-  #fetch(ids: readonly string[], limit: number): void {
+  #fetch(ids: readonly string[], limit: number, gitDir?: string): void {
     const batch = (option: string, names: readonly string[]) =>
-      this.#git(["cat-file", option], names.map((name) => `${name}\n`).join(""));
+      this.#git(
+        [...(gitDir ? ["--git-dir", gitDir] : []), "cat-file", option],
+        names.map((name) => `${name}\n`).join(""),
+      );
     const headers = batch("--batch-check", ids).toString().split("\n");
     const objects = ids.map((id, index) => {
       const [, type, size] = headers[index]?.split(" ") ?? [];
@@ -197,9 +216,6 @@ export class GitTree implements Tree {
   #git(args: readonly string[], input: string): Buffer {
     const output = git(this.listing.top, args, input);
     if (output) return output;
-    throw new SandpactError(
-      "usage",
-      `git ${args[0]} cannot read ${this.listing.name}; run \`git fetch\``,
-    );
+    throw new SandpactError("usage", `git cannot read ${this.listing.name}; run \`git fetch\``);
   }
 }

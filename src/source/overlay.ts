@@ -1,4 +1,5 @@
-import type { Tree } from "./tree.js";
+import { join } from "node:path";
+import { isWithin, type Tree } from "./tree.js";
 
 /** The tree as it would be if one of its files held other bytes. */
 export function withFile(tree: Tree, file: string, bytes: Uint8Array): Tree {
@@ -10,5 +11,23 @@ export function withFile(tree: Tree, file: string, bytes: Uint8Array): Tree {
       if (path !== file) return tree.read(path, limit);
       return bytes.length > limit ? undefined : bytes;
     },
+  };
+}
+
+/** The tree with some paths, and all below them, taken from another. */
+export function withPathsFrom(tree: Tree, other: Tree, paths: readonly string[]): Tree {
+  if (paths.length === 0) return tree;
+  const at = (path: string) => (paths.some((each) => isWithin(path, each)) ? other : tree);
+  return {
+    cwd: tree.cwd,
+    kind: (path) => at(path).kind(path),
+    list: (path) =>
+      at(path)
+        .list(path)
+        .map((entry) => {
+          const child = join(path, entry.name);
+          return paths.includes(child) ? { ...entry, kind: other.kind(child) ?? "other" } : entry;
+        }),
+    read: (path, limit) => at(path).read(path, limit),
   };
 }

@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { readText } from "../../document/read.js";
 import { SourceFile, startOf } from "../../finding/place.js";
 import { gateNames } from "../../registry/gate.js";
-import type { Change, Rule } from "../rule.js";
+import type { Template } from "../../registry/template.js";
+import type { Rule } from "../rule.js";
 
 export const gateEdited: Rule = {
   id: "gate-edited",
@@ -14,10 +15,10 @@ export const gateEdited: Rule = {
   help: "Restore the gate, and draft the next one with `sandpact gate`.",
 
   *change({ before, after }) {
-    const remaining = new Set(after.template.entries.map(({ name }) => name));
+    const remaining = new Set(after.entries.map(({ name }) => name));
     // A renamed template may leave its gates behind: none of them names it any more.
-    const isRenamed = before.template.folder.id !== after.template.folder.id;
-    for (const { name } of gateNames(before.template.entries)) {
+    const isRenamed = before.folder.id !== after.folder.id;
+    for (const { name } of gateNames(before.entries)) {
       const [old, current] = [fileIn(before, name), fileIn(after, name)];
       if (!remaining.has(name)) {
         if (!isRenamed)
@@ -33,8 +34,8 @@ export const gateEdited: Rule = {
   },
 };
 
-function fileIn({ project, template }: Change["after"], name: string): SourceFile {
-  return readText(project.tree, join(template.folder.path, name)).file;
+function fileIn({ home, folder }: Template, name: string): SourceFile {
+  return readText(home.tree, join(folder.path, name)).file;
 }
 
 /** The text was read unmasked to compare it, so the place carries the line's number but not its words. */

@@ -16,7 +16,7 @@ export const versionNotRaised: Rule = {
   why: "Callers and logs know a template by its id and version, so one version must not stand for two envelopes. A dev container also widens when its file loses a limit or a protection.",
   help: "Raise the version. A child needs this too when it widens through its parent.",
 
-  *change({ before: { template: before }, after: { template: after } }) {
+  *change({ before, after }) {
     const [old, version] = [before.fields.get("version").value, after.fields.get("version")];
     // What could not be read in the old template covers nothing: an old fault excuses no widening.
     if (!old || !version.isGiven() || !after.fields.isGiven() || after.folder.archived) return;

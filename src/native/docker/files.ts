@@ -2,6 +2,7 @@ import { basename, dirname, relative, resolve, sep } from "node:path";
 import type { Problem } from "../../document/problem.js";
 import { type Document, parseDocument, readText } from "../../document/read.js";
 import { parseYaml } from "../../document/yaml.js";
+import { COMPOSE_TAGS } from "../../document/yaml-stream.js";
 import type { Fault } from "../../finding/finding.js";
 import type { SourceFile } from "../../finding/place.js";
 import { isGitTop, upToGitTop } from "../../source/ancestors.js";
@@ -9,7 +10,7 @@ import { isWithin, type Tree } from "../../source/tree.js";
 import type { NativeFile, NativeSandbox, ReadContext } from "../sandbox.js";
 
 const parseCompose = (file: SourceFile, text: string, problems: Problem[]) =>
-  parseYaml(file, text, problems, ["!reset", "!override"]);
+  parseYaml(file, text, problems, COMPOSE_TAGS);
 
 export function gitTopOf(tree: Tree, folder: string): string | undefined {
   const last = [...upToGitTop(tree, folder)].at(-1);

@@ -1,87 +1,120 @@
+import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
 import type { DiffReport, Finding, GrantChange, OtherChange } from "../../generated/types.js";
 import { Linter } from "../../lint/linter.js";
-import type { Project } from "../../registry/project.js";
+import type { Config } from "../../registry/config.js";
+import { Project } from "../../registry/project.js";
 import { collated, summarize } from "../findings.js";
 import { grantChanges } from "./grant-changes.js";
-import type { NativeChanges } from "./native.js";
 import { templateChanges } from "./other-changes.js";
 import type { Pair } from "./pairs.js";
-import { ownedFileChanges } from "./template-file.js";
+import { ownedFileChanges, ownedSettingChanges } from "./template-file.js";
 
 export interface Comparison {
-  readonly base: Project;
   /** The new files under the base's config, so that a change cannot loosen what it is judged by. */
   readonly head: Project;
+  /** The old files. Where they are given, an old error counts only if its template changes. */
+  readonly base?: Project;
+  /** Those whose own layout is checked. */
+  readonly registries: readonly string[];
   readonly pairs: readonly Pair[];
   /** Two unrelated templates share no gates and no versions. */
   readonly unrelated?: boolean;
 }
 
-export async function compare(
-  comparisons: readonly Comparison[],
-  base: string,
-  settings: OtherChange[],
-  native?: NativeChanges,
-): Promise<DiffReport> {
-  const widened: GrantChange[][] = [];
-  const narrowed: GrantChange[][] = [];
-  const changed = [settings];
-  const found: Finding[][] = [];
-  const files: string[] = [];
-  let waived = 0;
+/** What one part of a repository adds to the report. */
+export interface Changes {
+  readonly widened?: readonly GrantChange[];
+  readonly narrowed?: readonly GrantChange[];
+  readonly changed?: readonly OtherChange[];
+  readonly findings?: readonly Finding[];
+  /** The files of the new side that were checked. */
+  readonly templates?: readonly string[];
+  readonly nativeFiles?: readonly string[];
+  readonly nativeSandboxes?: number;
+  readonly waived?: number;
+}
 
-  for (const comparison of comparisons) {
-    const linter = await Linter.for(comparison.head);
-    found.push(comparison.head.registries.flatMap((registry) => linter.registry(registry)));
-    for (const pair of comparison.pairs) {
-      const grants = [grantChanges(pair, linter.today), ...ownedFileChanges(pair, linter.today)];
-      const others = templateChanges(pair);
-      widened.push(grants.flatMap((each) => each.widened));
-      narrowed.push(grants.flatMap((each) => each.narrowed));
-      changed.push(others);
-      // Warnings about a template that the change leaves alone would only bury the rest.
-      const isTouched =
-        others.length > 0 || grants.some((each) => each.widened.length + each.narrowed.length > 0);
-      found.push(
-        judge(pair, comparison, linter).filter((finding) => isTouched || isError(finding)),
-      );
-      if (pair.after) files.push(pair.after.file.label);
-    }
-    waived += linter.waived;
-  }
+/** Why a template's approval does not count, if git says so. */
+export type ApprovalCheck = (pair: Pair, isWidened: boolean) => Finding[];
 
-  if (native) {
-    widened.push(native.widened);
-    narrowed.push(native.narrowed);
-    found.push(native.findings);
-    waived += native.waived;
-  }
-
-  const findings = collated(found.flat());
-  const lists = { widened: widened.flat(), narrowed: narrowed.flat(), changed: changed.flat() };
+export function reportOn(base: string, parts: readonly Changes[]): DiffReport {
+  const sum = (key: "nativeSandboxes" | "waived") =>
+    parts.reduce((total, part) => total + (part[key] ?? 0), 0);
+  const templates = parts.flatMap((part) => part.templates ?? []);
+  const findings = collated(parts.flatMap((part) => part.findings ?? []));
   return {
     formatVersion: 1,
     base,
-    ...lists,
-    nativeSandboxes: native?.sandboxes ?? 0,
-    files: [...files, ...(native?.files ?? [])],
+    widened: parts.flatMap((part) => part.widened ?? []),
+    narrowed: parts.flatMap((part) => part.narrowed ?? []),
+    changed: parts.flatMap((part) => part.changed ?? []),
+    nativeSandboxes: sum("nativeSandboxes"),
+    files: [...templates, ...parts.flatMap((part) => part.nativeFiles ?? [])],
     findings,
-    summary: summarize(findings, files.length, waived),
+    summary: summarize(findings, templates.length, sum("waived")),
   };
 }
 
-function judge(
-  { before, after }: Pair,
-  { base, head, unrelated }: Comparison,
-  linter: Linter,
-): Finding[] {
-  if (!after) return [];
-  const findings = linter.template(after);
-  if (!before || unrelated) return findings;
-  const change = {
-    before: { template: before, project: base },
-    after: { template: after, project: head },
+export function requireTemplates(pairs: readonly Pair[]): void {
+  if (pairs.length === 0)
+    throw new SandpactError("usage", "there is nothing to compare: neither side has a template");
+}
+
+/** The project under another config, whose waivers then name files of the project's own root. */
+export function judgedBy(config: Config, project: Project, root = project.config.root): Project {
+  return new Project(project.tree, { ...config, root }, project.registries);
+}
+
+export async function compareTemplates(
+  { head, base, registries, pairs, unrelated }: Comparison,
+  checkApproval?: ApprovalCheck,
+): Promise<Changes[]> {
+  const [linter, past] = [await Linter.for(head), base && (await Linter.for(base))];
+  const parts: Changes[] = registries.map((registry) => ({
+    findings: onlyNew(linter.registry(registry), () => past?.registry(registry)),
+  }));
+  for (const pair of pairs) {
+    const { before, after, formerJudge } = pair;
+    const changes = changesOf(pair, linter.today, checkApproval);
+    if (!after) {
+      parts.push(changes);
+      continue;
+    }
+    const former = formerJudge && (await Linter.for(judgedBy(formerJudge, head, after.home.root)));
+    const found = [
+      ...linter.template(after),
+      ...(before && !unrelated ? linter.change({ before, after }) : []),
+      ...(former?.template(after).filter(isError) ?? []),
+    ];
+    const { widened, narrowed, changed } = changes;
+    const isTouched = pair.wasUnlisted || widened.length + narrowed.length + changed.length > 0;
+    // Warnings about a template that the change leaves alone would only bury the rest.
+    const shown =
+      isTouched || former
+        ? found
+        : onlyNew(found.filter(isError), () => before && past?.template(before));
+    const findings = [...changes.findings, ...shown];
+    parts.push({ ...changes, findings, templates: [after.file.label] });
+  }
+  return [...parts, { waived: linter.waived }];
+}
+
+function changesOf(pair: Pair, today: string, checkApproval?: ApprovalCheck) {
+  const grants = [grantChanges(pair, today), ...ownedFileChanges(pair, today)];
+  const widened = grants.flatMap((each) => each.widened);
+  const findings = checkApproval?.(pair, widened.length > 0) ?? [];
+  const isRefused = ({ from }: GrantChange) => findings.length > 0 && from === undefined;
+  return {
+    widened: widened.map((each) => (isRefused(each) ? { ...each, approved: false } : each)),
+    narrowed: grants.flatMap((each) => each.narrowed),
+    changed: [...templateChanges(pair), ...ownedSettingChanges(pair)],
+    findings,
   };
-  return [...findings, ...linter.change(change)];
+}
+
+function onlyNew(findings: Finding[], olds: () => Finding[] | undefined): Finding[] {
+  const keyOf = ({ rule, file, message }: Finding) => JSON.stringify([rule, file, message]);
+  const known = new Set(findings.length > 0 ? olds()?.map(keyOf) : []);
+  return findings.filter((finding) => !known.has(keyOf(finding)));
 }

@@ -2,26 +2,18 @@ import { Bound } from "../../envelope/bound.js";
 import { type Envelope, excess, excessName } from "../../envelope/envelope.js";
 import { type Grant, grantKey, grantValue } from "../../envelope/grant.js";
 import { isError } from "../../finding/finding.js";
-import type { Finding, GrantChange } from "../../generated/types.js";
+import type { GrantChange } from "../../generated/types.js";
 import { findingsIn, type Judged, Linter } from "../../lint/linter.js";
 import type { FoundFile } from "../../native/discover.js";
 import type { NativeFile, NativeSandbox } from "../../native/sandbox.js";
 import type { Config } from "../../registry/config.js";
 import { grantsOf } from "../../registry/listed-grants.js";
-import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
+import { differs } from "../../source/differs.js";
+import type { Tree } from "../../source/tree.js";
+import type { Changes } from "./compare.js";
+import { fileChanges, sourcesOf } from "./file-changes.js";
 import { amountIn } from "./grant-changes.js";
-
-export interface NativeChanges {
-  readonly widened: GrantChange[];
-  readonly narrowed: GrantChange[];
-  readonly findings: Finding[];
-  /** The files of the new side that describe a sandbox. */
-  readonly files: string[];
-  /** How many sandboxes the new side has. */
-  sandboxes: number;
-  waived: number;
-}
 
 interface Sides<Item> {
   readonly before?: Item;
@@ -58,7 +50,7 @@ export function sandboxChanges(
   { before, after }: Sides<NativeSandbox>,
   owner: Pick<GrantChange, "template" | "file">,
   isApproved: (grant: Grant) => boolean,
-): Pick<NativeChanges, "widened" | "narrowed"> {
+): Record<"widened" | "narrowed", GrantChange[]> {
   const envelopeOf = (sandbox: NativeSandbox | undefined): Envelope => ({
     grants: grantsOf(sandbox?.granted ?? []),
     ...(before && after && { limits: sandbox?.limits, protections: sandbox?.protections }),
@@ -82,65 +74,68 @@ export function sandboxChanges(
 
 /** Compares files that have no template. Only what is new is judged, and by the base's config. */
 export async function nativeChanges(
-  base: Locator,
-  olds: readonly FoundFile[],
-  news: readonly FoundFile[],
-): Promise<NativeChanges> {
-  const all: NativeChanges = {
-    widened: [],
-    narrowed: [],
-    findings: [],
-    files: [],
-    sandboxes: 0,
-    waived: 0,
-  };
-  const judges = new Map<Config, { past: Linter; present: Linter }>();
+  trees: Record<"base" | "head", Tree>,
+  { olds, news }: Record<"olds" | "news", readonly FoundFile[]>,
+  configOver: (file: FoundFile) => Config,
+): Promise<Changes[]> {
+  const sidesOf = (path: string) =>
+    [
+      { tree: trees.base, path },
+      { tree: trees.head, path },
+    ] as const;
+  const changed = sourcesOf([...olds, ...news]).flatMap(({ path, isEnvFile }) =>
+    fileChanges(...sidesOf(path), isEnvFile).map((change) => ({ template: null, ...change })),
+  );
+  const parts: Changes[] = [{ changed }];
+  const judges = new Map<Config, Judge>();
   for (const files of pairBy(({ file }) => file.path, olds, news)) {
     const current = files.after ?? files.before;
     if (!current) continue;
-    const config = base.configOver(current.file.path, current.root);
-    const project = new Project(base.tree, config);
+    const config = configOver(current);
+    const project = new Project(trees.base, config);
     const judge = judges.get(config) ?? {
       past: await Linter.for(project),
       present: await Linter.for(project),
     };
     judges.set(config, judge);
 
-    if (files.after && hasNewProblems(files))
-      all.findings.push(...judge.present.nativeFile(files.after));
-    for (const pair of sandboxPairs(files)) {
-      const judged = newFindings(pair, judge);
-      const refused = new Set(
-        judged.flatMap(({ finding, grants }) => (isError(finding) ? grants.map(grantKey) : [])),
-      );
-      const owner = { template: null, file: current.file.label };
-      const { widened, narrowed } = sandboxChanges(
-        pair,
-        owner,
-        (grant) => !refused.has(grantKey(grant)),
-      );
-      all.widened.push(...widened);
-      all.narrowed.push(...narrowed);
-      all.findings.push(...findingsIn(judged));
-    }
-    if (files.after?.sandboxes.length) all.files.push(current.file.label);
-    all.sandboxes += files.after?.sandboxes.length ?? 0;
+    const { label } = current.file;
+    const { after } = files;
+    if (after && hasNewProblems(files, (path) => differs(...sidesOf(path))))
+      parts.push({ findings: judge.present.nativeFile(after) });
+    parts.push(...sandboxPairs(files).map((pair) => judgedChanges(pair, label, judge)));
+    if (after?.sandboxes.length)
+      parts.push({ nativeFiles: [label], nativeSandboxes: after.sandboxes.length });
   }
-  for (const { present } of judges.values()) all.waived += present.waived;
-  return all;
+  return [...parts, ...Array.from(judges.values(), ({ present }) => ({ waived: present.waived }))];
 }
 
+type Judge = Record<"past" | "present", Linter>;
+
 /** A file that was broken before passes only while it is untouched: an edit to it could be anything. */
-function hasNewProblems({ before, after }: Sides<NativeFile>): boolean {
-  const old = new Set(before?.problems.map(({ at }) => at.file.text));
-  return after?.problems.some(({ at }) => !old.has(at.file.text)) ?? false;
+function hasNewProblems(
+  { before, after }: Sides<NativeFile>,
+  isEdited: (path: string) => boolean,
+): boolean {
+  const old = new Set(before?.problems.map(({ at }) => at.file.path));
+  const paths = new Set(after?.problems.map(({ at }) => at.file.path));
+  return [...paths].some((path) => !old.has(path) || isEdited(path));
+}
+
+function judgedChanges(pair: Sides<NativeSandbox>, file: string, judge: Judge): Changes {
+  const judged = newFindings(pair, judge);
+  const refused = new Set(
+    judged.flatMap(({ finding, grants }) => (isError(finding) ? grants.map(grantKey) : [])),
+  );
+  const isApproved = (grant: Grant) => !refused.has(grantKey(grant));
+  return {
+    ...sandboxChanges(pair, { template: null, file }, isApproved),
+    findings: findingsIn(judged),
+  };
 }
 
 /** What the base already had is not judged again. */
-function newFindings(
-  { before, after }: Sides<NativeSandbox>,
-  { past, present }: { past: Linter; present: Linter },
-): Judged[] {
+function newFindings({ before, after }: Sides<NativeSandbox>, { past, present }: Judge): Judged[] {
   if (!after) return [];
   const keyOf = ({ finding, grants }: Judged) =>
     JSON.stringify([finding.rule, finding.subject, grants.map(grantKey)]);

@@ -1,12 +1,16 @@
-import { formatGrant } from "../../envelope/grant.js";
+import { excessGrants } from "../../envelope/envelope.js";
+import { formatGrant, formatGrants } from "../../envelope/grant.js";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { Invalid } from "../../envelope/invalid.js";
 import type { OtherChange } from "../../generated/types.js";
 import type { Config } from "../../registry/config.js";
 import { DEFAULT_REGISTRY } from "../../registry/layout.js";
+import { grantsOf } from "../../registry/listed-grants.js";
 import { resolvedTemplate } from "../../registry/resolved.js";
 import type { Template } from "../../registry/template.js";
+import { differs } from "../../source/differs.js";
 import type { Pair } from "./pairs.js";
+import { HIDDEN, type SettingChange } from "./setting-changes.js";
 
 /** Settings by name, each in one spelling, so that reordering or respelling changes nothing. */
 type Facts = ReadonlyMap<string, string | undefined>;
@@ -20,7 +24,7 @@ function factsOf(entries: readonly (readonly [string, string | undefined])[]): F
   return new Map([...values].map(([name, each]) => [name, [...each].sort().join("; ")]));
 }
 
-function changedFacts(before: Facts, after: Facts): Pick<OtherChange, "what" | "from" | "to">[] {
+function changedFacts(before: Facts, after: Facts): SettingChange[] {
   return [...new Set([...before.keys(), ...after.keys()])]
     .map((what) => ({ what, from: before.get(what) ?? null, to: after.get(what) ?? null }))
     .filter(({ from, to }) => from !== to);
@@ -42,6 +46,10 @@ const prefixed = (prefix: string, values: object = {}) =>
 const asSet = (items: readonly string[] | undefined) =>
   items && `[${[...new Set(items)].sort().join(", ")}]`;
 
+/** A template's fields that are compared in a form of their own, and then those that are only prose. */
+const ACCOUNTED_FOR =
+  /^(?:id|version|runtime|extends|status|baseImage|compute|trustEnvelope|preinstalledTools|env|runtimeOptions|devcontainerJson|description|keywords|usagePattern|references|widening|\$schema|x-.*)$/;
+
 export function templateChanges({ before, after }: Pair): OtherChange[] {
   const current = after ?? before;
   if (!current) return [];
@@ -51,8 +59,7 @@ export function templateChanges({ before, after }: Pair): OtherChange[] {
     new Map([["template", stateOf(before)]]),
     new Map([["template", stateOf(after)]]),
   );
-  const [old, now] = [before && templateFacts(before), after && templateFacts(after)];
-  const changes = [...states, ...(old && now ? changedFacts(old, now) : [])];
+  const changes = [...states, ...(before && after ? contentChanges(before, after) : [])];
   return changes.map((change) => ({
     template: current.folder.id,
     file: current.file.label,
@@ -60,10 +67,35 @@ export function templateChanges({ before, after }: Pair): OtherChange[] {
   }));
 }
 
+function contentChanges(before: Template, after: Template): SettingChange[] {
+  const [old, now] = [templateFacts(before), templateFacts(after)];
+  if (old && now) return [...changedFacts(old, now), ...coveredChanges(before, after)];
+  const fileOf = ({ home, file }: Template) => ({ tree: home.tree, path: file.path });
+  const isSame = !old && !now && !differs(fileOf(before), fileOf(after));
+  return isSame ? [] : [{ what: "contents that cannot be compared", from: HIDDEN, to: HIDDEN }];
+}
+
+/** What a broader grant covers is no widening, but it still changes what the runtime is asked for. */
+function coveredChanges(before: Template, after: Template): SettingChange[] {
+  const factsIn = ({ mounts, requested, granted }: Template) =>
+    factsOf([
+      ...mounts.map(({ guestPath, mode }) => [`mode of the mount on ${guestPath}`, mode] as const),
+      [
+        "grants beside its gaps",
+        granted.length > requested.length ? asSet(formatGrants(grantsOf(requested))) : undefined,
+      ],
+    ]);
+  const [old, now] = [grantsOf(before.granted), grantsOf(after.granted)];
+  if (excessGrants(old, now).length + excessGrants(now, old).length > 0) return [];
+  return changedFacts(factsIn(before), factsIn(after)).filter(({ from, to }) => from && to);
+}
+
 function templateFacts(template: Template): Facts | undefined {
   const resolved = resolvedTemplate(template);
   if (!resolved) return undefined;
   const { baseImage: image, preinstalledTools = [] } = resolved;
+  // A field that the format gains is listed until it is given a place here.
+  const others = Object.entries(resolved).filter(([key]) => !ACCOUNTED_FOR.test(key));
   const mounts = template.mounts.flatMap(({ path, guestPath }) =>
     path instanceof Invalid ? [] : [[`mount on ${guestPath}`, formatHostPath(path)] as const],
   );
@@ -84,6 +116,7 @@ function templateFacts(template: Template): Facts | undefined {
     ...preinstalledTools.map(({ name, ...rest }) => [`tool ${name}`, canonical(rest)] as const),
     ...prefixed("env.", resolved.env),
     ...prefixed("runtimeOptions.", resolved.runtimeOptions),
+    ...prefixed("", Object.fromEntries(others)),
   ]);
 }
 

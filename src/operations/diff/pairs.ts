@@ -1,3 +1,4 @@
+import type { Config } from "../../registry/config.js";
 import { resolvedTemplate } from "../../registry/resolved.js";
 import type { Template } from "../../registry/template.js";
 
@@ -7,6 +8,8 @@ export interface Pair {
   readonly after?: Template;
   /** Its folder was there, but no config listed it: its gates were on record, its grants not in use. */
   readonly wasUnlisted?: boolean;
+  /** It has moved out from under this config, which still judges it. */
+  readonly formerJudge?: Config;
 }
 
 /** How two folders are told to be one template, the surest way first. */

@@ -1,57 +1,102 @@
+import { basename, dirname, join } from "node:path";
 import type { Config } from "../../registry/config.js";
-import { templateFolders } from "../../registry/layout.js";
+import {
+  DEFAULT_REGISTRY,
+  hasTemplateFile,
+  isConfig,
+  TEMPLATE_FILES,
+  templateFolderAt,
+  templateFolders,
+} from "../../registry/layout.js";
 import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
-import type { Template } from "../../registry/template.js";
+import { isRegistry, looksLikeOurs } from "../../registry/recognise.js";
+import { isWithin, type Tree } from "../../source/tree.js";
 import { homeProject } from "../select.js";
 
-/** The root around the working directory, before or after a change. */
+/** A repository's roots and templates, before or after a change. */
 export class Side {
-  readonly #home: Project;
-  readonly #projects = new Map<Config, Project>();
+  readonly tree: Tree;
+  /** The root around the working directory. */
+  readonly home: Project;
+  /** That one first, then the others from the top down. */
+  readonly roots: Project[];
+  readonly #projects = new Map<string, Project>();
 
-  constructor(private readonly locator: Locator) {
-    this.#home = homeProject(locator);
-    this.#projects.set(this.#home.config, this.#home);
+  /** `found` holds the repository's configs, its template files and its links to folders. */
+  constructor(
+    readonly locator: Locator,
+    private readonly found: readonly string[] = [],
+  ) {
+    this.tree = locator.tree;
+    this.home = homeProject(locator);
+    this.roots = [this.home];
+    for (const path of found.filter(isConfig).sort((a, b) => a.length - b.length)) {
+      // A config inside a registry is an error of that registry, and no root.
+      if (this.registries.some((registry) => isWithin(path, registry))) continue;
+      const config = this.configAt(dirname(path));
+      if (config.root === dirname(path) && !this.roots.some((root) => root.config === config))
+        this.roots.push(new Project(this.tree, config));
+    }
   }
 
-  get config(): Config {
-    return this.#home.config;
-  }
-
-  /** The folders that the root lists, and those that a config nearer to one of them lists. */
+  /** The folders that a root lists. */
   get registries(): string[] {
-    return this.#home.registries.flatMap((each) => [each, ...this.#projectOf(each).registries]);
-  }
-
-  /** The root's config, unless the registry has a nearer one on this side. */
-  configOf(registry: string): Config {
-    const nearest = this.locator.configFor(registry);
-    return nearest.file && nearest.file.path !== this.config.file?.path ? nearest : this.config;
-  }
-
-  lists(registry: string): boolean {
-    return [this.#home, this.#projectOf(registry)].some((project) =>
-      project.registries.includes(registry),
+    return this.roots.flatMap(({ config, registries }) =>
+      registries.filter((registry) => isRegistry(this.tree, config, registry)),
     );
   }
 
-  /**
-   * The templates of `all`, each with the parents that `validate` would give it on this side. A
-   * folder that only the other side lists must not lend a parent, or hide a built-in one.
-   */
-  templatesOf(all: Project): Template[] {
-    return all.registries.flatMap((registry) => {
-      const own = this.#projectOf(registry);
-      const project = own.registries.includes(registry) ? own : all;
-      return templateFolders(all.tree, registry).map((folder) => project.load(folder));
-    });
+  /** The folders of templates outside some registries. A command can still name each by its path. */
+  strays(registries: readonly string[]): string[] {
+    const { tree } = this;
+    const foldersAt = (path: string) => {
+      if (TEMPLATE_FILES.includes(basename(path))) return dirname(path);
+      if (basename(path) === DEFAULT_REGISTRY)
+        return templateFolders(tree, path).map((folder) => folder.path);
+      return hasTemplateFile(tree, path) ? path : [];
+    };
+    return this.found
+      .filter((path) => !registries.some((registry) => isWithin(path, registry)))
+      .flatMap(foldersAt)
+      .filter((folder) => looksLikeOurs(tree, folder, templateFolderAt(folder).registry));
   }
 
-  #projectOf(registry: string): Project {
-    const config = this.configOf(registry);
-    const project = this.#projects.get(config) ?? new Project(this.locator.tree, config);
-    this.#projects.set(config, project);
+  /** The nearest config above a registry. A submodule without one is under the home root's. */
+  configOf(registry: string): Config {
+    const { config } = this.home;
+    const nearest = this.locator.configFor(registry);
+    if (nearest.file && nearest.file.path !== config.file?.path) return nearest;
+    const isHome = config.file
+      ? isWithin(registry, config.root)
+      : this.home.registries.includes(registry);
+    return isHome ? config : nearest;
+  }
+
+  /** The config that rules what stands in a folder. */
+  configAt(folder: string): Config {
+    return this.configOf(join(folder, DEFAULT_REGISTRY));
+  }
+
+  rootListing(registry: string): Project | undefined {
+    const listing = this.roots.filter(({ registries }) => registries.includes(registry));
+    return listing.find(({ config }) => config === this.configOf(registry)) ?? listing[0];
+  }
+
+  /**
+   * Where a registry's templates find their parents, as `validate` would on this side. A folder that
+   * only the other side lists must not lend a parent, or hide a built-in one.
+   */
+  projectOf(registry: string, other: Side): Project {
+    const project =
+      this.#projects.get(registry) ??
+      this.rootListing(registry) ??
+      new Project(
+        this.tree,
+        this.configOf(registry),
+        other.rootListing(registry)?.registries ?? [registry],
+      );
+    this.#projects.set(registry, project);
     return project;
   }
 }

@@ -1,10 +1,15 @@
+import { relative, resolve } from "node:path";
 import { Bound } from "../../envelope/bound.js";
+import type { OtherChange } from "../../generated/types.js";
 import type { NativeFile } from "../../native/sandbox.js";
 import { readBootedFile, readInlineCopy } from "../../native/template-devcontainer.js";
+import { BUILT_IN_REGISTRY } from "../../package.js";
 import { unapproved } from "../../registry/approval.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import type { Template } from "../../registry/template.js";
 import { runtimeOf } from "../../runtimes/planned.js";
+import { isWithin } from "../../source/tree.js";
+import { fileChanges, sourcesOf } from "./file-changes.js";
 import { sandboxChanges, sandboxPairs } from "./native.js";
 import type { Pair } from "./pairs.js";
 
@@ -29,4 +34,39 @@ export function ownedFileChanges({ before, after }: Pair, today: string) {
       sandboxChanges(pair, owner, (grant) => approved.covers(grant)),
     );
   });
+}
+
+/** What differs in the files that a template boots: its image, its Dockerfile, and all else. */
+export function ownedSettingChanges({ before, after }: Pair): OtherChange[] {
+  if (!before || !after || !isBooted(before) || !isBooted(after)) return [];
+  const sourcesIn = (template: Template) =>
+    sourcesOf([readBootedFile(template), readInlineCopy(template)]).filter(
+      ({ path }) => !isFactOfTemplate(path, template),
+    );
+  const sources = [
+    ...sourcesIn(before).map((old) => ({ ...old, path: movedTo(after, old.path, before) })),
+    ...sourcesIn(after),
+  ];
+  return [...new Map(sources.map((source) => [source.path, source])).values()]
+    .flatMap(({ path, isEnvFile }) =>
+      fileChanges(
+        { tree: before.home.tree, path: movedTo(before, path, after) },
+        { tree: after.home.tree, path },
+        isEnvFile,
+      ),
+    )
+    .map((change) => ({ template: after.folder.id, ...change }));
+}
+
+/** An inline copy is listed with the template, and a built-in parent's file with its `extends`. */
+function isFactOfTemplate(path: string, template: Template): boolean {
+  if (isWithin(path, BUILT_IN_REGISTRY) && !template.folder.builtIn) return true;
+  return path === template.fields.get("devcontainerJson").place.file.path;
+}
+
+/** Where a file of `from` is on the side of `to`, since a template's files may move with it. */
+function movedTo(to: Template, path: string, from: Template): string {
+  return isWithin(path, from.folder.path)
+    ? resolve(to.folder.path, relative(from.folder.path, path))
+    : resolve(to.home.root, relative(from.home.root, path));
 }

@@ -9,7 +9,9 @@ import { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
 import { labelOf, type Tree } from "../../source/tree.js";
 import { auditPaths } from "../audit/index.js";
-import { diffTrees } from "../diff/index.js";
+import { compareTemplates, reportOn } from "../diff/compare.js";
+import { comparisonsOf } from "../diff/roots.js";
+import { Side } from "../diff/side.js";
 import { locatorFor } from "../select.js";
 import { validateSelections } from "../validate.js";
 import { caseFiles, readCase } from "./case.js";
@@ -66,9 +68,7 @@ async function runCase(tree: Tree, path: string, home: Project): Promise<GoldenR
         problem: "its template is not valid before the change",
         unexpected: errors,
       };
-    const found = golden.diff
-      ? (await diffTrees(new Locator(before), new Locator(after), "")).findings
-      : await findingsIn(after);
+    const found = golden.diff ? await findingsOfChange(before, after) : await findingsIn(after);
     return resultOf(found);
   } catch (error) {
     if (!(error instanceof SandpactError)) throw error;
@@ -79,6 +79,13 @@ async function runCase(tree: Tree, path: string, home: Project): Promise<GoldenR
 async function findingsIn(tree: Tree): Promise<Finding[]> {
   const locator = new Locator(tree);
   return (await validateSelections(locator, locator.select(tree.cwd))).findings;
+}
+
+async function findingsOfChange(base: Tree, head: Tree): Promise<Finding[]> {
+  const [before, after] = [new Side(new Locator(base)), new Side(new Locator(head))];
+  const comparisons = comparisonsOf({ before, after, judges: before });
+  const parts = await Promise.all(comparisons.map((each) => compareTemplates(each)));
+  return reportOn("", parts.flat()).findings;
 }
 
 /** Each expectation uses up one finding. Those with a subject choose first. */

@@ -5,7 +5,7 @@ import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
 import type { GoldenCase, GoldenChange, RuntimeName } from "../../generated/types.js";
 import { devcontainerPath } from "../../registry/devcontainer-file.js";
-import { gateFileName, gateNames, todayInUtc } from "../../registry/gate.js";
+import { EXAMPLE_APPROVER, gateFileName, gateNames, todayInUtc } from "../../registry/gate.js";
 import { gateText } from "../../registry/gate-draft.js";
 import { CONFIG_FILES, DEFAULT_REGISTRY } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
@@ -16,6 +16,7 @@ import { templateNamed } from "../select.js";
 type Data = Record<string, unknown>;
 
 const ROOT = resolve("/golden");
+const APPROVER = "a golden case";
 const DEVCONTAINER_FILE = "devcontainer.json";
 
 /** A root that holds one template, as plain data that a case can change. */
@@ -49,7 +50,9 @@ export function startingScene({ template = {} }: GoldenCase, home: Project): Sce
   const textOf = (path: string) => readText(project.tree, path).file.text;
   const companions = base.entries
     .filter(({ name, kind }) => kind === "file" && !base.fileNames.includes(name))
-    .map(({ name }) => [name, textOf(join(base.folder.path, name))]);
+    .map(({ name }) => [name, textOf(join(base.folder.path, name))])
+    // The scene stands for a user's registry, in which an example gate would approve nothing.
+    .map(([name, text]) => [name, text?.replace(EXAMPLE_APPROVER, APPROVER)]);
   // The file may stand in a subfolder or beside a parent, and the scene has neither.
   const devcontainer = devcontainerPath(base);
   if (devcontainer && project.tree.kind(devcontainer) === "file") {
@@ -80,7 +83,8 @@ export function treeOf(scene: Scene, change: GoldenChange = {}): MemoryTree {
     if (!files.delete(resolve(folder, name)))
       throw new SandpactError("usage", `there is no file ${quote(name)} to delete`);
   }
-  files.set(join(ROOT, CONFIG_FILES[0]), stringify({ ...scene.config, ...change.config }));
+  const config = { templates: [DEFAULT_REGISTRY], ...scene.config, ...change.config };
+  files.set(join(ROOT, CONFIG_FILES[0]), stringify(config));
   return new MemoryTree(ROOT, files, new DiskTree(ROOT));
 }
 
@@ -93,7 +97,7 @@ function approval(
   const draft = { template: String(template.id), runtime, date: todayInUtc(), grants, added: [] };
   const text = gateText({
     ...draft,
-    approvedBy: "a golden case",
+    approvedBy: APPROVER,
     reason: "The case approves these.",
   });
   return { [gateFileName((newest?.number ?? 0n) + 1n)]: text };

@@ -3,16 +3,17 @@ import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
 import type { Finding } from "../../generated/types.js";
 import { Linter } from "../../lint/linter.js";
-import { TEMPLATE_FILES, templateFolders } from "../../registry/layout.js";
+import { isConfig, TEMPLATE_FILES, templateFolders } from "../../registry/layout.js";
 import { Locator, type Selection } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
+import { isRegistry } from "../../registry/recognise.js";
 import { upToGitTop } from "../../source/ancestors.js";
 import { nextCommit } from "../../source/next-commit.js";
 import { isWithin, labelOf } from "../../source/tree.js";
 import { locatorFor } from "../select.js";
 import { validateSelections } from "../validate.js";
 import { type Commit, commitsIn } from "./commits.js";
-import { isConfig, watchedAround, watchedAt } from "./watched.js";
+import { watchedAround, watchedAt } from "./watched.js";
 
 /** What an agent must put right before it goes on. */
 export interface Objection {
@@ -101,7 +102,10 @@ function firstWatched(locator: Locator, paths: readonly string[]): string | unde
 async function errorsIn(locator: Locator, selections: readonly Selection[]): Promise<Finding[]> {
   const { tree } = locator;
   const registries = [...new Set(selections.map(({ registry }) => registry))];
-  if (registries.some((registry) => templateFolders(tree, registry).length > 0))
+  const hasTemplates = (registry: string) =>
+    isRegistry(tree, locator.configFor(registry), registry) &&
+    templateFolders(tree, registry).length > 0;
+  if (registries.some(hasTemplates))
     return (await validateSelections(locator, selections)).findings.filter(isError);
   // A config may come before its first template. This throws if it could judge none.
   for (const registry of registries)

@@ -1,16 +1,8 @@
 import { basename, dirname } from "node:path";
-import {
-  CONFIG_FILES,
-  hasTemplateFile,
-  TEMPLATE_FILES,
-  templateFolders,
-} from "../../registry/layout.js";
+import { hasTemplateFile, isConfig, TEMPLATE_FILES } from "../../registry/layout.js";
 import { type Locator, type Selection, wholeOf } from "../../registry/locator.js";
-import { looksLikeOurs } from "../../registry/recognise.js";
+import { holdsOurs, looksLikeOurs } from "../../registry/recognise.js";
 import { upToGitTop } from "../../source/ancestors.js";
-
-export const isConfig = (path: string): boolean =>
-  CONFIG_FILES.some((name) => name === basename(path));
 
 /** What a change to a file bears on. For any other file it is nothing, and no config is read. */
 export function watchedAt(locator: Locator, path: string): Selection[] {
@@ -38,7 +30,6 @@ function ours(locator: Locator, selections: readonly Selection[]): Selection[] {
   return selections.filter(({ registry, folder }) => {
     const config = locator.configFor(registry);
     if (config.file && config.registries.includes(registry)) return true;
-    const folders = folder ? [folder] : templateFolders(tree, registry).map(({ path }) => path);
-    return folders.some((each) => looksLikeOurs(tree, each, registry));
+    return folder ? looksLikeOurs(tree, folder, registry) : holdsOurs(tree, registry);
   });
 }

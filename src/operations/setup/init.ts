@@ -3,9 +3,9 @@ import { SandpactError } from "../../finding/error.js";
 import type { SetupReport } from "../../generated/types.js";
 import type { Options } from "../../options.js";
 import { yamlText } from "../../registry/gate-draft.js";
-import { CONFIG_FILES, entriesOf, templateFolders } from "../../registry/layout.js";
+import { CONFIG_FILES, entriesOf } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
-import { looksLikeOurs } from "../../registry/recognise.js";
+import { holdsOurs } from "../../registry/recognise.js";
 import { isGitTop, upToGitTop } from "../../source/ancestors.js";
 import { labelOf, type Tree } from "../../source/tree.js";
 import { runtimeNamed } from "../elsewhere.js";
@@ -79,10 +79,7 @@ function requireSound(options: InitOptions, gitTop?: string): void {
 /** Web frameworks and Backstage keep a templates/ of their own, which would fail as a registry. */
 function isTaken(tree: Tree, folder: string): boolean {
   const isUsed = entriesOf(tree, folder).some(({ name }) => !/^(?:\.|readme|archive$)/i.test(name));
-  const isOurs = templateFolders(tree, folder).some(({ path }) =>
-    looksLikeOurs(tree, path, folder),
-  );
-  return isUsed && !isOurs;
+  return isUsed && !holdsOurs(tree, folder);
 }
 
 function configText({ tree, config: { root }, registries }: Project, schemas: Schemas): string {

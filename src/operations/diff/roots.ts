@@ -1,0 +1,71 @@
+import type { OtherChange } from "../../generated/types.js";
+import { defaultConfig } from "../../registry/config.js";
+import { hasTemplateFile, templateFolderAt } from "../../registry/layout.js";
+import { Project } from "../../registry/project.js";
+import type { Template } from "../../registry/template.js";
+import type { Comparison } from "./compare.js";
+import { configChanges } from "./other-changes.js";
+import { type Pair, pairUp } from "./pairs.js";
+import type { Side } from "./side.js";
+
+export interface Sides {
+  readonly before: Side;
+  readonly after: Side;
+  /** The base without its submodules, whose configs no owner of this repository has seen. */
+  readonly judges: Side;
+}
+
+/** Every template of either side, under the base's config for its place. */
+export function comparisonsOf(
+  { before, after, judges }: Sides,
+  resolved = (path: string) => path,
+): Comparison[] {
+  const registries = [...new Set([...before.registries, ...after.registries])];
+  const outside = new Set([...before.strays(registries), ...after.strays(registries)]);
+  // One that a registry links to is compared there.
+  for (const { path } of outside.size > 0 ? after.roots.flatMap(({ folders }) => folders) : [])
+    outside.delete(resolved(path));
+  const strays = [...outside];
+  const templatesOf = (side: Side, other: Side): Template[] =>
+    [
+      ...registries.flatMap((registry) =>
+        side.projectOf(registry, other).folders.filter((folder) => folder.registry === registry),
+      ),
+      ...strays.filter((path) => hasTemplateFile(side.tree, path)).map(templateFolderAt),
+    ].map((folder) => side.projectOf(folder.registry, other).load(folder));
+
+  const byRegistry = new Map<string, Pair[]>(registries.map((registry) => [registry, []]));
+  for (const pair of pairUp(templatesOf(before, after), templatesOf(after, before))) {
+    const [from, to = from] = [pair.before?.folder.registry, pair.after?.folder.registry];
+    if (to === undefined) continue;
+    const left = from !== undefined && from !== to ? judges.configOf(from) : undefined;
+    if (!byRegistry.has(to)) byRegistry.set(to, []);
+    byRegistry.get(to)?.push({
+      ...pair,
+      wasUnlisted: from !== undefined && !before.rootListing(from) && !!after.rootListing(to),
+      formerJudge: left?.file && left !== judges.configOf(to) ? left : undefined,
+    });
+  }
+
+  return Array.from(byRegistry, ([registry, pairs]) => {
+    const own = after.projectOf(registry, before);
+    const config = judges.configOf(registry);
+    const judge = config.file ? config : defaultConfig(own.config.root);
+    const isHome = own === after.home && !!before.rootListing(registry);
+    return {
+      head: new Project(after.tree, judge, own.registries),
+      base: isHome ? undefined : new Project(before.tree, judge, own.registries),
+      registries: registries.includes(registry) ? [registry] : [],
+      pairs,
+    };
+  });
+}
+
+/** What changes in the config that rules each root. A new root starts from the config above it. */
+export function rootChanges({ before, after }: Sides): OtherChange[] {
+  const roots = new Set([...before.roots, ...after.roots].map(({ config }) => config.root));
+  const changes = [...roots].flatMap((root) =>
+    configChanges(before.configAt(root), after.configAt(root)),
+  );
+  return [...new Map(changes.map((change) => [JSON.stringify(change), change])).values()];
+}
