@@ -1,4 +1,3 @@
-import { realpathSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { DiskTree } from "./disk.js";
 import { type Entry, type EntryKind, isWithin, type Tree } from "./tree.js";
@@ -20,7 +19,7 @@ export class ConfinedTree implements Tree {
     this.cwd = disk.cwd;
     this.gitRecords = disk;
     this.#folders = [disk.cwd, ...others];
-    this.#realFolders = this.#folders.flatMap((folder) => realPathOf(folder) ?? []);
+    this.#realFolders = this.#folders.flatMap((folder) => disk.realPath(folder) ?? []);
   }
 
   /** Whether a path is inside as it is spelt, wherever its links lead. */
@@ -39,6 +38,10 @@ export class ConfinedTree implements Tree {
     return isSeen ? this.disk.kind(path) : undefined;
   }
 
+  realPath(path: string): string | undefined {
+    return this.disk.realPath(path);
+  }
+
   list(path: string): Entry[] {
     return this.disk.list(this.#admitted(path));
   }
@@ -55,16 +58,8 @@ export class ConfinedTree implements Tree {
   /** What cannot be resolved is judged by its folder, and the disk then says what is wrong with it. */
   #isInside(path: string): boolean {
     if (!this.covers(path)) return false;
-    const real = realPathOf(path);
+    const real = this.realPath(path);
     if (real === undefined) return this.#isInside(dirname(path));
     return this.#realFolders.some((folder) => isWithin(real, folder));
-  }
-}
-
-function realPathOf(path: string): string | undefined {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return undefined;
   }
 }

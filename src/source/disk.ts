@@ -24,6 +24,14 @@ export class DiskTree implements Tree {
     }
   }
 
+  realPath(path: string): string | undefined {
+    try {
+      return realpathSync.native(path);
+    } catch {
+      return undefined;
+    }
+  }
+
   list(path: string): Entry[] {
     return readdirSync(path, { withFileTypes: true })
       .map((entry) => {

@@ -43,6 +43,7 @@ const LARGEST_PREFETCH = 64 * 1024;
  * objects, so the working tree is not touched and no filter or hook runs.
  */
 export class GitTree implements Tree {
+  readonly isAllTracked = true;
   readonly #objects = new Map<string, GitObject>();
   readonly #children = new Map<string, string[]>();
   readonly #contents = new Map<string, Buffer>();

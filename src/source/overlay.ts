@@ -5,6 +5,8 @@ import { isWithin, type Tree } from "./tree.js";
 export function withFile(tree: Tree, file: string, bytes: Uint8Array): Tree {
   return {
     cwd: tree.cwd,
+    isAllTracked: tree.isAllTracked,
+    realPath: (path) => tree.realPath?.(path),
     kind: (path) => tree.kind(path),
     list: (path) => tree.list(path),
     read(path, limit) {

@@ -16,6 +16,10 @@ export interface Tree {
   readonly cwd: string;
   /** Where to read git's index and ignore files, if not here. No report may quote from it. */
   readonly gitRecords?: Tree;
+  /** Whether git holds all of it, as in a commit, so that nothing in it is ignored. */
+  readonly isAllTracked?: boolean;
+  /** Where the links on a path lead, in a tree that has links to files that git does not hold. */
+  realPath?(path: string): string | undefined;
   /** Whether a path is out of bounds, so that a file may be there though none is seen. */
   hides?(path: string): boolean;
   /** Undefined if nothing is there. */

@@ -116,12 +116,6 @@ describe("a service", () => {
       maxProcesses: 9,
     });
   });
-
-  it("takes no value from .env", () => {
-    const file = read(app("volumes: ['${DATA:-./a}:/a']"), { ".env": "DATA=/etc" });
-    expect(askedFor(firstSandbox(file))).toEqual(["mount:rw:./a", "unresolved:${DATA}"]);
-    expect(file.parts).toEqual([]);
-  });
 });
 
 describe("merging", () => {

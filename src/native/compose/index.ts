@@ -1,41 +1,99 @@
-import { basename } from "node:path";
+import { basename, dirname, join } from "node:path";
+import type { Place, SourceFile } from "../../finding/place.js";
+import { upToGitTop } from "../../source/ancestors.js";
+import { isWithin } from "../../source/tree.js";
 import { Container } from "../docker/container.js";
 import { Files } from "../docker/files.js";
 import { valueAt } from "../docker/nodes.js";
 import { sandboxOf } from "../docker/sandbox-of.js";
-import type { NativeFormat } from "../sandbox.js";
+import type { NativeFile, NativeFormat, ReadContext } from "../sandbox.js";
+import { type Choice, choiceIn, DOT_ENV, dotEnvIn } from "./dot-env.js";
 import { Project } from "./project.js";
 import { serviceSandbox } from "./service.js";
 
-/** Compose lays these over its default files without being asked. */
-function overrideOf(path: string, files: Files): string | undefined {
-  if (!/^(?:docker-)?compose\.ya?ml$/.test(basename(path))) return undefined;
-  const folder = path.slice(0, -basename(path).length);
-  return ["compose", "docker-compose"]
-    .flatMap((stem) => ["yml", "yaml"].map((ending) => `${folder}${stem}.override.${ending}`))
-    .find((candidate) => files.has(candidate));
-}
+const COMPOSE_NAME = /(?:^|[._-])compose(?:[._-].*)?\.ya?ml$/i;
+const DEFAULT_NAME = /^(?:docker-)?compose\.ya?ml$/i;
 
 export const composeFormat: NativeFormat = {
   name: "compose",
-  mayRead: (fileName) => /(?:^|[._-])compose(?:[._-].*)?\.ya?ml$/i.test(fileName),
+  mayRead: (fileName) => fileName === DOT_ENV || COMPOSE_NAME.test(fileName),
   read(path, context) {
-    const files = new Files(context);
-    const project = new Project(files);
-    const root = project.addLayer(path);
-    const isCompose = valueAt(root, "services") ?? valueAt(root, "include");
-    const isSurelyNamed = /^(?:docker-)?compose\.ya?ml$/i.test(basename(path));
-    if (!isCompose && root.kind !== "unreadable" && !isSurelyNamed) return undefined;
-    const override = overrideOf(path, files);
-    if (override) project.addLayer(override);
-
-    // A profile is one flag away, so every service counts.
-    const sandboxes = project.services.map((service) => serviceSandbox(service, project));
-    if (sandboxes.length === 0 && root.kind === "map" && project.gaps.length > 0) {
-      const unknown = new Container(root.place);
-      for (const gap of project.gaps) unknown.unresolved(gap.name, gap);
-      sandboxes.push(sandboxOf(unknown, files, { runtime: "docker" }));
-    }
-    return files.result(root.place.file, sandboxes);
+    const dotEnv = basename(path) === DOT_ENV ? path : chooserOf(path, context);
+    return dotEnv ? readChosen(dotEnv, path, context) : readAlone(path, context);
   },
 };
+
+function readAlone(path: string, context: ReadContext): NativeFile | undefined {
+  const files = new Files(context);
+  const project = new Project(files);
+  const root = project.addLayer(path);
+  const isCompose = valueAt(root, "services") ?? valueAt(root, "include");
+  if (!isCompose && root.kind !== "unreadable" && !DEFAULT_NAME.test(basename(path)))
+    return undefined;
+  const override = overrideOf(path, files);
+  if (override) project.addLayer(override);
+  return resultOf(project, root.place.file, root.kind === "map" ? root.place : undefined);
+}
+
+/** Compose lays these over its default files without being asked. */
+function overrideOf(path: string, files: Files): string | undefined {
+  if (!DEFAULT_NAME.test(basename(path))) return undefined;
+  return ["compose", "docker-compose"]
+    .flatMap((stem) => ["yml", "yaml"].map((ending) => `${stem}.override.${ending}`))
+    .map((name) => join(dirname(path), name))
+    .find((candidate) => files.has(candidate));
+}
+
+/** The layers of a COMPOSE_FILE, as the file at `path`: their main one, or else the `.env` itself. */
+function readChosen(dotEnv: string, path: string, context: ReadContext): NativeFile | undefined {
+  const files = new Files(context);
+  const choice = choiceIn(dotEnv, files);
+  if (!choice) return undefined;
+  const { at, layers, variables } = choice;
+  const main = mainLayer(choice, files);
+  if (path === dotEnv && main && chooserOf(main, context) === dotEnv) {
+    // Where the main layer is only a part of another config, the others must still be compared.
+    for (const layer of layers) files.inputs.add(layer.path);
+    return { ...files.result(at.file, []), problems: [] };
+  }
+  const project = new Project(files, (folder) => dotEnvIn(folder, files, variables));
+  const roots = layers.flatMap((layer) => {
+    const origin = { at, cause: "through COMPOSE_FILE", expand: () => layer };
+    const found = project.find(layer.text, dirname(dotEnv), origin);
+    return found ? project.addLayer(found).place.file : [];
+  });
+  return resultOf(project, roots.find((file) => file.path === path) ?? at.file, at);
+}
+
+/** The layer that would be found anyway. It stands for them all, and so keeps its waivers. */
+function mainLayer({ at, layers }: Choice, files: Files): string | undefined {
+  const paths = layers
+    .map(({ path }) => path)
+    .filter((path) => isWithin(path, dirname(at.file.path)) && files.inputs.admits(path));
+  const named = (pattern: RegExp) => paths.find((path) => pattern.test(basename(path)));
+  return named(DEFAULT_NAME) ?? named(COMPOSE_NAME);
+}
+
+/** The nearest `.env` that has a file as its main layer. */
+function chooserOf(path: string, context: ReadContext): string | undefined {
+  const files = new Files(context);
+  return Array.from(upToGitTop(files.tree, dirname(path)), (folder) => join(folder, DOT_ENV)).find(
+    (dotEnv) => {
+      const choice = choiceIn(dotEnv, files);
+      return choice && mainLayer(choice, files) === path;
+    },
+  );
+}
+
+/** With no service, what could not be followed stands at `at` as a sandbox of its own. */
+function resultOf(project: Project, file: SourceFile, at: Place | undefined): NativeFile {
+  const { files, services, gaps } = project;
+  // A profile is one flag away, so every service counts.
+  const sandboxes = services.map((service) => serviceSandbox(service, project));
+  if (sandboxes.length === 0 && at && gaps.length > 0) {
+    const unknown = new Container(at);
+    for (const gap of gaps) unknown.unresolved(gap.name, gap);
+    sandboxes.push(sandboxOf(unknown, files, { runtime: "docker" }));
+  }
+  return files.result(file, sandboxes);
+}

@@ -1,10 +1,11 @@
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { mapChildren, type Node } from "../../document/node.js";
 import type { Place, SourceFile } from "../../finding/place.js";
 import type { Origin, Scope } from "../docker/container.js";
 import type { Files } from "../docker/files.js";
-import { itemsOf, type Member, membersOf, textOf, valueAt } from "../docker/nodes.js";
-import { composeVariables, type Expand } from "../docker/variables.js";
+import { itemsOf, type Member, membersOf, textOf, textsIn, valueAt } from "../docker/nodes.js";
+import { composeVariables, type Expand, type Lookup } from "../docker/variables.js";
+import { DOT_ENV, dotEnvIn, variablesIn } from "./dot-env.js";
 import { merge, settled } from "./merge.js";
 
 /** A reference that could not be followed. */
@@ -14,6 +15,13 @@ export interface Gap extends Origin {
   readonly service?: string;
 }
 
+/** Where a file's paths start, and what its variables are. An included project has its own. */
+interface Home {
+  readonly folder: string;
+  readonly variables: Lookup;
+}
+
+const NO_VARIABLES: Lookup = () => undefined;
 const LONGEST_CHAIN = 64;
 /** Services can take from each other, so the work grows with the square of their number. */
 const MOST_SERVICES = 256;
@@ -22,16 +30,28 @@ const MOST_SERVICES = 256;
 export class Project {
   readonly gaps: Gap[] = [];
   readonly scope: Scope = {
-    expand: composeVariables,
-    folderOf: ({ file }) => this.#folders.get(file) ?? dirname(file.path),
+    expand: (text, at) => composeVariables(text, this.#homeOf(at).variables),
+    folderOf: (at) => this.#homeOf(at).folder,
   };
   #model: Node | undefined;
-  #folder: string | undefined;
-  readonly #folders = new Map<SourceFile, string>();
-  readonly #parsed = new Map<string, Node>();
+  #home: Home | undefined;
+  readonly #homes = new Map<SourceFile, Home>();
+  readonly #parsed = new Map<Lookup, Map<string, Node>>();
   readonly #included = new Set<string>();
 
-  constructor(readonly files: Files) {}
+  constructor(
+    readonly files: Files,
+    /** Compose takes its variables from the `.env` beside the first layer, unless it is told otherwise. */
+    private readonly variablesAt = (folder: string) => dotEnvIn(folder, files),
+  ) {}
+
+  /** The profiles that COMPOSE_PROFILES switches on. */
+  get profiles(): string[] {
+    const list = this.#home?.variables("COMPOSE_PROFILES");
+    if (!list) return [];
+    const isKnown = list.text !== undefined && list.variables.length === 0;
+    return isKnown ? list.text.split(",").map((name) => name.trim()) : ["*"];
+  }
 
   get services(): Member[] {
     return membersOf(valueAt(this.#model, "services")).slice(0, MOST_SERVICES);
@@ -44,8 +64,8 @@ export class Project {
 
   /** Adds a file over those before it. Every layer's paths start at the first one's folder. */
   addLayer(path: string): Node {
-    this.#folder ??= dirname(path);
-    const root = this.#parse(path, this.#folder);
+    this.#home ??= { folder: dirname(path), variables: this.variablesAt(dirname(path)) };
+    const root = this.#parse(path, this.#home);
     this.#included.add(path);
     if (root.kind === "map") this.#model = merge(this.#model, this.#load(root, 0));
     const extra = membersOf(valueAt(this.#model, "services"))[MOST_SERVICES];
@@ -63,7 +83,8 @@ export class Project {
     origin: Origin & { expand?: Expand },
     service?: string,
   ): string | undefined {
-    const { text, variables } = (origin.expand ?? composeVariables)(reference);
+    const { text, variables } =
+      origin.expand?.(reference) ?? this.scope.expand(reference, origin.at);
     const path = this.files.locate(folder, text);
     const isThere = this.files.has(path);
     if (!isThere || variables.length > 0) {
@@ -73,13 +94,18 @@ export class Project {
     return isThere ? path : undefined;
   }
 
-  #parse(path: string, folder: string): Node {
-    const key = `${folder}\n${path}`;
-    const known = this.#parsed.get(key);
+  #homeOf({ file }: Place): Home {
+    return this.#homes.get(file) ?? { folder: dirname(file.path), variables: NO_VARIABLES };
+  }
+
+  #parse(path: string, home: Home): Node {
+    const key = `${home.folder}\n${path}`;
+    const parsed = this.#parsed.get(home.variables) ?? new Map<string, Node>();
+    const known = parsed.get(key);
     if (known) return known;
     const { file, root } = this.files.parse(path, "compose");
-    this.#folders.set(file, folder);
-    this.#parsed.set(key, root);
+    this.#homes.set(file, home);
+    this.#parsed.set(home.variables, parsed.set(key, root));
     if (root.kind !== "map")
       this.gaps.push({
         at: root.place,
@@ -108,8 +134,7 @@ export class Project {
 
   #include(item: Node, depth: number): Node | undefined {
     const from = this.scope.folderOf(item.place);
-    const given = textOf(valueAt(item, "project_directory"));
-    let folder = given === undefined ? undefined : this.files.locate(from, given);
+    let home: Home | undefined;
     let model: Node | undefined;
     for (const reference of itemsOf(valueAt(item, "path") ?? item)) {
       const origin = { at: reference.place, cause: "through include" };
@@ -117,11 +142,22 @@ export class Project {
       if (!path || this.#included.has(path)) continue;
       if (depth >= LONGEST_CHAIN) return this.#endless("include", reference.place);
       this.#included.add(path);
-      folder ??= dirname(path);
-      const root = this.#parse(path, folder);
+      home ??= this.#includedHome(item, path);
+      const root = this.#parse(path, home);
       if (root.kind === "map") model = merge(model, this.#load(root, depth + 1));
     }
     return model;
+  }
+
+  #includedHome(item: Node, firstPath: string): Home {
+    const outer = this.#homeOf(item.place);
+    const paths = (key: string) =>
+      textsIn(valueAt(item, key)).map((text) =>
+        this.files.locate(outer.folder, this.scope.expand(text, item.place).text),
+      );
+    const [[folder = dirname(firstPath)], named] = [paths("project_directory"), paths("env_file")];
+    const envFiles = named.length > 0 ? named : [join(folder, DOT_ENV)];
+    return { folder, variables: variablesIn(envFiles, this.files, outer.variables) };
   }
 
   #extend(service: Node, root: Node, name: string, chain: readonly Node[]): Node {
@@ -133,7 +169,8 @@ export class Project {
     const reference = textOf(valueAt(link, "file"));
     const path = reference && this.find(reference, this.scope.folderOf(link.place), origin, name);
     if (reference && !path) return service;
-    const home = path ? this.#parse(path, dirname(path)) : root;
+    const { variables } = this.#homeOf(link.place);
+    const home = path ? this.#parse(path, { folder: dirname(path), variables }) : root;
     const baseName = textOf(valueAt(link, "service") ?? link) ?? "";
     const base = valueAt(home, "services", baseName);
     if (base) return merge(settled(this.#extend(base, home, name, [...chain, service])), service);

@@ -3,7 +3,7 @@ import type { Place } from "../../finding/place.js";
 import { commandLine } from "../docker/commands.js";
 import { Container, type Scope, type Setting, settingOf } from "../docker/container.js";
 import { passEnvironment, passInText } from "../docker/environment.js";
-import { itemsOf, type Member, membersOf, textsIn, valueAt } from "../docker/nodes.js";
+import { itemsOf, type Member, membersOf, textOf, textsIn, valueAt } from "../docker/nodes.js";
 import * as options from "../docker/options.js";
 import { sandboxOf } from "../docker/sandbox-of.js";
 import type { NativeSandbox } from "../sandbox.js";
@@ -107,7 +107,7 @@ function readKey(container: Container, { name, key, node }: Member, project: Pro
     }
   };
   if (name === "environment") passEnvironment(container, node, name, scope);
-  if (name === "env_file") each(options.envFile, (item) => valueAt(item, "path") ?? item);
+  if (name === "env_file") readEnvFiles(container, node, scope);
   if (name === "secrets" || name === "configs") readAttached(container, node, name, project);
   if (name === "provider") readProvider(container, node, key, scope);
   if (COMMANDS.includes(name)) passInText(container, node, name, scope);
@@ -117,6 +117,14 @@ function readKey(container: Container, { name, key, node }: Member, project: Pro
   for (const host of membersOf(node)) {
     const address = container.read(itemsOf(host.node)[0], name, scope);
     if (address) options.addHost(container, { ...address, text: `${host.name}:${address.text}` });
+  }
+}
+
+function readEnvFiles(container: Container, list: Node, scope: Scope): void {
+  for (const item of itemsOf(list)) {
+    const setting = container.read(valueAt(item, "path") ?? item, "env_file", scope);
+    const dialect = textOf(valueAt(item, "format")) === "raw" ? "docker" : "compose";
+    if (setting) options.envFile(dialect)(container, setting);
   }
 }
 

@@ -1,5 +1,7 @@
 import { dirname, join } from "node:path";
 import type { Node } from "../../document/node.js";
+import { maskAssignments, maskSecrets } from "../../finding/secrets.js";
+import { DOT_ENV, variablesIn } from "../compose/dot-env.js";
 import { Project } from "../compose/project.js";
 import { readService, serviceSandbox } from "../compose/service.js";
 import { startedServices } from "../compose/started.js";
@@ -16,7 +18,7 @@ import { noteFalseLimits, readProperties } from "./properties.js";
 /** A dev container that is a compose service, then the services that start beside it. */
 export function readComposed(config: Config, layers: Node): NativeSandbox[] {
   const { node, files } = config;
-  const project = new Project(files);
+  const project = projectOf(config, layers);
   const paths = layerPaths(project, layers, config);
   for (const path of paths) project.addLayer(path);
 
@@ -48,6 +50,13 @@ export function readComposed(config: Config, layers: Node): NativeSandbox[] {
   return [sandboxOf(container, files, identity), ...sidecars];
 }
 
+/** With an empty list, the CLI gives compose the workspace's `.env` in place of the usual one. */
+function projectOf({ workspace, files }: Config, layers: Node): Project {
+  const dotEnv = join(workspace, DOT_ENV);
+  const isGiven = itemsOf(layers).length === 0 && files.has(dotEnv);
+  return new Project(files, isGiven ? () => variablesIn([dotEnv], files) : undefined);
+}
+
 function layerPaths(project: Project, layers: Node, config: Config): string[] {
   const { folder, workspace, files, scope } = config;
   const cause = "through dockerComposeFile";
@@ -55,17 +64,28 @@ function layerPaths(project: Project, layers: Node, config: Config): string[] {
   if (items.length === 0) {
     const why = "an empty list leaves the choice to the host's environment or .env";
     project.gaps.push({ at: layers.place, name: "COMPOSE_FILE", cause: `${cause}: ${why}` });
+    const chosen = chosenByDotEnv(config);
+    const expand: Expand = (text) => ({ text, variables: [], defaulted: [] });
+    const origin = { at: layers.place, cause: "through COMPOSE_FILE in .env", expand };
+    if (chosen) return chosen.flatMap((name) => project.find(name, workspace, origin) ?? []);
     const usual = ["docker-compose.yml", "docker-compose.override.yml"];
     return usual.map((name) => join(workspace, name)).filter((path) => files.has(path));
   }
   const expand: Expand = (text) => {
-    const expanded = scope.expand(text);
+    const expanded = scope.expand(text, layers.place);
     return { ...expanded, text: withWorkspace(expanded.text, config) };
   };
   return items.flatMap((item) => {
     const reference = textOf(item) ?? "dockerComposeFile";
     return project.find(reference, folder, { at: item.place, cause, expand }) ?? [];
   });
+}
+
+/** The CLI takes the first such line as it stands, and knows neither quotes nor another separator. */
+function chosenByDotEnv({ workspace, files }: Config): string[] | undefined {
+  const text = files.envFile(join(workspace, DOT_ENV), "compose")?.file.text ?? "";
+  const list = /^COMPOSE_FILE=(.+)$/m.exec(text)?.[1]?.trim();
+  return list ? maskAssignments(maskSecrets(list)).split(":") : undefined;
 }
 
 /** The CLI hands compose only `source:target`, so the type and `readonly` are lost. */

@@ -1,15 +1,19 @@
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Node } from "../../document/node.js";
 import { type Container, type Origin, type Scope, settingOf } from "../docker/container.js";
 import { passInText } from "../docker/environment.js";
+import type { Files } from "../docker/files.js";
 import { type Member, membersOf, valueAt } from "../docker/nodes.js";
 import * as options from "../docker/options.js";
+import { filesUnder } from "../walk.js";
 import type { Config } from "./config.js";
 import { readMetadata } from "./metadata.js";
 import { type FeatureFacts, officialFeature } from "./official.js";
 
 /** Applies each feature, and those that it depends on. */
 export function readFeatures(container: Container, config: Config): void {
+  const isHidden = basename(config.node.place.file.path).startsWith(".");
+  config.files.inputs.add(join(config.folder, `${isHidden ? "." : ""}devcontainer-lock.json`));
   const lists = [valueAt(config.node, "features")];
   const seen = new Set<string>();
   for (const list of lists) {
@@ -34,12 +38,19 @@ function applyFeature(
   if (official) applyFacts(container, official.facts, origin, scope);
   else if (/^\.\.?[/\\]/.test(id)) {
     const path = join(files.locate(folder, id), "devcontainer-feature.json");
+    if (files.has(path)) noteFiles(dirname(path), files);
     const manifest = files.has(path) ? files.parse(path, "json").root : undefined;
     if (manifest?.kind === "map") readMetadata(container, manifest, scope, origin.cause);
     else container.unresolved(id, origin, "its devcontainer-feature.json cannot be read");
     return manifest;
   } else container.unresolved(id, { at, cause: "through a feature that cannot be read offline" });
   return undefined;
+}
+
+/** Its install script runs as root, and may use any file beside it. */
+function noteFiles(folder: string, { tree, inputs }: Files): void {
+  const search = { isWanted: () => true, allTracked: tree.isAllTracked ?? false };
+  for (const { path } of filesUnder(tree, folder, search)) inputs.add(path);
 }
 
 function applyFacts(container: Container, facts: FeatureFacts, origin: Origin, scope: Scope): void {

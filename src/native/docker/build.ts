@@ -1,9 +1,10 @@
+import { join } from "node:path";
 import type { Node } from "../../document/node.js";
 import { Invalid } from "../../envelope/invalid.js";
 import { maskSecrets } from "../../finding/secrets.js";
 import type { Container, Setting } from "./container.js";
 import type { Files } from "./files.js";
-import { hostPathOf } from "./mounts.js";
+import { hostPathOf, locateSetting } from "./mounts.js";
 import { membersOf, splitOnce, textOf } from "./nodes.js";
 
 export interface Build {
@@ -27,13 +28,15 @@ export function readBuild(container: Container, build: Build, files: Files): Set
   const { context, dockerfile } = build;
   grantContext(container, context, files);
   const { setting } = dockerfile;
+  files.inputs.add(join(locateSetting(context.text, context, files), ".dockerignore"));
+  files.inputs.add(`${dockerfile.path}.dockerignore`);
   const text = dockerfile.text ?? files.text(dockerfile.path);
   if (text === undefined) {
     container.unresolved(files.nameOf(dockerfile.path), setting, "the Dockerfile cannot be read");
     return undefined;
   }
   const given = membersOf(build.args).map(
-    ({ name, node }) => [name, setting.scope.expand(textOf(node) ?? "").text] as const,
+    ({ name, node }) => [name, setting.scope.expand(textOf(node) ?? "", node.place).text] as const,
   );
   const stage = finalStage(text, new Map(given), build.target);
   if (stage?.user)

@@ -1,3 +1,4 @@
+import type { EnvDialect } from "../../document/env-file.js";
 import type { Node } from "../../document/node.js";
 import type { LimitName, Protection } from "../../envelope/envelope.js";
 import { type Grant, parseGrant } from "../../envelope/grant.js";
@@ -6,7 +7,7 @@ import type { Place } from "../../finding/place.js";
 import { maskAssignments } from "../../finding/secrets.js";
 import type { NativeGrant, Remark } from "../sandbox.js";
 import { itemsOf } from "./nodes.js";
-import type { Expand, Expanded } from "./variables.js";
+import type { Expanded } from "./variables.js";
 
 export interface Origin {
   readonly at: Place;
@@ -16,7 +17,7 @@ export interface Origin {
 
 /** How the values of one part of a config are to be read. */
 export interface Scope {
-  readonly expand: Expand;
+  expand(text: string, at: Place): Expanded;
   /** Where a relative path in this spot starts. */
   folderOf(at: Place): string;
   readonly workspace?: string;
@@ -47,6 +48,9 @@ export class Container {
   readonly addedCapabilities: Setting[] = [];
   readonly droppedCapabilities: Setting[] = [];
   readonly networks: Setting[] = [];
+  readonly envFiles: { readonly setting: Setting; readonly dialect: EnvDialect }[] = [];
+  /** The files of its own seccomp profiles. */
+  readonly profiles: Setting[] = [];
   /** Each place that says `privileged: false`. */
   readonly privilegeDenials: Place[] = [];
   readonly #protections = new Map<Protection["name"], boolean>();
@@ -122,5 +126,5 @@ export class Container {
 }
 
 export function settingOf(text: string, { at, cause }: Origin, scope: Scope): Setting {
-  return { ...scope.expand(text), at, cause, scope, written: text };
+  return { ...scope.expand(text, at), at, cause, scope, written: text };
 }

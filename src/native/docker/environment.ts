@@ -19,7 +19,8 @@ function passVariable(
   origin: Origin,
   scope: Scope,
 ): void {
-  const sources = value === undefined ? [name] : scope.expand(value).variables;
+  const through = (text: string) => scope.expand(text, origin.at).variables;
+  const sources = value === undefined ? [name, ...through(`$${name}`)] : through(value);
   const secrets = sources.filter(isSecretName);
   if (secrets.length === 0 && sources.length > 0 && isSecretName(name)) secrets.push(name);
   for (const secret of secrets) grantSecret(container, secret, origin);

@@ -10,15 +10,17 @@ const WORKSPACE = /^\$\{localWorkspaceFolder\}/;
 const WITHOUT_HOST_PATH = ["volume", "tmpfs", "image"];
 
 /** A path as written in a config, from the root. */
-export function hostPathOf(text: string, { scope, at }: Setting, files: Files): HostPath | Invalid {
+export function hostPathOf(text: string, setting: Setting, files: Files): HostPath | Invalid {
   const written = text.replace(WORKSPACE, ".").replaceAll("\\", "/");
   const path = parseHostPath(written);
   if (path instanceof Invalid || path.base !== ".") return path;
-  const absolute =
-    WORKSPACE.test(text) && scope.workspace
-      ? resolve(text.replace(WORKSPACE, () => scope.workspace ?? "").replaceAll("\\", "/"))
-      : resolve(scope.folderOf(at), written);
-  return parseHostPath(`./${files.nameOf(absolute)}`);
+  return parseHostPath(`./${files.nameOf(locateSetting(text, setting, files))}`);
+}
+
+/** Where a path that is written in a config leads. */
+export function locateSetting(text: string, { scope, at }: Setting, files: Files): string {
+  const filled = text.replace(WORKSPACE, () => scope.workspace ?? ".");
+  return files.locate(scope.folderOf(at), filled);
 }
 
 /** The mounts that take effect, by target: the last on a target wins. */

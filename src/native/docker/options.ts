@@ -1,3 +1,4 @@
+import type { EnvDialect } from "../../document/env-file.js";
 import type { LimitName } from "../../envelope/envelope.js";
 import type { Container, Setting } from "./container.js";
 import { grantDevice } from "./devices.js";
@@ -97,8 +98,11 @@ export const securityOpt = deciding((container, setting) => {
   else if (UNCONFINED.test(text)) {
     const origin = { ...setting, cause: `${setting.cause} (${text})` };
     for (const profile of switchedOff(text)) container.host("unconfined", origin, profile);
-  } else if (!CONFINED.test(text))
+  } else if (!CONFINED.test(text)) {
     container.unresolved(`security-opt:${text}`, setting, "what the profile allows is not known");
+    const file = /^seccomp[=:](.+)/.exec(text)?.[1];
+    if (file) container.profiles.push({ ...setting, text: file });
+  }
 });
 
 export const runtime = deciding((container, setting) => {
@@ -123,7 +127,13 @@ const unread =
   (container, setting) =>
     container.unresolved(`${name}:${setting.text}`, setting, why);
 
-export const envFile = unread("env_file", "the file is not read, since it may hold secrets");
+export const envFile =
+  (dialect: EnvDialect): Option =>
+  (container, setting) => {
+    unread("env_file", "the file may hold secrets")(container, setting);
+    container.envFiles.push({ setting, dialect });
+  };
+
 export const volumesFrom = unread("volumes-from", "the other container's mounts are not known");
 
 /** Zero and below mean no limit, and one that the host can override is none to rely on. */

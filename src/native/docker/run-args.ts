@@ -35,7 +35,7 @@ const OPTIONS = new Map<string, options.Option>(
     mount: options.mount,
     tmpfs: options.tmpfs,
     "volumes-from": options.volumesFrom,
-    "env-file": options.envFile,
+    "env-file": options.envFile("docker"),
     user: options.user,
     cpus: options.cpus,
     memory: options.memory,

@@ -3,8 +3,9 @@ import { formatGrant, grantKey } from "../../envelope/grant.js";
 import { placeKey } from "../../finding/place.js";
 import type { NativeSandbox } from "../sandbox.js";
 import type { Container } from "./container.js";
+import { grantFromEnvFiles } from "./env-files.js";
 import type { Files } from "./files.js";
-import { grantMounts, mountsByTarget } from "./mounts.js";
+import { grantMounts, locateSetting, mountsByTarget } from "./mounts.js";
 import { noteSelfWritable } from "./self-writable.js";
 
 const BY_DEFAULT = { byDefault: true };
@@ -16,6 +17,8 @@ export function sandboxOf(
   identity: Pick<NativeSandbox, "runtime" | "name" | "isSidecar">,
 ): NativeSandbox {
   grantMounts(container, files);
+  grantFromEnvFiles(container, files);
+  for (const each of container.profiles) files.inputs.add(locateSetting(each.text, each, files));
   grantNetwork(container);
   grantCapabilities(container, settlePrivilege(container));
   grantRoot(container);
