@@ -37,7 +37,8 @@ export function adviseOnKey(
       meant: [...parent, sibling],
     };
   const own = parentSchema.patternProperties ? " Keys of your own start with x-." : "";
-  const hint = moved?.at(-1) === name ? `; ${quote(moved.join("."))} is already set` : "";
+  const hint =
+    moved?.at(-1) === name ? `${adviseMove(name, moved).hint}, where it is already set` : "";
   return { hint, help: `The keys here are ${listed(siblings, "and", Infinity)}.${own}` };
 }
 

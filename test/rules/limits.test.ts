@@ -156,11 +156,12 @@ describe("on every runtime", () => {
         status: enforcement.find(({ field }) => field === "egress")?.status,
       }),
     );
-    const short = egress.filter(
-      ({ status, runtime }) => status !== "enforced" && runtime !== "devcontainer",
-    );
+    const short = egress.filter(({ status }) => status !== "enforced");
     expect(short).toEqual(
-      ["daytona", "fly-machines", "vercel"].map((runtime) => ({ runtime, status: "unsupported" })),
+      ["devcontainer", "daytona", "fly-machines", "vercel"].map((runtime) => ({
+        runtime,
+        status: "unsupported",
+      })),
     );
   });
 });
