@@ -1,39 +1,13 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { stringify } from "yaml";
 import { formatGrants } from "../src/envelope/grant.js";
 import { kubernetesFormat } from "../src/native/kubernetes/index.js";
 import { grantsOf } from "../src/registry/listed-grants.js";
 import { DiskTree } from "../src/source/disk.js";
 import { type Files, folderWith } from "./support/files.js";
+import { context, pod, podTemplate, policy, resource, yaml } from "./support/pods.js";
 
-const CLOSED = { runAsNonRoot: true, capabilities: { drop: ["ALL"] } };
-
-/** A pod that grants nothing but its default egress. */
-const podTemplate = (spec = {}, container = {}) => ({
-  metadata: { name: "agent", labels: { app: "agent" } },
-  spec: {
-    automountServiceAccountToken: false,
-    containers: [{ name: "main", image: "agent:1", securityContext: CLOSED, ...container }],
-    ...spec,
-  },
-});
-const resource = (kind: string, spec: object, metadata = {}) => ({
-  apiVersion: "v1",
-  kind,
-  metadata: { name: "other", ...metadata },
-  spec,
-});
-const pod = (spec = {}, container = {}) => ({
-  apiVersion: "v1",
-  kind: "Pod",
-  ...podTemplate(spec, container),
-});
-const policy = (spec = {}, metadata = {}) =>
-  resource("NetworkPolicy", { podSelector: {}, policyTypes: ["Egress"], ...spec }, metadata);
 const cilium = (spec: object) => resource("CiliumNetworkPolicy", { endpointSelector: {}, ...spec });
-const context = (changes: object) => ({ securityContext: { ...CLOSED, ...changes } });
-const yaml = (...documents: object[]) => documents.map((each) => stringify(each)).join("---\n");
 
 function read(text: string, beside: Files = {}, name = "pod.yaml") {
   const root = folderWith({ [name]: text, ...beside });

@@ -3,6 +3,7 @@ import { devcontainerFormat } from "./devcontainer/index.js";
 import { e2bFormat } from "./e2b/index.js";
 import { flyFormat } from "./fly/index.js";
 import { kubernetesFormat } from "./kubernetes/index.js";
+import { kustomizeFormat } from "./kustomize/index.js";
 import type { NativeFormat } from "./sandbox.js";
 
 /** The first that can read a file is the one that does. */
@@ -11,5 +12,6 @@ export const NATIVE_FORMATS: readonly NativeFormat[] = [
   composeFormat,
   flyFormat,
   e2bFormat,
+  kustomizeFormat,
   kubernetesFormat,
 ];

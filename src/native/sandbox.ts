@@ -44,6 +44,8 @@ export interface NativeSandbox {
   readonly at: Place;
   /** Its service or pod, where a file holds several. */
   readonly name?: string;
+  /** The files that have it under the same name before this one changes it, the nearest first. */
+  readonly origins?: readonly string[];
   /** It starts beside a dev container. Its grants are its own. */
   readonly isSidecar?: boolean;
   /** The runtime that a template made from it would name. */

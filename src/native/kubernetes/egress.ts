@@ -1,21 +1,20 @@
+import { dirname } from "node:path";
 import { ANYWHERE } from "../../envelope/target.js";
 import type { Place } from "../../finding/place.js";
-import type { Setting, Tally } from "../setting.js";
+import { labelOf } from "../../source/tree.js";
+import { type Setting, Tally } from "../setting.js";
 import { Allowance } from "./allowance.js";
 import { ciliumIsolates, readCiliumRules } from "./cilium.js";
-import type { Manifest, Resource } from "./manifest.js";
-import { mayShareNamespace, type Pod, sharesNamespace } from "./pod.js";
+import type { Neighbours } from "./neighbours.js";
+import { mayShareNamespace, noteInput, type Pod, podOf, sharesNamespace } from "./pod.js";
+import { isDeployed, type Resource, versionsOf } from "./resource.js";
 import { selects } from "./selector.js";
 
 const CLUSTERWIDE = "CiliumClusterwideNetworkPolicy";
 const CILIUM_KINDS = ["CiliumNetworkPolicy", CLUSTERWIDE];
 
 /** Egress is open until a policy selects the pod, and from then on each policy can only add to it. */
-export function readEgress(
-  pod: Pod,
-  neighbours: readonly Resource[],
-  unread: readonly Manifest[],
-): void {
+export function readEgress(pod: Pod, { near, far, altered, unread }: Neighbours): void {
   const open = (at: Place, cause: string) =>
     pod.tally.grant({ kind: "egress", target: ANYWHERE }, at, cause, { byDefault: true });
   const hostNetwork = pod.spec.get("hostNetwork");
@@ -23,16 +22,46 @@ export function readEgress(
     open(hostNetwork.place, "since no network policy is sure to bind a pod on the host's network");
     return;
   }
-  const isolations = [readManagedPolicy(pod), ...neighbours.map((each) => readPolicy(pod, each))];
-  if (!isolations.includes(true)) {
-    open(pod.resource.at, "by default, since no policy in its folder limits the pod's egress");
+  const isolations = [readManagedPolicy(pod), ...near.map((each) => readPolicy(pod, each))];
+  const isIsolated = isolations.includes(true);
+  // What is open can get no wider, but these files still bear on it.
+  for (const each of far) readPolicy(isIsolated ? pod : { ...pod, tally: new Tally() }, each);
+  for (const { file } of unread) pod.inputs.add(file.path);
+  if (!isIsolated) {
+    const reopened = reopenedAt(pod, altered);
+    const where = pod.resource.origins ? "that is built with it" : "in its folder";
+    if (reopened) open(reopened, "since this takes it out of the policy that limited its egress");
+    else open(pod.resource.at, `by default, since no policy ${where} limits the pod's egress`);
     return;
   }
   for (const { file, problems } of unread) {
     const cause = "since a policy that cannot be read may allow more";
-    const at = problems[0]?.at ?? pod.resource.at;
-    pod.tally.unresolved(file.label.slice(file.label.lastIndexOf("/") + 1), at, cause);
+    const name = labelOf({ cwd: dirname(pod.resource.at.file.path) }, file.path);
+    pod.tally.unresolved(name, problems[0]?.at ?? pod.resource.at, cause);
   }
+}
+
+/** Where a kustomization parts the pod from a policy that isolates it in their own files. */
+function reopenedAt(pod: Pod, policies: readonly Resource[]): Place | undefined {
+  const isolates = (workload: Resource, policy: Resource) => {
+    const trial = podOf(workload);
+    return trial !== undefined && isDeployed(policy) && readPolicy(trial, policy);
+  };
+  const fits = (workload: Resource, policy: Resource) =>
+    isolates(workload, { ...policy, namespace: workload.namespace });
+  const { resource } = pod;
+  const policy = policies.find((each) =>
+    isolates(resource.source ?? resource, each.source ?? each),
+  );
+  if (!policy) return undefined;
+  const lastEdit = (of: Resource, was: (before: Resource, after: Resource) => boolean) =>
+    versionsOf(of).find((after) => after.edit && was(after.edit.before, after))?.edit?.at;
+  const isMoved = (before: Resource, after: Resource) => before.namespace !== after.namespace;
+  if (fits(resource, policy)) return lastEdit(policy, isMoved) ?? lastEdit(resource, isMoved);
+  return (
+    lastEdit(policy, (before) => fits(resource, before)) ??
+    lastEdit(resource, (before) => fits(before, policy.source ?? policy))
+  );
 }
 
 /** The policy that the agent-sandbox controller makes for a template. True if it makes one. */
@@ -56,18 +85,22 @@ function readPolicy(pod: Pod, resource: Resource): boolean {
   if (!isClusterwide && !mayShareNamespace(pod, resource)) return false;
   const name = `${resource.kind}/${resource.name}`;
   const top = pod.tally.read(resource.node, name);
-  let isolates = false;
+  let isolates: Isolates = false;
   if (CILIUM_KINDS.includes(resource.kind)) isolates = readCiliumPolicy(pod, top);
   else if (resource.kind === "NetworkPolicy" && !/calico|antrea/.test(resource.group))
     isolates = readNetworkPolicy(pod, top);
   else pod.tally.unresolved(name, resource.at, "since this kind of policy is not read");
-  return isolates && (isClusterwide || sharesNamespace(pod, resource));
+  if (isolates !== undefined) noteInput(pod, resource);
+  return isolates === true && (isClusterwide || sharesNamespace(pod, resource));
 }
 
-function readNetworkPolicy({ labels, tally }: Pod, policy: Setting): boolean {
+/** Undefined for a policy that surely does not select the pod. */
+type Isolates = boolean | undefined;
+
+function readNetworkPolicy({ labels, tally }: Pod, policy: Setting): Isolates {
   const spec = policy.get("spec");
   const match = selects(spec.get("podSelector"), labels);
-  if (match === false) return false;
+  if (match === false) return undefined;
   const types = spec.get("policyTypes").texts();
   const rules = spec.get("egress");
   const coversEgress = types.length > 0 ? types.includes("Egress") : rules.items().length > 0;
@@ -100,7 +133,7 @@ function readRules(spec: Setting, policy: string, tally: Tally): void {
 function readCiliumPolicy(
   { labels, resource, spec: podSpec, tally }: Pod,
   policy: Setting,
-): boolean {
+): Isolates {
   const identity = new Map(labels)
     .set("io.kubernetes.pod.namespace", resource.namespace)
     .set("io.cilium.k8s.namespace.labels.kubernetes.io/metadata.name", resource.namespace)
@@ -108,7 +141,7 @@ function readCiliumPolicy(
       "io.cilium.k8s.policy.serviceaccount",
       podSpec.get("serviceAccountName").text() ?? "default",
     );
-  let isolates = false;
+  let isolates: Isolates;
   for (const spec of [policy.get("spec"), ...policy.get("specs").items()]) {
     const selector = spec.get("endpointSelector");
     const match = selector.isGiven && selects(selector, identity);

@@ -1,27 +1,22 @@
 import { decode } from "../../document/decode.js";
 import { MAX_BYTES } from "../../document/limits.js";
-import { childOf, type Node } from "../../document/node.js";
-import { parseDocument, readText } from "../../document/read.js";
+import type { Node } from "../../document/node.js";
+import { parseDocument, readText, type TextFile } from "../../document/read.js";
 import { parseYamlStream } from "../../document/yaml-stream.js";
 import type { Fault } from "../../finding/finding.js";
 import type { Place, SourceFile } from "../../finding/place.js";
 import { holdsSecret, mask } from "../../finding/secrets.js";
 import type { Tree } from "../../source/tree.js";
-
-export interface Resource {
-  readonly kind: string;
-  /** The API group, which is empty for the core one. */
-  readonly group: string;
-  readonly name: string;
-  readonly namespace?: string;
-  readonly node: Node;
-  readonly at: Place;
-}
+import { HOLDS_A_POD } from "./pod.js";
+import { type Resource, resourcesIn, textAt } from "./resource.js";
 
 export interface Manifest {
   readonly file: SourceFile;
+  readonly documents: readonly Node[];
   readonly resources: readonly Resource[];
   readonly problems: readonly Fault[];
+  /** Where it holds the values of secrets. */
+  readonly hidden: readonly Place[];
 }
 
 export const isManifestName = (name: string): boolean => /\.(?:ya?ml|json)$/i.test(name);
@@ -29,29 +24,60 @@ export const isManifestName = (name: string): boolean => /\.(?:ya?ml|json)$/i.te
 /** A manifest past the limit is still looked at, so that it is reported and not passed over. */
 const MOST_BYTES_SEARCHED = 32 * MAX_BYTES;
 
-/**
- * Undefined if the file's text lacks an apiVersion or `sought`, so most files are never parsed. One
- * whose text cannot be had may be a manifest, and comes back with that problem.
- */
-export function readManifest(tree: Tree, path: string, sought: RegExp): Manifest | undefined {
+/** What a file's text must have, beside an apiVersion, to be worth parsing. */
+const TOPICS = {
+  pod: HOLDS_A_POD,
+  neighbour:
+    /\bkind["']?\s*:\s*["']?(?:\w*NetworkPolicy|Service(?:Account)?|(?:Cluster)?Role(?:Binding)?|RuntimeClass|Namespace|PersistentVolume(?:Claim)?)(?:List)?\b/,
+};
+type Topic = keyof typeof TOPICS;
+
+/** Each file is searched and parsed once, however many pods and kustomizations ask for it. */
+function oncePerFile<Value>(read: (tree: Tree, path: string) => Value) {
+  const trees = new WeakMap<Tree, Map<string, Value>>();
+  return (tree: Tree, path: string): Value => {
+    const files = trees.get(tree) ?? new Map<string, Value>();
+    const value = files.get(path) ?? read(tree, path);
+    trees.set(tree, files.set(path, value));
+    return value;
+  };
+}
+
+/** A file whose text cannot be had may be about anything. */
+export const topicsOf = oncePerFile((tree, path): Topic[] => {
   const text = textToSearch(tree, path);
-  if (text !== undefined && !(/\bapiVersion["']?\s*:/.test(text) && sought.test(text)))
-    return undefined;
-  const isJson = /\.json$/i.test(path);
-  const { file, root, problems } = parseDocument(
-    readText(tree, path),
-    isJson ? "json" : parseYamlStream,
+  if (text !== undefined && !/\bapiVersion["']?\s*:/.test(text)) return [];
+  return (["pod", "neighbour"] as const).filter(
+    (topic) => text === undefined || TOPICS[topic].test(text),
   );
+});
+
+export const parseManifest = oncePerFile((tree, path) =>
+  parseManifestText(readText(tree, path), /\.json$/i.test(path)),
+);
+
+/** Undefined if the file's text is not about the topic, so most files are never parsed. */
+export function readManifest(tree: Tree, path: string, topic: Topic): Manifest | undefined {
+  return topicsOf(tree, path).includes(topic) ? parseManifest(tree, path) : undefined;
+}
+
+export function parseManifestText(source: TextFile, isJson: boolean): Manifest {
+  const { file, root, problems } = parseDocument(source, isJson ? "json" : parseYamlStream);
   if (root.kind === "unreadable") {
     file.text = file.text.replace(
       /(\bvalue["']?[ \t]*:)(.*)/g,
       (_, key: string, value: string) => key + mask(value, [{ start: 1, end: value.length }]),
     );
     const unrendered = templateFault(file);
-    return { file, resources: [], problems: unrendered ? [unrendered] : problems };
+    const faults = unrendered ? [unrendered] : problems;
+    return { file, documents: [], resources: [], problems: faults, hidden: [] };
   }
-  file.text = mask(file.text, secretValues(root));
-  return { file, resources: resourcesIn(root), problems };
+  const hidden = secretValues(root);
+  file.text = mask(file.text, hidden);
+  const documents = (root.kind === "list" && !isJson ? root.items : [root]).filter(
+    (node) => node.kind !== "scalar" || node.value !== null,
+  );
+  return { file, documents, resources: resourcesIn(root), problems, hidden };
 }
 
 function textToSearch(tree: Tree, path: string): string | undefined {
@@ -74,36 +100,12 @@ function templateFault(file: SourceFile): Fault | undefined {
   );
 }
 
-function textAt(node: Node | undefined, ...path: string[]): string | undefined {
-  const found = path.reduce(childOf, node);
-  return found?.kind === "scalar" && found.value !== null ? found.text.trim() : undefined;
-}
-
-function resourcesIn(node: Node, listed = ""): Resource[] {
-  if (node.kind === "list") return node.items.flatMap((item) => resourcesIn(item, listed));
-  // The items of a typed list, such as PodList, need not repeat their kind.
-  const kind = textAt(node, "kind") ?? listed;
-  const items = childOf(node, "items");
-  if (kind.endsWith("List") && items) return resourcesIn(items, kind.slice(0, -"List".length));
-  if (node.kind !== "map" || (kind === "" && !node.entries.has("apiVersion"))) return [];
-  const metadata = childOf(node, "metadata");
-  return [
-    {
-      kind,
-      group: /^(.*)\//.exec(textAt(node, "apiVersion") ?? "")?.[1] ?? "",
-      name: textAt(metadata, "name") ?? textAt(metadata, "generateName") ?? "",
-      namespace: textAt(metadata, "namespace") || undefined,
-      node,
-      at: childOf(node, "kind")?.place ?? node.place,
-    },
-  ];
-}
-
 /** Kubernetes writes a secret's name and its value under two keys, which the common masking cannot pair. */
 function secretValues(node: Node): Place[] {
   if (node.kind === "list") return node.items.flatMap(secretValues);
   if (node.kind !== "map") return [];
   const hidden = [
+    "literals", // of a kustomization's generators
     ...(textAt(node, "kind") === "Secret" ? ["data", "stringData"] : []),
     ...(holdsSecret(textAt(node, "name") ?? "", textAt(node, "value")) ? ["value"] : []),
   ];

@@ -1,6 +1,6 @@
 import { childOf } from "../../document/node.js";
 import { type Setting, Tally } from "../setting.js";
-import type { Resource } from "./manifest.js";
+import { type Resource, textAt, versionsOf } from "./resource.js";
 
 /** Where each kind keeps its pod. */
 const POD_PATHS = new Map<string, readonly string[]>([
@@ -28,6 +28,8 @@ export interface Pod {
   readonly labels: ReadonlyMap<string, string | undefined>;
   /** Init and ephemeral containers too. */
   readonly containers: readonly Setting[];
+  /** Collects the files that bear on it. */
+  readonly inputs: Set<string>;
 }
 
 /** The pod that a resource starts. A custom kind counts if it has containers in a usual place. */
@@ -53,7 +55,20 @@ export function podOf(resource: Resource): Pod | undefined {
     containers: ["containers", "initContainers", "ephemeralContainers"].flatMap((key) =>
       spec.get(key).items(),
     ),
+    inputs: new Set(),
   };
+}
+
+export const nameOf = (container: Setting): string => textAt(container.node, "name") ?? "";
+
+export function accountOf({ spec }: Pod): string {
+  return spec.get("serviceAccountName").or(spec.get("serviceAccount")).text() ?? "default";
+}
+
+/** A resource's own file, and each kustomization and patch that brings it or changes it. */
+export function noteInput({ inputs }: Pod, resource: Resource): void {
+  for (const { at, edit } of versionsOf(resource)) inputs.add((edit?.at ?? at).file.path);
+  for (const path of resource.origins ?? []) inputs.add(path);
 }
 
 /** Whether a resource is in the pod's namespace, when both are applied with no other named. */

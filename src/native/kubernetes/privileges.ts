@@ -1,18 +1,18 @@
 import { ALL, CAPABILITIES, capabilityName, defaultsKept } from "../../envelope/capabilities.js";
 import type { Setting } from "../setting.js";
-import type { Pod } from "./pod.js";
+import { nameOf, type Pod } from "./pod.js";
 
 const NAMESPACES = { hostNetwork: "network", hostPID: "pid", hostIPC: "ipc" };
 
-/** Each setting that lifts a confinement, with the value that does. */
+/** Each confinement, with the setting and the value that lift it. */
 const UNCONFINING = [
-  [["seccompProfile", "type"], "unconfined"],
-  [["appArmorProfile", "type"], "unconfined"],
-  [["seLinuxOptions", "type"], "spc_t"],
-  [["procMount"], "unmasked"],
+  ["seccomp", ["seccompProfile", "type"], "unconfined"],
+  ["apparmor", ["appArmorProfile", "type"], "unconfined"],
+  ["selinux", ["seLinuxOptions", "type"], "spc_t"],
+  ["masked paths", ["procMount"], "unmasked"],
 ] as const;
 
-const PROFILE_ANNOTATION = /(?:apparmor|seccomp)\.security\.\w+\.kubernetes\.io\//;
+const PROFILE_ANNOTATION = /(apparmor|seccomp)\.security\.\w+\.kubernetes\.io\/(.*)/;
 
 export function readPrivileges(pod: Pod): void {
   for (const [key, route] of Object.entries(NAMESPACES)) {
@@ -20,8 +20,11 @@ export function readPrivileges(pod: Pod): void {
     if (setting.flag()) grantRoute(pod, route, setting, key);
   }
   for (const [name, value] of pod.metadata.get("annotations").entries()) {
-    if (PROFILE_ANNOTATION.test(name) && value.text() === "unconfined")
-      grantRoute(pod, "unconfined", value, "an annotation");
+    const [, profile, scope = ""] = PROFILE_ANNOTATION.exec(name) ?? [];
+    if (!profile || value.text() !== "unconfined") continue;
+    const isForAll = !name.startsWith("container.") && pod.containers.length > 0;
+    for (const container of isForAll ? pod.containers.map(nameOf) : [scope])
+      grantRoute(pod, "unconfined", value, "an annotation", `${profile} in ${container}`);
   }
   for (const container of pod.containers) {
     readContext(pod, container);
@@ -29,21 +32,29 @@ export function readPrivileges(pod: Pod): void {
   }
 }
 
-function grantRoute({ tally }: Pod, name: string, { place }: Setting, through: string): void {
-  tally.grant({ kind: "host", name }, place, `through ${through}`);
+function grantRoute(
+  { tally }: Pod,
+  name: string,
+  { place }: Setting,
+  through: string,
+  value?: string,
+): void {
+  tally.grant({ kind: "host", name, value }, place, `through ${through}`);
 }
 
 function readContext(pod: Pod, container: Setting): void {
-  const own = container.get("securityContext");
+  const [name, own] = [nameOf(container), container.get("securityContext")];
   const effective = (...path: readonly string[]) =>
     own.get(...path).or(pod.spec.get("securityContext", ...path));
 
   for (const setting of [own.get("privileged"), effective("windowsOptions", "hostProcess")]) {
-    if (setting.flag()) grantRoute(pod, "privileged", setting, "a container's securityContext");
+    if (setting.flag())
+      grantRoute(pod, "privileged", setting, "a container's securityContext", `in ${name}`);
   }
-  for (const [path, value] of UNCONFINING) {
+  for (const [profile, path, value] of UNCONFINING) {
     const setting = effective(...path);
-    if (setting.text()?.toLowerCase() === value) grantRoute(pod, "unconfined", setting, path[0]);
+    if (setting.text()?.toLowerCase() === value)
+      grantRoute(pod, "unconfined", setting, path[0], `${profile} in ${name}`);
   }
   const user = effective("runAsUser");
   const uid = user.count(0);

@@ -1,15 +1,16 @@
-import { parseHostPath } from "../../envelope/host-path.js";
+import { formatHostPath, parseHostPath } from "../../envelope/host-path.js";
 import { Invalid } from "../../envelope/invalid.js";
 import { holdsEngineSocket } from "../../envelope/sensitive-paths.js";
 import { holdsSecret } from "../../finding/secrets.js";
 import { type Setting, secretNamed, type Tally } from "../setting.js";
-import type { Resource } from "./manifest.js";
-import { type Pod, sharesNamespace } from "./pod.js";
+import type { Neighbours } from "./neighbours.js";
+import { accountOf, type Pod, sharesNamespace } from "./pod.js";
+import { type Resource, textAt } from "./resource.js";
 
 const TOKEN = secretNamed("KUBERNETES_SERVICE_ACCOUNT_TOKEN");
 
 /** What the pod is given: host paths, secrets and its service account's token. */
-export function readStorage(pod: Pod, neighbours: readonly Resource[]): void {
+export function readStorage(pod: Pod, neighbours: Neighbours): void {
   const volumes = new Map(
     pod.spec
       .get("volumes")
@@ -45,10 +46,11 @@ function readHostPath(volume: Setting, mount: Setting | undefined, tally: Tally)
   const mode = mount?.get("readOnly").flag() ? "ro" : "rw";
   const guestPath = mount?.get("mountPath").text();
   tally.grant({ kind: "mount", mode, path }, source.place, cause, { guestPath });
+  const value = formatHostPath(path);
   if (holdsEngineSocket(path))
-    tally.grant({ kind: "host", name: "engine-socket" }, source.place, cause);
+    tally.grant({ kind: "host", name: "engine-socket", value }, source.place, cause);
   if (path.segments[0] === "dev")
-    tally.grant({ kind: "host", name: "device" }, source.place, cause);
+    tally.grant({ kind: "host", name: "device", value }, source.place, cause);
 }
 
 function readSecretVolume(volume: Setting, tally: Tally): void {
@@ -84,16 +86,18 @@ function readEnvironment(container: Setting, tally: Tally): void {
   }
 }
 
-function readToken(pod: Pod, neighbours: readonly Resource[]): void {
+function readToken(pod: Pod, { near, far }: Neighbours): void {
   const { spec, tally } = pod;
-  const name = spec.get("serviceAccountName").or(spec.get("serviceAccount")).text() ?? "default";
-  const account = neighbours.find(
-    (each) => each.kind === "ServiceAccount" && each.name === name && sharesNamespace(pod, each),
-  );
+  const name = accountOf(pod);
+  const isOwn = (each: Resource) => each.kind === "ServiceAccount" && each.name === name;
+  const automount = ({ node }: Resource) => tally.read(node).get("automountServiceAccountToken");
+  const sure = near.filter((each) => isOwn(each) && sharesNamespace(pod, each));
+  // Another account of that name may be the one that is applied last.
+  const rivals = sure.length > 0 ? [...sure, ...far.filter(isOwn)] : [];
+  const account =
+    rivals.find((each) => textAt(each.node, "automountServiceAccountToken") !== "false") ?? sure[0];
   const own = spec.get("automountServiceAccountToken");
-  const setting = account
-    ? own.or(tally.read(account.node).get("automountServiceAccountToken"))
-    : own;
+  const setting = account ? own.or(automount(account)) : own;
   const isMounted = setting.flag();
   if (isMounted) tally.grant(TOKEN, setting.place, "through automountServiceAccountToken");
   if (isMounted === undefined) {

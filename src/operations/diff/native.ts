@@ -88,6 +88,7 @@ export async function nativeChanges(
   );
   const parts: Changes[] = [{ changed }];
   const judges = new Map<Config, Judge>();
+  const withOrigin = originsIn(olds);
   for (const files of pairBy(({ file }) => file.path, olds, news)) {
     const current = files.after ?? files.before;
     if (!current) continue;
@@ -103,7 +104,7 @@ export async function nativeChanges(
     const { after } = files;
     if (after && hasNewProblems(files, (path) => differs(...sidesOf(path))))
       parts.push({ findings: judge.present.nativeFile(after) });
-    parts.push(...sandboxPairs(files).map((pair) => judgedChanges(pair, label, judge)));
+    parts.push(...sandboxPairs(files).map((pair) => judgedChanges(withOrigin(pair), label, judge)));
     if (after?.sandboxes.length)
       parts.push({ nativeFiles: [label], nativeSandboxes: after.sandboxes.length });
   }
@@ -111,6 +112,20 @@ export async function nativeChanges(
 }
 
 type Judge = Record<"past" | "present", Linter>;
+
+/** A pod that is new to a kustomization is compared with what it is made from, so it is not all new. */
+function originsIn(olds: readonly FoundFile[]) {
+  const known = new Map(
+    olds.flatMap(({ file, sandboxes }) =>
+      sandboxes.map((each) => [`${file.path}\n${each.name}`, each] as const),
+    ),
+  );
+  return ({ before, after }: Sides<NativeSandbox>): Sides<NativeSandbox> => ({
+    before:
+      before ?? after?.origins?.map((path) => known.get(`${path}\n${after.name}`)).find(Boolean),
+    after,
+  });
+}
 
 /** A file that was broken before passes only while it is untouched: an edit to it could be anything. */
 function hasNewProblems(

@@ -1,0 +1,44 @@
+import type { Input, NativeSandbox } from "../sandbox.js";
+import { readEgress } from "./egress.js";
+import { readIngress } from "./ingress.js";
+import { podLimits } from "./limits.js";
+import type { Neighbours } from "./neighbours.js";
+import { noteInput, type Pod } from "./pod.js";
+import { readPrivileges } from "./privileges.js";
+import { podProtections } from "./protections.js";
+import { readStorage } from "./storage.js";
+
+export function sandboxOf(pod: Pod, neighbours: Neighbours): NativeSandbox {
+  const { resource, tally, containers } = pod;
+  const name = `${resource.kind}/${resource.name}`;
+  if (containers.length === 0)
+    tally.unresolved(name, resource.at, "since it names no container, as in a patch");
+  const all = [...neighbours.near, ...neighbours.far];
+  // Whether a policy or a Service selects the pod is for its own reader to say.
+  for (const each of [
+    resource,
+    ...all.filter(({ kind }) => !/NetworkPolicy$|^Service$/.test(kind)),
+  ])
+    noteInput(pod, each);
+  readPrivileges(pod);
+  readStorage(pod, neighbours);
+  readIngress(pod, all);
+  readEgress(pod, neighbours);
+  return {
+    at: resource.at,
+    name,
+    origins: resource.origins,
+    runtime: "kubernetes",
+    image: containers[0]?.get("image").text(),
+    limits: podLimits(pod),
+    protections: podProtections(pod, all),
+    granted: tally.granted,
+    remarks: tally.remarks,
+  };
+}
+
+/** The other files that bear on a file's pods, once those have been read. */
+export function inputsOf(own: string, pods: readonly Pod[], more: Iterable<string> = []): Input[] {
+  const paths = new Set([...more, ...pods.flatMap(({ inputs }) => [...inputs])]);
+  return [...paths].flatMap((path) => (path === own ? [] : { path }));
+}

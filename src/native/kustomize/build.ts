@@ -1,0 +1,273 @@
+import { dirname, join, resolve } from "node:path";
+import { MAX_DEPTH } from "../../document/limits.js";
+import type { Node } from "../../document/node.js";
+import type { Fault } from "../../finding/finding.js";
+import type { Place } from "../../finding/place.js";
+import { isWithin } from "../../source/tree.js";
+import { type Manifest, parseManifest, topicsOf } from "../kubernetes/manifest.js";
+import { edited, nodeAt, type Resource, textAt } from "../kubernetes/resource.js";
+import type { NativeGrant, ReadContext } from "../sandbox.js";
+import { type Setting, Tally } from "../setting.js";
+import { applyOperation } from "./json-patch.js";
+import { KUSTOMIZATION_FILES, parseInline, readKustomization } from "./kustomization.js";
+import { valuesIn, withValue } from "./nodes.js";
+import { strategicMerge } from "./strategic-merge.js";
+import { type Matcher, namedBy, targetOf } from "./target.js";
+import { inNamespace, marked, renamed, type Transformer, withImage } from "./transformers.js";
+
+const APPLIED = [
+  ...["resources", "bases", "components", "patchesStrategicMerge", "patches", "patchesJson6902"],
+  ...["namespace", "namePrefix", "nameSuffix", "labels", "commonLabels", "commonAnnotations"],
+  ...["images", "imageTags"],
+];
+const GRANT_NOTHING = [
+  ...["apiVersion", "kind", "metadata", "replicas", "sortOptions", "buildMetadata"],
+  ...["configMapGenerator", "secretGenerator", "generatorOptions"],
+];
+const MOST_RESOURCES = 5000;
+const MOST_STEPS = 1_000_000;
+const MOST_LEVELS = 32;
+
+class Refusal extends Error {
+  constructor(readonly fault: Fault) {
+    super(fault.message);
+  }
+}
+
+/** What `kustomize build` makes of one kustomization, as far as that bears on a pod. */
+export class Build {
+  /** Those that a patch deletes stay, with `isRemoved`. */
+  resources: Resource[] = [];
+  readonly problems = new Set<Fault>();
+  /** What is not applied, by the kustomization that names it: this one, or one of its bases. */
+  readonly doubts = new Map<string, readonly NativeGrant[]>();
+  /** The kustomizations, and the files that their unapplied settings name. */
+  readonly settings = new Set<string>();
+  readonly sources = new Set<string>();
+  readonly patches = new Set<string>();
+  readonly #tally = new Tally();
+  #steps = 0;
+
+  constructor(
+    readonly kustomization: Manifest,
+    private readonly context: ReadContext,
+    /** The build of a base, which is made once for all its overlays. */
+    private readonly buildOf: (base: Manifest, trail: readonly string[]) => Build,
+    /** The kustomizations that led here. */
+    trail: readonly string[],
+  ) {
+    try {
+      this.#apply(kustomization, trail);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      this.resources = [];
+      this.problems.add(error.fault);
+    }
+    const { granted } = this.#tally;
+    if (granted.length > 0) this.doubts.set(kustomization.file.path, granted);
+  }
+
+  /** In kustomize's own order. A component works on all that has been gathered before it. */
+  #apply({ file, documents: [root], problems }: Manifest, outer: readonly string[]): void {
+    this.settings.add(file.path);
+    for (const problem of problems) this.problems.add(problem);
+    if (!root) return;
+    const trail = [...outer, file.path];
+    const top = this.#tally.read(root);
+    const list = (...keys: string[]) => keys.flatMap((key) => top.get(key).items());
+    for (const [key, setting] of top.entries()) {
+      if (![APPLIED, GRANT_NOTHING].some((keys) => keys.includes(key))) this.#skip(setting);
+    }
+    for (const entry of list("resources", "bases")) this.#gather(entry, trail);
+    for (const entry of list("components")) {
+      const component = this.#kustomizationAt(entry, trail);
+      if (component) this.#apply(component, trail);
+    }
+    for (const entry of list("patchesStrategicMerge"))
+      this.#patch(entry, /[\n{]/.test(textAt(entry.node) ?? ""));
+    for (const entry of list("patches")) this.#patchEntry(entry);
+    this.#mark(top);
+    for (const entry of list("patchesJson6902")) this.#patchEntry(entry);
+    for (const rule of list("images", "imageTags")) this.#transform(rule, withImage(rule));
+  }
+
+  #mark(top: Setting): void {
+    const [prefix, suffix] = [top.get("namePrefix"), top.get("nameSuffix")];
+    this.#transform(top.get("namespace"), inNamespace(top.get("namespace")));
+    this.#transform(prefix.or(suffix), renamed(prefix, suffix));
+    for (const entry of top.get("labels").items()) {
+      const templates = entry.get("includeTemplates").flag();
+      const selectors = entry.get("includeSelectors").flag();
+      this.#transform(entry, marked("labels", entry.get("pairs"), { templates, selectors }));
+      this.#skip(entry.get("fields"));
+    }
+    const [labels, notes] = [top.get("commonLabels"), top.get("commonAnnotations")];
+    this.#transform(labels, marked("labels", labels, { selectors: true }));
+    this.#transform(notes, marked("annotations", notes, { templates: true }));
+  }
+
+  #skip({ node, name, key, isGiven }: Setting): void {
+    if (!node || !isGiven || (node.kind === "list" && node.items.length === 0)) return;
+    this.#tally.unresolved(name, key, "since this setting of kustomize is not applied");
+    for (const [value] of valuesIn(node)) {
+      const path = this.#pathOf(value);
+      if (path && this.context.tree.kind(path) === "file") this.settings.add(path);
+    }
+  }
+
+  #pathOf(node: Node | undefined): string | undefined {
+    const text = textAt(node);
+    const path = node && text && resolve(dirname(node.place.file.path), text);
+    return path && isWithin(path, this.context.root) ? path : undefined;
+  }
+
+  #fileAt({ node }: Setting): Manifest | undefined {
+    const { tree } = this.context;
+    const path = this.#pathOf(node);
+    return path && tree.kind(path) === "file" ? parseManifest(tree, path) : undefined;
+  }
+
+  #missing({ node, name, place }: Setting): undefined {
+    const cause = "since it is remote, missing or outside the repository";
+    this.#tally.unresolved(textAt(node)?.slice(0, 200) || name, place, cause);
+  }
+
+  #kustomizationAt(entry: Setting, trail: readonly string[]): Manifest | undefined {
+    const { tree } = this.context;
+    const folder = this.#pathOf(entry.node);
+    const paths = folder ? KUSTOMIZATION_FILES.map((name) => join(folder, name)) : [];
+    const path = paths.find((each) => tree.kind(each) === "file");
+    if (!path) return this.#missing(entry);
+    if (trail.includes(path) || trail.length >= MOST_LEVELS) {
+      const message = `the kustomizations include each other, or nest over ${MOST_LEVELS} deep`;
+      throw new Refusal({ at: entry.place, message, help: "Remove this entry." });
+    }
+    this.#spend(entry.place, 100);
+    return readKustomization(tree, path) ?? this.#missing(entry);
+  }
+
+  #gather(entry: Setting, trail: readonly string[]): void {
+    const manifest = this.#fileAt(entry);
+    if (manifest) {
+      const { file, resources, problems } = manifest;
+      this.sources.add(file.path);
+      this.#add(resources, file.path, entry.place);
+      // A large bundle of definitions is common, and names no pod.
+      if (topicsOf(this.context.tree, file.path).length > 0)
+        for (const problem of problems) this.problems.add(problem);
+      else if (problems.length > 0) entry.doubt("a file that can be read");
+      return;
+    }
+    const kustomization = this.#kustomizationAt(entry, trail);
+    if (!kustomization) return;
+    const base = this.buildOf(kustomization, trail);
+    this.#add(base.resources, kustomization.file.path, entry.place);
+    for (const problem of base.problems) this.problems.add(problem);
+    for (const [path, doubts] of base.doubts) this.doubts.set(path, doubts);
+    for (const key of ["settings", "sources", "patches"] as const)
+      for (const path of base[key]) this[key].add(path);
+  }
+
+  #add(resources: readonly Resource[], origin: string, at: Place): void {
+    this.#spend(at, resources.length);
+    for (const each of resources)
+      this.resources.push({ ...each, origins: [origin, ...(each.origins ?? [])] });
+    if (this.resources.length > MOST_RESOURCES) throw tooLarge(at, "has over 5,000 resources");
+  }
+
+  #patchEntry(entry: Setting): void {
+    const [inline, target] = [entry.get("patch"), entry.get("target")];
+    const matches = target.isGiven ? targetOf(target) : undefined;
+    this.#patch(inline.or(entry.get("path")), inline.isGiven, matches);
+    if (
+      entry
+        .get("options")
+        .entries()
+        .some(([, option]) => option.flag())
+    )
+      this.#skip(entry.get("options"));
+  }
+
+  #patch(setting: Setting, isInline: boolean, target?: Matcher): void {
+    const manifest = isInline ? undefined : this.#fileAt(setting);
+    const parsed = isInline && setting.node ? parseInline(setting.node) : manifest;
+    for (const problem of parsed?.problems ?? this.#missing(setting) ?? [])
+      this.problems.add(problem);
+    let isUsed = false;
+    for (const patch of parsed?.documents ?? []) {
+      const matches = target ?? namedBy(patch);
+      const found = this.#update(patch.place, (resource) =>
+        matches(resource) ? this.#patched(resource, patch) : resource,
+      );
+      isUsed ||= found;
+      // A generator's output is not made here, and a target may select nothing.
+      if (found || target || /^(?:ConfigMap|Secret)$/.test(textAt(patch, "kind") ?? "")) continue;
+      const name = [textAt(patch, "kind"), textAt(patch, "metadata", "name")].join("/");
+      this.#tally.unresolved(`patch of ${name}`, patch.place, "since no such resource is read");
+    }
+    // A patch that is never applied may be a manifest in its own right.
+    if (manifest) (isUsed ? this.patches : this.settings).add(manifest.file.path);
+  }
+
+  #patched(resource: Resource, patch: Node): Resource {
+    if (patch.kind === "list")
+      return patch.items.reduce((each, operation) => this.#operated(each, operation), resource);
+    this.#weigh(patch, patch.place);
+    const merged = strategicMerge(resource, patch);
+    if (!merged) return { ...edited(resource, resource.node, patch.place), isRemoved: true };
+    return edited(resource, withIdentityOf(resource.node, merged), patch.place);
+  }
+
+  #operated(resource: Resource, operation: Node): Resource {
+    const node = applyOperation(resource.node, operation);
+    // Each copy could double the resource.
+    this.#weigh(node ?? operation, operation.place);
+    if (node) return edited(resource, node, operation.place);
+    const name = `${textAt(operation, "op")} ${textAt(operation, "path")}`.slice(0, 200);
+    this.#tally.unresolved(name, operation.place, "since this operation cannot be applied");
+    return { ...resource };
+  }
+
+  #transform({ isGiven, node, place }: Setting, transformer: Transformer): void {
+    if (!node || !isGiven) return;
+    this.#update(place, (resource) => {
+      this.#weigh(node, place);
+      return edited(resource, transformer(resource), place);
+    });
+  }
+
+  /** True if any resource is touched. */
+  #update(at: Place, change: (resource: Resource) => Resource): boolean {
+    const olds = this.resources;
+    this.#spend(at, olds.length);
+    this.resources = olds.map((each) => (each.isRemoved ? each : change(each)));
+    return this.resources.some((each, index) => each !== olds[index]);
+  }
+
+  #weigh(node: Node, at: Place): void {
+    for (const [, depth] of valuesIn(node)) {
+      if (depth > MAX_DEPTH) throw tooLarge(at, `nests a value over ${MAX_DEPTH} deep`);
+      this.#spend(at, 1);
+    }
+  }
+
+  #spend(at: Place, steps: number): void {
+    this.#steps += steps;
+    if (this.#steps > MOST_STEPS) throw tooLarge(at, "takes over a million steps");
+  }
+}
+
+function tooLarge(at: Place, how: string): Refusal {
+  const help = "Split it, or audit the output of `kustomize build`.";
+  return new Refusal({ at, message: `the kustomization ${how}`, help });
+}
+
+/** A merge changes neither what a resource is nor what it is called. */
+function withIdentityOf(old: Node, merged: Node): Node {
+  const paths = [["apiVersion"], ["kind"], ["metadata", "name"], ["metadata", "namespace"]];
+  const nothing: Node = { kind: "scalar", place: old.place, value: null, text: "" };
+  return paths.reduce(
+    (node, path) => withValue(node, path, nodeAt(old, ...path) ?? nothing),
+    merged,
+  );
+}

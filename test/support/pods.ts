@@ -1,0 +1,36 @@
+import { stringify } from "yaml";
+
+export const yaml = (...documents: object[]): string =>
+  documents.map((each) => stringify(each, { aliasDuplicateObjects: false })).join("---\n");
+
+export const CLOSED = { runAsNonRoot: true, capabilities: { drop: ["ALL"] } };
+
+/** A pod that grants nothing but its default egress. */
+export const podTemplate = (spec = {}, container = {}) => ({
+  metadata: { name: "agent", labels: { app: "agent" } },
+  spec: {
+    automountServiceAccountToken: false,
+    containers: [{ name: "main", image: "agent:1", securityContext: CLOSED, ...container }],
+    ...spec,
+  },
+});
+
+export const pod = (spec = {}, container = {}) => ({
+  apiVersion: "v1",
+  kind: "Pod",
+  ...podTemplate(spec, container),
+});
+
+export const resource = (kind: string, spec: object, metadata = {}) => ({
+  apiVersion: "v1",
+  kind,
+  metadata: { name: "other", ...metadata },
+  spec,
+});
+
+export const policy = (spec = {}, metadata = {}) => ({
+  ...resource("NetworkPolicy", { podSelector: {}, policyTypes: ["Egress"], ...spec }, metadata),
+  apiVersion: "networking.k8s.io/v1",
+});
+
+export const context = (changes: object) => ({ securityContext: { ...CLOSED, ...changes } });
