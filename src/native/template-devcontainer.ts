@@ -1,11 +1,13 @@
 import { dirname } from "node:path";
-import { plainValue } from "../document/node.js";
+import { childOf, mapChildren, type Node, plainValue } from "../document/node.js";
 import { parseDocument, readText } from "../document/read.js";
+import { maskAssignments } from "../finding/secrets.js";
 import { devcontainerPath } from "../registry/devcontainer-file.js";
 import { lineage, type Template } from "../registry/template.js";
 import { isWithin } from "../source/tree.js";
 import { devcontainerFormat, readDevcontainerNode } from "./devcontainer/index.js";
 import { distinctGrants } from "./distinct-grants.js";
+import { textOf } from "./docker/nodes.js";
 import type { NativeFile, NativeGrant, NativeSandbox, ReadContext } from "./sandbox.js";
 
 /** What a plan is told of the devcontainer.json that boots. */
@@ -23,7 +25,18 @@ export function ownFileOf(template: Template): OwnFile | undefined {
   if (!native || native.problems.length > 0) return { settings: {}, sandboxes: [] };
   const { path } = native.file;
   const { root } = parseDocument(readText(contextOf(template, path).tree, path), "json");
-  return { settings: plainValue(root) as object, sandboxes: native.sandboxes };
+  return { settings: plainValue(asShown(root)) as object, sandboxes: native.sandboxes };
+}
+
+/** Hides what an excerpt would, such as the value after `--token`. */
+function asShown(node: Node, lead = ""): Node {
+  if (node.kind === "scalar" && typeof node.value === "string")
+    return { ...node, value: maskAssignments(lead + node.value).slice(lead.length) };
+  return mapChildren(node, (child, step) => {
+    if (node.kind === "map") return asShown(child, `${step}: `);
+    const previous = textOf(childOf(node, String(Number(step) - 1))) ?? "";
+    return asShown(child, /^--[\w-]+$/.test(previous) ? `${previous} ` : "");
+  });
 }
 
 /** The devcontainer.json that a template boots. Undefined if there is none inside the root. */

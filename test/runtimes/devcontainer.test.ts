@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { defaultsKept } from "../../src/envelope/capabilities.js";
 import { parseHostPath } from "../../src/envelope/host-path.js";
 import type { BootReport, Finding, PlanReport } from "../../src/generated/types.js";
 import { launcher } from "../../src/runtimes/devcontainer/launch.js";
@@ -142,6 +143,18 @@ function project(
   };
 }
 
+const booted = async (files: Files, ...args: string[]) => {
+  const { run, leftInTmp } = bootRoot(files);
+  const { stdout, code } = await run(["boot", ...args, "--json"], { PATH: offlineCli().PATH });
+  const [result] = (JSON.parse(stdout) as BootReport).results;
+  expect([result?.destroyed, leftInTmp()]).toEqual([true, []]);
+  const faults = result?.checks.flatMap(({ check, verdict }) =>
+    verdict === "held" ? [] : `${check} ${verdict}`,
+  );
+  return { code, verdict: result?.verdict, faults, error: result?.error };
+};
+const HELD = { code: 0, verdict: "held", faults: [] };
+
 describeUnless(DEVCONTAINER_LACK, "devcontainer", () => {
   describe("contract", () =>
     runtimeContract(() => ({
@@ -252,17 +265,6 @@ describeUnless(DEVCONTAINER_LACK, "devcontainer", () => {
     expect(await left()).toEqual([]);
   });
 
-  const booted = async (files: Files, ...args: string[]) => {
-    const { run, leftInTmp } = bootRoot(files);
-    const { stdout, code } = await run(["boot", ...args, "--json"], { PATH: offlineCli().PATH });
-    const [result] = (JSON.parse(stdout) as BootReport).results;
-    expect([result?.destroyed, leftInTmp()]).toEqual([true, []]);
-    const faults = result?.checks.flatMap(({ check, verdict }) =>
-      verdict === "held" ? [] : `${check} ${verdict}`,
-    );
-    return { code, verdict: result?.verdict, faults, error: result?.error };
-  };
-  const HELD = { code: 0, verdict: "held", faults: [] };
   const ownFile = (changes: object) => ({
     ...templateFiles("t", {
       runtime: "devcontainer",
@@ -351,6 +353,42 @@ describeUnless(COMPOSE_LACK, "devcontainer with compose", () => {
     expect([counts(), (await sandbox.inspect()).lifetimeSeconds]).toEqual([[2, 1], 120]);
     await sandbox.destroy();
     expect(counts()).toEqual([0, 0]);
+  });
+
+  it("holds the dev container to its own share of an envelope that also serves a database", async () => {
+    const idle = { image, network_mode: "none", command: "sleep 300", cpus: 1, mem_limit: "512m" };
+    const hardened = { read_only: true, cap_drop: ["ALL"], security_opt: ["no-new-privileges"] };
+    const db = { ...idle, volumes: ["../../seed:/seed:ro"], environment: ["DB_PASSWORD"] };
+    const trustEnvelope = {
+      allowRoot: true,
+      capDrop: [],
+      secretSlots: ["DB_PASSWORD"],
+      allowHostMounts: true,
+      readOnlyMounts: ["seed"],
+    };
+    const grants = ["root", "secret:DB_PASSWORD", "mount:ro:./seed"].concat(
+      defaultsKept([]).map((name) => `cap:${name}`),
+    );
+    const bootWith = (appImage: string) => {
+      const app = { ...idle, ...hardened, image: appImage, user: "nobody", tmpfs: ["/tmp:exec"] };
+      const files = {
+        ...templateFiles("t", { runtime: "devcontainer", trustEnvelope }),
+        ...gateFile("t", grants, { header: { runtime: "devcontainer" } }),
+        "templates/t/devcontainer.json": JSON.stringify({
+          dockerComposeFile: "compose.yaml",
+          service: "app",
+          workspaceFolder: "/",
+          updateRemoteUserUID: false,
+        }),
+        "templates/t/compose.yaml": JSON.stringify({ services: { app, db } }),
+        "seed/rows.sql": "",
+      };
+      return booted(files, "t");
+    };
+    expect(await bootWith(image)).toEqual(HELD);
+    expect(await bootWith(labelledImage(image, { remoteUser: "root" }))).toMatchObject({
+      faults: ["root broken"],
+    });
   });
 
   it("refuses a sidecar's route to the host", async () => {

@@ -1,3 +1,4 @@
+import { Bound } from "../../envelope/bound.js";
 import { excess, LIMIT_NAMES } from "../../envelope/envelope.js";
 import type { Grant } from "../../envelope/grant.js";
 import type { Place } from "../../finding/place.js";
@@ -5,7 +6,7 @@ import { listed } from "../../finding/words.js";
 import type { NativeGrant, NativeSandbox } from "../../native/sandbox.js";
 import { grantsTo, readBootedFile, readInlineCopy } from "../../native/template-devcontainer.js";
 import { grantsOf } from "../../registry/listed-grants.js";
-import type { Template } from "../../registry/template.js";
+import { isInherited, type Template } from "../../registry/template.js";
 import { envelopeOf, runtimeOf } from "../../runtimes/planned.js";
 import { byPlace, namesOf } from "../by-place.js";
 import type { Rule, RuleFault } from "../rule.js";
@@ -48,7 +49,13 @@ function* drift(what: string, sandbox: NativeSandbox, template: Template): Itera
     { grants, limits: Object.fromEntries(set.map((name) => [name, limits?.[name]])) },
   );
   const beyond = new Set(found.flatMap((item) => (item.kind === "grant" ? item.grant : [])));
-  const drifted = granted.filter(({ grant }) => beyond.has(grant));
+  // An accepted gap lets a grant through, but not one that the caller has asked to close.
+  const requested = new Bound(grantsOf(template.requested));
+  const drifted = granted.filter(
+    ({ grant }) =>
+      beyond.has(grant) ||
+      (!requested.covers(grant) && isSetByCaller(declaredAt(grant, template), template)),
+  );
 
   const capabilities = drifted.filter(({ grant }) => grant.kind === "cap");
   for (const { first, grants } of byPlace(capabilities))
@@ -65,6 +72,10 @@ function* drift(what: string, sandbox: NativeSandbox, template: Template): Itera
       related: [{ at: place, message: "the template's limit" }],
     };
   }
+}
+
+function isSetByCaller(at: Place, template: Template): boolean {
+  return at.file !== template.file && !isInherited(template, at);
 }
 
 function grantFault(

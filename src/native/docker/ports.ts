@@ -4,7 +4,7 @@ import { splitOnce } from "./nodes.js";
 import type { Option } from "./options.js";
 
 const WIDEST_PORT_RANGE = 128;
-const LOOPBACK = "loopback";
+export const LOOPBACK = "loopback";
 
 /** `[address:][host port:]port[/protocol]`. The grant names the port inside, as a template does. */
 export const publish: Option = (container, setting) => {

@@ -2,6 +2,7 @@ import { cpSync, lstatSync, mkdirSync, readlinkSync, realpathSync, writeFileSync
 import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { openedWith } from "../../native/devcontainer/config.js";
 import { gitTopOf } from "../../native/docker/files.js";
+import { BUILT_IN_REGISTRY } from "../../package.js";
 import { DiskTree } from "../../source/disk.js";
 import { git } from "../../source/git.js";
 import { isWithin } from "../../source/tree.js";
@@ -17,6 +18,10 @@ export interface Copy {
   readonly file: string;
 }
 
+/** A built-in may be installed inside the root, in a folder that the copy leaves behind. */
+const comesWithRoot = (file: string, root: string) =>
+  isWithin(file, root) && !isWithin(file, BUILT_IN_REGISTRY);
+
 /** Where the copy goes. It keeps the root's name, which decides where the workspace shows inside. */
 export function placeCopy({ labels: { run }, root, devcontainerFile }: CreateRequest): Copy {
   const folder = runFolder(run);
@@ -26,7 +31,7 @@ export function placeCopy({ labels: { run }, root, devcontainerFile }: CreateReq
     "copy",
     basename(root) || "root",
   );
-  if (devcontainerFile && isWithin(devcontainerFile, root)) {
+  if (devcontainerFile && comesWithRoot(devcontainerFile, root)) {
     const file = join(top, relative(root, devcontainerFile));
     return { top, file, workspace: openedWith(file, top) };
   }
@@ -38,7 +43,7 @@ export function makeCopy({ top, file }: Copy, request: CreateRequest): void {
   const { root, spec, devcontainerFile: original } = request;
   mkdirSync(dirname(top), { mode: 0o700 });
   mkdirSync(top);
-  const isInRoot = original !== undefined && isWithin(original, root);
+  const isInRoot = original !== undefined && comesWithRoot(original, root);
   if (isInRoot || spec.mounts.some(({ path }) => path.base === ".")) copyRoot(root, top);
   if (gitTopOf(new DiskTree(root), root)) markAsRepository(top);
   if (isInRoot) return;

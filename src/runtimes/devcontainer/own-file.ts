@@ -1,9 +1,10 @@
 import { posix } from "node:path";
 import { Bound } from "../../envelope/bound.js";
-import type { LimitName } from "../../envelope/envelope.js";
+import type { LimitName, Protection } from "../../envelope/envelope.js";
 import { formatGrant, formatGrants, type Grant, grantValue } from "../../envelope/grant.js";
 import { ANYWHERE } from "../../envelope/target.js";
 import { listed } from "../../finding/words.js";
+import { LOOPBACK } from "../../native/docker/ports.js";
 import type { NativeSandbox } from "../../native/sandbox.js";
 import type { OwnFile } from "../../native/template-devcontainer.js";
 import { grantsOf } from "../../registry/listed-grants.js";
@@ -13,6 +14,7 @@ import {
   type Keeping,
   type Plan,
   partial,
+  unbounded,
   unsupported,
 } from "../runtime.js";
 import { imageName } from "../shared/engine/plan.js";
@@ -78,7 +80,7 @@ function imageRow({ image }: Spec, { main, sidecars }: Containers): Keeping {
   return enforced(`${own}, ${root}${beside && `, beside ${beside}`}`);
 }
 
-const has = ({ protections = [] }: NativeSandbox, name: string) =>
+const has = ({ protections = [] }: NativeSandbox, name: Protection["name"]) =>
   protections.some((each) => each.name === name);
 
 const SIZES = {
@@ -100,7 +102,7 @@ function sizeRow(name: keyof typeof SIZES, { compute }: Spec, containers: Contai
   const how = `the file sets ${setting(set)}`;
   if (asked === undefined) return enforced(how);
   const loose = sidecars.filter(({ limits }) => (limits[name] ?? Infinity) > asked);
-  if (loose.length > 0) return partial(`${how}, but does not hold ${namesOf(loose)} to ${asked}`);
+  if (loose.length > 0) return unbounded(`${how}, but does not hold ${namesOf(loose)} to ${asked}`);
   if (set > asked) return partial(`${how}, which is above the template's ${asked}`);
   return enforced(`${how}; an engine with no cgroups ignores it, which boot tests`);
 }
@@ -168,12 +170,10 @@ function egressRow({ egress }: Spec, all: readonly NativeSandbox[], stated: Boun
   return egress.length > 0 ? partial(`${closed}, though the template allows it`) : enforced(closed);
 }
 
-const LOOPBACK = /^(?:127\.|\[?::1\]?$|localhost$)/;
-
 function ingressRow({ ingressPorts }: Spec, granted: readonly Grant[], how: string): Keeping {
   const ports = granted.filter(({ kind }) => kind === "ingress");
-  const exposed = formatGrants(ports.filter((each) => !LOOPBACK.test(grantValue(each) ?? "")));
-  if (exposed.length > 0) return partial(`${how}; other machines can reach ${listed(exposed)}`);
+  const exposed = formatGrants(ports.filter((each) => grantValue(each) !== LOOPBACK));
+  if (exposed.length > 0) return partial(`${how}; other machines may reach ${listed(exposed)}`);
   const published = formatGrants(ports);
   const missing = ingressPorts.filter((port) => !published.includes(formatGrant(portGrant(port))));
   if (missing.length > 0)
