@@ -276,6 +276,21 @@ describe("diff", () => {
     expect(await change.diff()).toMatchObject(quiet);
   });
 
+  it("lists an edit to a chosen layer, though a dev container has the main one as its part", async () => {
+    const change = new PullRequest(
+      devcontainer({ dockerComposeFile: "../compose.yaml", service: "app" }),
+      {
+        ...{
+          "compose.yaml": app(""),
+          ".env": "COMPOSE_FILE=compose.yaml:extra.yml",
+          "extra.yml": app(""),
+        },
+      },
+    );
+    const { report } = await change.write({ "extra.yml": PRIVILEGED }).diff();
+    expect(JSON.stringify([report.widened, report.changed])).toContain("privileged");
+  });
+
   it("prints no secret of .env, and neither does audit", async () => {
     const keys =
       "image: $A_TOKEN, user: $A_TOKEN, volumes: ['$B:/b'], devices: [$URL], provider: { type: $B }, env_file: .env";

@@ -40,17 +40,19 @@ const OPTIONS: Readonly<Record<string, options.Option>> = {
 const HOOKS = ["post_start", "pre_stop"];
 const COMMANDS = ["command", "entrypoint", "healthcheck", ...HOOKS];
 
-const KNOWN_KEYS = new Set([
-  ...[...Object.keys(OPTIONS), ...Object.keys(DEVICE_KEYS), ...COMMANDS],
-  ...`image build extends volumes volumes_from secrets configs environment env_file extra_hosts
-  network_mode networks ports deploy provider depends_on links profiles
-  annotations attach blkio_config container_name cpu_count cpu_percent cpu_period cpu_quota
+export const HARMLESS_KEYS =
+  `annotations attach blkio_config container_name cpu_count cpu_percent cpu_period cpu_quota
   cpu_rt_period cpu_rt_runtime cpu_shares cpuset develop dns dns_opt dns_search domainname expose
   group_add hostname init labels label_file logging mac_address mem_reservation mem_swappiness
   memswap_limit oom_kill_disable oom_score_adj platform pull_policy restart scale shm_size
   stdin_open stop_grace_period stop_signal storage_opt sysctls tty ulimits working_dir`.split(
     /\s+/,
-  ),
+  );
+
+export const KNOWN_KEYS = new Set([
+  ...[...Object.keys(OPTIONS), ...Object.keys(DEVICE_KEYS), ...COMMANDS, ...HARMLESS_KEYS],
+  ...`image build extends volumes volumes_from secrets configs environment env_file extra_hosts
+  network_mode networks ports deploy provider depends_on links profiles`.split(/\s+/),
 ]);
 
 export function serviceSandbox(

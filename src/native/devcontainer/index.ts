@@ -9,7 +9,8 @@ import { dockerfileOf, readSingle } from "./single.js";
 
 /** The specification's other files, which describe no container. */
 const COMPANION = /devcontainer-(?:feature|features|template|collection|lock|index)\.json$/i;
-const TELLING_KEYS = `image build dockerFile dockerComposeFile features runArgs mounts privileged
+export const TELLING_KEYS =
+  `image build dockerFile dockerComposeFile features runArgs mounts privileged
   capAdd securityOpt workspaceMount initializeCommand containerEnv remoteEnv`.split(/\s+/);
 
 export const devcontainerFormat: NativeFormat = {

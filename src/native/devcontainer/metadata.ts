@@ -4,7 +4,7 @@ import { passEnvironment, passInText } from "../docker/environment.js";
 import { itemsOf, textOf, textsIn, valueAt } from "../docker/nodes.js";
 import * as options from "../docker/options.js";
 
-const LIFECYCLE = ["onCreate", "updateContent", "postCreate", "postStart", "postAttach"].map(
+export const LIFECYCLE = ["onCreate", "updateContent", "postCreate", "postStart", "postAttach"].map(
   (stage) => `${stage}Command`,
 );
 

@@ -53,6 +53,9 @@ const HARMLESS_OPTIONS = words(`
   log-driver log-opt health-cmd health-interval health-retries health-timeout health-start-period`);
 const SWITCHES = [...HARMLESS_SWITCHES, "privileged", "read-only", "use-api-socket", "publish-all"];
 
+export const HARMLESS_FLAGS = [...HARMLESS_SWITCHES, ...HARMLESS_OPTIONS];
+export const KNOWN_FLAGS = [...OPTIONS.keys(), ...SWITCHES, ...HARMLESS_OPTIONS, "env"];
+
 const DEFAULT_CPU_PERIOD = 100_000;
 
 const SHORT = new Map(
@@ -153,7 +156,7 @@ function apply(
   scope: Scope,
 ): void {
   const origin = { at, cause: `through --${name} in runArgs` };
-  if (value === undefined || !(takesValue(name) || SWITCHES.includes(name))) {
+  if (value === undefined || !KNOWN_FLAGS.includes(name)) {
     const [flag = ""] = written.split(/[= ]/, 1);
     const cause = "through runArgs: the flag is not known, or lacks its value";
     container.unresolved(isSecretName(flag) ? flag : written, { at, cause });
