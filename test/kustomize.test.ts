@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
@@ -10,7 +10,16 @@ import { DiskTree } from "../src/source/disk.js";
 import { auditIn } from "./support/auditing.js";
 import { type Files, folderWith } from "./support/files.js";
 import { describeUnless } from "./support/needs.js";
-import { context, pod, podTemplate, policy, resource, yaml } from "./support/pods.js";
+import {
+  context,
+  kustomize,
+  kustomizeLack,
+  pod,
+  podTemplate,
+  policy,
+  resource,
+  yaml,
+} from "./support/pods.js";
 import { PullRequest } from "./support/pull-request.js";
 
 const SELECTOR = { matchLabels: { app: "agent" } };
@@ -388,13 +397,19 @@ describe("audit", () => {
   test.each<[RegExp, Files]>([
     [/include each other/, overlay({ resources: ["."] })],
     [/5,000 resources/, levels((next) => ({ resources: [next, next] }))],
-    [/million steps|5,000/, levels((next) => ({ components: [next, next] }))],
+    [/5,000 resources/, levels((next) => ({ components: [next, next] }))],
     [/million steps/, operated(...doubling)],
     [/invalid YAML/, overlay({ patches: [{ patch: "a: [\nb" }] })],
     [/holds several/, { "prod/kustomization.yaml": yaml({}, pod()) }],
   ])("reports %s", async (message, files) => {
     const { code, report } = await auditIn(new PullRequest(BASE, files).root, "prod");
     expect([code, report.findings[0]?.message]).toEqual([1, expect.stringMatching(message)]);
+  });
+
+  test("ends a loop that runs through links", async () => {
+    const root = folderWith({ "kustomization.yaml": yaml({ resources: ["a", "b"] }) });
+    for (const name of ["a", "b"]) symlinkSync(".", join(root, name));
+    expect((await auditIn(root)).found).toEqual(["error audit-unreadable"]);
   });
 
   test("a pod in a file with a kustomization's name is still a pod", async () => {
@@ -415,40 +430,30 @@ describe("audit", () => {
   });
 });
 
-const kubectl = (...args: string[]) =>
-  spawnSync("kubectl", ["kustomize", ...args], { encoding: "utf8" });
-
-describeUnless(
-  kubectl("--help").status === 0 ? undefined : "kubectl is missing",
-  "kubectl kustomize",
-  () => {
-    /** A workload's own selector grants nothing, and is not labelled here. */
-    const comparable = (resources: { kind: string }[]) =>
-      JSON.parse(
-        JSON.stringify(
-          resources.toSorted((a, b) => a.kind.localeCompare(b.kind)),
-          (key, value) =>
-            value === null || (key === "selector" && value.matchLabels) ? undefined : value,
-        ),
-      );
-
-    test.each([...WIDENING, ...HARMLESS].map(([name, files]) => ({ name, files })))(
-      "builds the same from $name",
-      ({ files }) => {
-        const root = folderWith({ ...BASE, ...files });
-        const { stdout, stderr, status } = kubectl(join(root, "prod"));
-        expect(status, stderr).toBe(0);
-        const tree = new DiskTree(root);
-        const kustomization = readKustomization(tree, join(root, "prod/kustomization.yaml"));
-        const built =
-          kustomization && Repository.of({ tree, root }).buildOf(kustomization).resources;
-        const own = built
-          ?.filter(isDeployed)
-          .map(({ node }) => plainValue(node) as { kind: string });
-        expect(comparable(own ?? [])).toEqual(
-          comparable(parseAllDocuments(stdout).map((each) => each.toJS())),
-        );
-      },
+describeUnless(kustomizeLack(), "kubectl kustomize", () => {
+  /** A workload's own selector grants nothing, and is not labelled here. */
+  const comparable = (resources: { kind: string }[]) =>
+    JSON.parse(
+      JSON.stringify(
+        resources.toSorted((a, b) => a.kind.localeCompare(b.kind)),
+        (key, value) =>
+          value === null || (key === "selector" && value.matchLabels) ? undefined : value,
+      ),
     );
-  },
-);
+
+  test.each([...WIDENING, ...HARMLESS].map(([name, files]) => ({ name, files })))(
+    "builds the same from $name",
+    ({ files }) => {
+      const root = folderWith({ ...BASE, ...files });
+      const { stdout, stderr, status } = kustomize(join(root, "prod"));
+      expect(status, stderr).toBe(0);
+      const tree = new DiskTree(root);
+      const kustomization = readKustomization(tree, join(root, "prod/kustomization.yaml"));
+      const built = kustomization && Repository.of({ tree, root }).buildOf(kustomization).resources;
+      const own = built?.filter(isDeployed).map(({ node }) => plainValue(node) as { kind: string });
+      expect(comparable(own ?? [])).toEqual(
+        comparable(parseAllDocuments(stdout).map((each) => each.toJS())),
+      );
+    },
+  );
+});

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { stringify } from "yaml";
 
 export const yaml = (...documents: object[]): string =>
@@ -34,3 +35,10 @@ export const policy = (spec = {}, metadata = {}) => ({
 });
 
 export const context = (changes: object) => ({ securityContext: { ...CLOSED, ...changes } });
+
+/** The real tool. It reaches no cluster and no network for a folder of local files. */
+export const kustomize = (argument: string) =>
+  spawnSync("kubectl", ["kustomize", argument], { encoding: "utf8" });
+
+export const kustomizeLack = () =>
+  kustomize("--help").status === 0 ? undefined : "kubectl is missing";

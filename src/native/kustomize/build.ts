@@ -47,6 +47,9 @@ export class Build {
   readonly patches = new Set<string>();
   readonly #tally = new Tally();
   #steps = 0;
+  /** How many kustomizations it takes in, each as often as it is named. */
+  #included = 0;
+  #refusal: Refusal | undefined;
 
   constructor(
     readonly kustomization: Manifest,
@@ -60,6 +63,7 @@ export class Build {
       this.#apply(kustomization, trail);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
+      this.#refusal = error;
       this.resources = [];
       this.problems.add(error.fault);
     }
@@ -106,9 +110,14 @@ export class Build {
     this.#transform(notes, marked("annotations", notes, { templates: true }));
   }
 
-  #skip({ node, name, key, isGiven }: Setting): void {
+  #skip(
+    setting: Setting,
+    cause = "since this setting of kustomize is not applied",
+    name = setting.name,
+  ): void {
+    const { node, key, isGiven } = setting;
     if (!node || !isGiven || (node.kind === "list" && node.items.length === 0)) return;
-    this.#tally.unresolved(name, key, "since this setting of kustomize is not applied");
+    this.#tally.unresolved(name, key, cause);
     for (const [value] of valuesIn(node)) {
       const path = this.#pathOf(value);
       if (path && this.context.tree.kind(path) === "file") this.settings.add(path);
@@ -142,7 +151,7 @@ export class Build {
       const message = `the kustomizations include each other, or nest over ${MOST_LEVELS} deep`;
       throw new Refusal({ at: entry.place, message, help: "Remove this entry." });
     }
-    this.#spend(entry.place, 100);
+    if (++this.#included > MOST_RESOURCES) throw tooLarge(entry.place, "has over 5,000 resources");
     return readKustomization(tree, path) ?? this.#missing(entry);
   }
 
@@ -155,12 +164,15 @@ export class Build {
       // A large bundle of definitions is common, and names no pod.
       if (topicsOf(this.context.tree, file.path).length > 0)
         for (const problem of problems) this.problems.add(problem);
-      else if (problems.length > 0) entry.doubt("a file that can be read");
+      else if (problems.length > 0)
+        this.#skip(entry, `since ${file.label} cannot be read`, textAt(entry.node));
       return;
     }
     const kustomization = this.#kustomizationAt(entry, trail);
     if (!kustomization) return;
     const base = this.buildOf(kustomization, trail);
+    if (base.#refusal) throw base.#refusal;
+    this.#included += base.#included;
     this.#add(base.resources, kustomization.file.path, entry.place);
     for (const problem of base.problems) this.problems.add(problem);
     for (const [path, doubts] of base.doubts) this.doubts.set(path, doubts);
