@@ -11,7 +11,7 @@ import {
   templateData,
   templateFiles,
 } from "./support/files.js";
-import { diffIn, gitIn, PullRequest } from "./support/pull-request.js";
+import { diffIn, gitIn, PullRequest, QUIET } from "./support/pull-request.js";
 
 const reaching = (hosts: string[], changes: Changes = {}, id = "agent", registry = "templates") =>
   templateFiles(id, { trustEnvelope: egressTo(...hosts), ...changes }, registry);
@@ -21,7 +21,6 @@ const RAISED = { version: "1.1.0" };
 const WIDER = reaching(["a.test", "b.test"], RAISED);
 const NEXT_GATE = gateFile("agent", BOTH, { number: 2 });
 const POLICY = "policy: { grants: [egress:a.test] }\n";
-const QUIET = { code: 0, widened: [], narrowed: [], changed: [], errors: [] };
 
 describe("what widens", () => {
   const mounts = (list: string, path: string) => ({ allowHostMounts: true, [list]: [path] });

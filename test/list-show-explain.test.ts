@@ -77,6 +77,31 @@ it.each(["list", "show subject"])("%s prints no secret or control character", as
 });
 
 describe("explain", () => {
+  it.each([
+    ["set-widens", ["plan", "agent", "--set", "compute.cpu=4"], {}],
+    [
+      "template-archived",
+      ["plan", "old"],
+      templateFiles("old", { status: "archived" }, "templates/archive"),
+    ],
+    ["config", ["validate"], { "sandpact.yaml": "polcy: {}" }],
+  ])("knows %s, which a command reports by itself", async (id, args, files) => {
+    const refused = await sandpact(folderWith({ ...templateFiles("agent"), ...files }), args);
+    expect(refused.stdout + refused.stderr).toContain(`[${id}]`);
+    expect(await sandpact(folderWith(), ["explain", id])).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("What to do"),
+    });
+  });
+
+  it("takes no check of the user's for a built-in rule, whatever its id", async () => {
+    const check = "{ id: gate-keeper, message: Name an owner., schema: { required: [x-owner] } }";
+    const root = folderWith({ ...templateFiles("agent"), "sandpact.yaml": `checks: [${check}]` });
+    const { stdout } = await sandpact(root, ["plan", "agent", "--json"]);
+    expect(JSON.parse(stdout)).toMatchObject({ findings: [{ rule: "gate-keeper" }] });
+    expect(JSON.parse(stdout)).not.toHaveProperty("options");
+  });
+
   it("lists every rule, and the user's own checks", async () => {
     const checks = [{ id: "has-owner", message: "Name an owner.", schema: {} }];
     const root = rootWith({}, { config: { checks } });

@@ -66,6 +66,15 @@ export function egressTo(...hosts: string[]): object {
   };
 }
 
+/** A template that reaches some hosts, with the first gate that approves them. */
+export function gatedFiles(id: string, hosts: string[], registry = "templates"): Files {
+  const grants = hosts.map((host) => `egress:${host}`);
+  return {
+    ...templateFiles(id, { trustEnvelope: egressTo(...hosts) }, registry),
+    ...gateFile(id, grants, { registry }),
+  };
+}
+
 /** A valid gate. `header` changes its front matter. */
 export function gateFile(
   id: string,

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { devNull } from "node:os";
 import { dirname, join } from "node:path";
 import type { DiffReport } from "../../src/generated/types.js";
@@ -44,6 +44,23 @@ export class PullRequest {
     return this;
   }
 
+  link(path: string, target: string): this {
+    mkdirSync(dirname(join(this.root, path)), { recursive: true });
+    symlinkSync(target, join(this.root, path));
+    return this;
+  }
+
+  addSubmodule(source: PullRequest, path: string): this {
+    this.git("-c", "protocol.file.allow=always", "submodule", "add", source.root, path);
+    return this;
+  }
+
+  /** Makes all that is there a part of the base. */
+  merge(): this {
+    this.commit().git("branch", "--force", "main");
+    return this;
+  }
+
   commit(): this {
     this.git("add", "--all");
     this.git("commit", "--allow-empty", "--message=A change");
@@ -54,6 +71,8 @@ export class PullRequest {
     return diffIn(join(this.root, from), ["--base", "main", ...args]);
   }
 }
+
+export const QUIET = { code: 0, widened: [], narrowed: [], changed: [], errors: [] };
 
 /** The report of `diff`, with each list as short lines. */
 export async function diffIn(cwd: string, args: readonly string[]) {
