@@ -119,6 +119,28 @@ describe("a file that cannot be read", () => {
   });
 });
 
+describe("an attribute that rewrites a file on checkout", () => {
+  const checkedOut = async (attribute: string, text: string) => {
+    const pr = new PullRequest(app({})).write({ "compose.yaml": text }).commit();
+    pr.write({ ".gitattributes": `compose.yaml ${attribute}\n` }).remove("compose.yaml");
+    pr.git("checkout", "--", "compose.yaml");
+    return sandpact(pr.root, ["diff", "--base", "main"]);
+  };
+  const HIDING = 'services: { app: { image: a, x-a: "$Id:","privileged":true,"x-b":"$" } }\n';
+
+  test.each(["ident", "working-tree-encoding=IBM037"])("hides nothing: %s", async (attribute) => {
+    expect(await checkedOut(attribute, HIDING)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(".gitattributes"),
+    });
+  });
+
+  test.each(["ident", "working-tree-encoding=UTF-16"])("has honest uses: %s", async (attribute) => {
+    const text = "# $Id$\nservices: { app: { image: a } }\n";
+    expect((await checkedOut(attribute, text)).code).toBe(0);
+  });
+});
+
 describe("a grant stays whole", () => {
   const policy = (...grants: string[]) => ({
     "sandpact.yaml": stringify({ policy: { grants: ["root", "cap:*", "egress:*", ...grants] } }),

@@ -20,7 +20,11 @@ describe("diff --base covers every root", () => {
     const pr = new PullRequest(TOP, SVC, { "docs/a.md": "" }, compose({ app: {} })).write(NOTES);
     expect(await pr.diff({ from })).toMatchObject(QUIET);
     pr.write(ungated("bot", "svc/boxes"), compose({ app: { privileged: true } }));
-    expect((await pr.diff({ from })).errors).toEqual(["audit-policy", "audit-privileged", "gate-unapproved"]);
+    expect((await pr.diff({ from })).errors).toEqual([
+      "audit-policy",
+      "audit-privileged",
+      "gate-unapproved",
+    ]);
   });
 
   test.each(["svc/templates", "elsewhere", "a/b/archive/..", "."])(

@@ -61,6 +61,17 @@ export class Tracking {
     );
   }
 
+  /** Those of some files whose text an attribute makes git rewrite as it checks them out. */
+  converted(names: readonly string[]): string[] {
+    if (names.length === 0) return [];
+    const args = ["check-attr", "-z", "--stdin", "ident", "working-tree-encoding"];
+    const answers = git(this.top, args, names.join("\0"))?.toString();
+    if (answers === undefined) return [...names];
+    const found = Array.from(answers.matchAll(/([^\0]+)\0[^\0]+\0([^\0]*)\0/g));
+    const set = found.filter(([, , value]) => value !== "unspecified" && value !== "unset");
+    return [...new Set(set.map(([, name = ""]) => name))];
+  }
+
   isCheckedOut({ name, id }: ListedFile): boolean {
     const head = git(this.top, ["--git-dir", join(this.top, name, ".git"), "rev-parse", "HEAD"]);
     return head?.toString().trim() === id;

@@ -149,11 +149,7 @@ export const RULES: readonly Rule[] = [
   auditPolicy,
 ];
 
-/** The built-in rule that gave a finding. Undefined for a config's own check, whatever its id. */
-export function ruleOf({ rule }: Pick<Finding, "rule">): Rule | undefined {
-  return RULES.find(({ id }) => id === rule);
-}
-
-export function isIn(finding: Pick<Finding, "rule">, ...categories: Category[]): boolean {
-  return categories.some((category) => ruleOf(finding)?.category === category);
+/** Whether a built-in rule of some category gave a finding. A config's own check never did. */
+export function isIn({ rule }: Pick<Finding, "rule">, ...categories: Category[]): boolean {
+  return RULES.some(({ id, category }) => id === rule && categories.includes(category));
 }

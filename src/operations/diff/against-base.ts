@@ -20,7 +20,7 @@ import { locatorFor } from "../select.js";
 import { approvalCheck } from "./approval.js";
 import { type Changes, compareTemplates, reportOn, requireTemplates } from "./compare.js";
 import { nativeChanges } from "./native.js";
-import { refuseLeftOut, submoduleChanges, unchangedLinksOut } from "./out-of-sight.js";
+import { refuseUnseen, submoduleChanges, unchangedLinksOut } from "./out-of-sight.js";
 import { comparisonsOf, rootChanges } from "./roots.js";
 import { Side } from "./side.js";
 import { ownedFile } from "./template-file.js";
@@ -41,7 +41,7 @@ export async function diffAgainst(
   const tracking = new Tracking(whole.listing.top);
   const scope = options.confined ? cwd : tracking.top;
   const onBase = <Result>(read: () => Promise<Result>) => saidOf(commit, read);
-  refuseLeftOut(whole, head.tree, tracking);
+  refuseUnseen(whole, head.tree, tracking);
 
   const candidates = findNativeFiles(stored, [scope], { allTracked: true });
   stored.prefetch(candidates.map(({ path }) => path));

@@ -1,11 +1,12 @@
 import { readlinkSync } from "node:fs";
 import { basename, join } from "node:path";
+import { readText } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
 import { listed } from "../../finding/words.js";
 import type { OtherChange } from "../../generated/types.js";
 import { isNativeName } from "../../native/discover.js";
 import { gateNames } from "../../registry/gate.js";
-import { type GitTree, type ListedFile, SUBMODULE } from "../../source/git-tree.js";
+import { GitTree, type ListedFile, SUBMODULE } from "../../source/git-tree.js";
 import type { Tracking } from "../../source/tracking.js";
 import { isWithin, labelOf, type Tree } from "../../source/tree.js";
 
@@ -54,18 +55,35 @@ export function submoduleChanges(
   });
 }
 
-/** A sparse checkout would show a file that the change widens as one that it deletes. */
-export function refuseLeftOut(base: GitTree, head: Tree, { files, top }: Tracking): void {
-  const leftOut = files.filter(({ isLeftOut, name }) => {
-    const fileName = basename(name);
-    const matters = isNativeName(fileName) || gateNames([{ name: fileName }]).length > 0;
-    return isLeftOut && matters && !head.kind(join(top, name)) && !head.hides?.(join(top, name));
-  });
-  const olds = new Map(
-    leftOut.length > 0 ? [...base.listing.files].map(({ name, id }) => [name, id]) : [],
+/** Throws if the working tree does not show what the change commits to a file that may matter. */
+export function refuseUnseen(base: GitTree, head: Tree, tracking: Tracking): void {
+  const { top, files } = tracking;
+  const olds = new Map(Array.from(base.listing.files, ({ name, id }) => [name, id]));
+  const edited = files.filter(
+    ({ name, id }) => olds.get(name) !== id && mayMatter(name) && !head.hides?.(join(top, name)),
   );
-  const unseen = leftOut.flatMap(({ name, id }) => (olds.get(name) === id ? [] : name));
-  if (unseen.length === 0) return;
-  const message = `this sparse checkout leaves out ${listed(unseen, "and", 3)}, which the change edits; run \`git sparse-checkout disable\``;
-  throw new SandpactError("usage", message);
+  const refuse = (names: string[], message: (which: string) => string) => {
+    if (names.length > 0) throw new SandpactError("usage", message(listed(names, "and", 3)));
+  };
+  refuse(
+    edited.flatMap(({ name, isLeftOut }) => (isLeftOut && !head.kind(join(top, name)) ? name : [])),
+    (which) =>
+      `this sparse checkout leaves out ${which}, which the change edits; run \`git sparse-checkout disable\``,
+  );
+  // What an attribute hides today, a change that only drops the attribute would bring back.
+  const index = new GitTree(base.cwd, { ...base.listing, name: "the git index", files: edited });
+  const textIn = (tree: Tree, name: string) =>
+    readText(tree, join(top, name)).file.text.replace(/\$Id: [\da-f]+ \$/g, () => "$Id$");
+  refuse(
+    tracking
+      .converted(edited.map(({ name }) => name))
+      .filter((name) => textIn(index, name) !== textIn(head, name)),
+    (which) =>
+      `git checks out other text than it stores for ${which}; in .gitattributes, take away ident and working-tree-encoding`,
+  );
+}
+
+function mayMatter(path: string): boolean {
+  const name = basename(path);
+  return isNativeName(name) || name === ".env" || gateNames([{ name }]).length > 0;
 }
