@@ -1,10 +1,10 @@
 import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
-import type { DiffReport, Finding, GrantChange, OtherChange } from "../../generated/types.js";
+import type { Finding, GrantChange } from "../../generated/types.js";
 import { Linter } from "../../lint/linter.js";
 import type { Config } from "../../registry/config.js";
 import { Project } from "../../registry/project.js";
-import { collated, summarize } from "../findings.js";
+import type { Changes } from "./changes.js";
 import { grantChanges } from "./grant-changes.js";
 import { templateChanges } from "./other-changes.js";
 import type { Pair } from "./pairs.js";
@@ -22,39 +22,8 @@ export interface Comparison {
   readonly unrelated?: boolean;
 }
 
-/** What one part of a repository adds to the report. */
-export interface Changes {
-  readonly widened?: readonly GrantChange[];
-  readonly narrowed?: readonly GrantChange[];
-  readonly changed?: readonly OtherChange[];
-  readonly findings?: readonly Finding[];
-  /** The files of the new side that were checked. */
-  readonly templates?: readonly string[];
-  readonly nativeFiles?: readonly string[];
-  readonly nativeSandboxes?: number;
-  readonly waived?: number;
-}
-
 /** Why a template's approval does not count, if git says so. */
 export type ApprovalCheck = (pair: Pair, isWidened: boolean) => Finding[];
-
-export function reportOn(base: string, parts: readonly Changes[]): DiffReport {
-  const sum = (key: "nativeSandboxes" | "waived") =>
-    parts.reduce((total, part) => total + (part[key] ?? 0), 0);
-  const templates = parts.flatMap((part) => part.templates ?? []);
-  const findings = collated(parts.flatMap((part) => part.findings ?? []));
-  return {
-    formatVersion: 1,
-    base,
-    widened: parts.flatMap((part) => part.widened ?? []),
-    narrowed: parts.flatMap((part) => part.narrowed ?? []),
-    changed: parts.flatMap((part) => part.changed ?? []),
-    nativeSandboxes: sum("nativeSandboxes"),
-    files: [...templates, ...parts.flatMap((part) => part.nativeFiles ?? [])],
-    findings,
-    summary: summarize(findings, templates.length, sum("waived")),
-  };
-}
 
 export function requireTemplates(pairs: readonly Pair[]): void {
   if (pairs.length === 0)

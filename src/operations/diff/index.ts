@@ -6,7 +6,8 @@ import type { Options } from "../../options.js";
 import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
 import { locatorFor, selectTemplate } from "../select.js";
-import { compareTemplates, judgedBy, reportOn, requireTemplates } from "./compare.js";
+import { reportOn } from "./changes.js";
+import { compareTemplates, judgedBy, requireTemplates } from "./compare.js";
 import { configChanges } from "./other-changes.js";
 import { pairUp } from "./pairs.js";
 

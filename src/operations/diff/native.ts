@@ -11,7 +11,7 @@ import { grantsOf } from "../../registry/listed-grants.js";
 import { Project } from "../../registry/project.js";
 import { differs } from "../../source/differs.js";
 import type { Tree } from "../../source/tree.js";
-import type { Changes } from "./compare.js";
+import type { Changes } from "./changes.js";
 import { fileChanges, sourcesOf } from "./file-changes.js";
 import { amountIn } from "./grant-changes.js";
 
