@@ -1,10 +1,10 @@
 import { isError } from "./finding/finding.js";
 import type { PlanReport, RecallReport, ValidateReport } from "./generated/types.js";
-import { refusal } from "./operations/findings.js";
 import { plan as planTemplate } from "./operations/plan.js";
 import { show } from "./operations/show.js";
 import { validate as validatePaths } from "./operations/validate.js";
 import type { Options, PlanOptions, RecallOptions, ValidateOptions } from "./options.js";
+import { refusal } from "./project/findings.js";
 import type { ResolvedTemplate } from "./resolved-template.js";
 import type { OpenOptions, RunOptions, RunResult, SandboxHandle } from "./work.js";
 
@@ -72,7 +72,7 @@ export async function open(
   template: string | Pick<LoadedTemplate, "file">,
   options: OpenOptions = {},
 ): Promise<SandboxHandle> {
-  const { openHandle } = await import("./operations/open/handle.js");
+  const { openHandle } = await import("./operations/open.js");
   return openHandle(referenceTo(template), onThisMachine(options));
 }
 

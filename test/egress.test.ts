@@ -2,7 +2,7 @@ import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import type { BootReport, Check } from "../src/generated/types.js";
-import { findProgram } from "../src/runtimes/shared/child.js";
+import { findProgram } from "../src/runtimes/support/child.js";
 import { BUBBLEWRAP_LACK } from "./support/bubblewrap.js";
 import { BIN } from "./support/cli.js";
 import type { Scene } from "./support/egress-scene.js";

@@ -3,9 +3,9 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "n
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { parseTarget, type Target } from "../src/envelope/target.js";
-import type { Machine, ResolvedMount } from "../src/runtimes/launcher.js";
-import { runFolder } from "../src/runtimes/shared/run-folder.js";
+import type { Machine, ResolvedMount } from "../src/runtimes/driver.js";
 import type { Spec } from "../src/runtimes/spec.js";
+import { runFolder } from "../src/runtimes/support/run-folder.js";
 import { execute } from "./support/cli.js";
 import { capture, closedSpec, createSandbox, runtimeContract } from "./support/contract.js";
 import { ENGINES, IMAGES, interceptCli } from "./support/engines.js";
@@ -18,9 +18,9 @@ const sized = (changes: Partial<Spec["compute"]>) => ({
 });
 const EVENTUALLY = { timeout: 40_000, interval: 500 };
 
-for (const { name, launcher, lack } of ENGINES) {
+for (const { name, driver, lack } of ENGINES) {
   const subject = (source = IMAGES.busybox, env: Machine["env"] = {}) => ({
-    launcher,
+    driver,
     machine: { env: { ...process.env, ...env } },
     spec: { image: { source } },
   });
@@ -38,7 +38,7 @@ for (const { name, launcher, lack } of ENGINES) {
 
   const request = (changes: Partial<Spec>, mounts: ResolvedMount[] = []) => {
     const labels = { run: unique(), owner: unique(), process: "0", template: "engines" };
-    onTestFinished(() => launcher.destroy({ id: `sandpact-${labels.run}`, labels }, machine));
+    onTestFinished(() => driver.destroy({ id: `sandpact-${labels.run}`, labels }, machine));
     const spec = closedSpec({ ...subject().spec, mounts, ...changes });
     return { spec, labels, mounts, root: "/", signal: new AbortController().signal };
   };
@@ -130,7 +130,7 @@ for (const { name, launcher, lack } of ENGINES) {
       mkdirSync(source);
       chmodSync(source, 0o777);
       const mounts = [mount(source, `/in/${odd}`, "ro"), mount(source, "/home/sandbox", "rw")];
-      const sandbox = await launcher.create(request({}, mounts), machine);
+      const sandbox = await driver.create(request({}, mounts), machine);
       const script = 'echo kept >~/file; cat "$0/file"; touch "$0/other"';
       expect(await capture(sandbox, ["sh", "-c", script, `/in/${odd}`])).toMatchObject({
         stdout: "kept\n",
@@ -185,7 +185,7 @@ for (const { name, launcher, lack } of ENGINES) {
         capabilities: ["KILL"],
         ...sized({ timeoutSeconds: 10 }),
       });
-      const sandbox = await launcher.create(asked, machine);
+      const sandbox = await driver.create(asked, machine);
       const script = "kill -STOP 1; kill -STOP -1; grep State /proc/1/status; cat /proc/1/environ";
       // The kernel shows a process's environment only to those who may trace it.
       expect(await capture(sandbox, ["sh", "-c", script])).toMatchObject({
@@ -197,7 +197,7 @@ for (const { name, launcher, lack } of ENGINES) {
           /no such/i,
         );
       }, EVENTUALLY);
-      expect(await launcher.list(asked.labels, machine)).toEqual([
+      expect(await driver.list(asked.labels, machine)).toEqual([
         { id: sandbox.id, labels: asked.labels },
       ]);
     });
@@ -221,10 +221,10 @@ for (const { name, launcher, lack } of ENGINES) {
     it("removes a container whose create was reported as failed", async () => {
       const { env } = interceptCli(name, `[ "$1" = run ] && "$real" "$@" && exit 9`);
       const asked = request({});
-      await expect(launcher.create(asked, subject("", env).machine)).rejects.toThrow(
+      await expect(driver.create(asked, subject("", env).machine)).rejects.toThrow(
         "run failed: exit code 9",
       );
-      expect(await launcher.list(asked.labels, machine)).toEqual([]);
+      expect(await driver.list(asked.labels, machine)).toEqual([]);
     });
 
     const egress = [parseTarget("allowed.test") as Target];
@@ -254,22 +254,20 @@ for (const { name, launcher, lack } of ENGINES) {
       chmodSync(join(folder, "nsenter"), 0o755);
       const asked = request({ egress });
       const withoutNsenter = subject("", { PATH: `${folder}:${process.env.PATH}` }).machine;
-      await expect(launcher.create(asked, withoutNsenter)).rejects.toThrow(
+      await expect(driver.create(asked, withoutNsenter)).rejects.toThrow(
         /needs a working perl.*nsenter/,
       );
-      expect(await launcher.list(asked.labels, machine)).toEqual([]);
+      expect(await driver.list(asked.labels, machine)).toEqual([]);
     });
 
     it("says what is missing", async () => {
-      expect((await launcher.diagnose(machine)).lacks).toEqual([]);
-      expect((await launcher.diagnose({ env: {} })).lacks).toEqual([
+      expect((await driver.diagnose(machine)).lacks).toEqual([]);
+      expect((await driver.diagnose({ env: {} })).lacks).toEqual([
         `${name} is not on PATH; install it`,
       ]);
       const nowhere = `unix://${folderWith({})}/absent.sock`;
       const down = subject("", { DOCKER_HOST: nowhere, CONTAINER_HOST: nowhere }).machine;
-      expect((await launcher.diagnose(down)).lacks).toEqual([
-        expect.stringContaining("absent.sock"),
-      ]);
+      expect((await driver.diagnose(down)).lacks).toEqual([expect.stringContaining("absent.sock")]);
     });
   });
 }

@@ -5,7 +5,7 @@ import { expect, it } from "vitest";
 import { Document, isCollection, visit } from "yaml";
 import { excess, excessName } from "../src/envelope/envelope.js";
 import { validate } from "../src/index.js";
-import { homeProject, locatorFor } from "../src/operations/select.js";
+import { homeProject, locatorFor } from "../src/project/select.js";
 import { envelopeOf } from "../src/runtimes/planned.js";
 import { folderWith, templateData } from "./support/files.js";
 

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { cgroupFolders } from "../src/runtimes/shared/cgroup.js";
+import { cgroupFolders } from "../src/runtimes/support/cgroup.js";
 import { bootRoot, processesWith, slowTool, wrapped } from "./support/booting.js";
 import { BUBBLEWRAP_LACK } from "./support/bubblewrap.js";
 import { execute } from "./support/cli.js";

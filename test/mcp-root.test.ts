@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import type { ListReport } from "../src/generated/types.js";
 import { TOOLS } from "../src/mcp/tools.js";
-import { confinedTo } from "../src/operations/confine.js";
+import { confinedTo } from "../src/project/confine.js";
 import { reportOf, sandpact } from "./support/cli.js";
 import { type Files, folderWith, templateFiles, writeFiles } from "./support/files.js";
 import { connect } from "./support/mcp.js";

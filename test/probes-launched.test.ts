@@ -1,13 +1,13 @@
 import { expect, it } from "vitest";
 import { probe } from "../src/probe/index.js";
-import { launcher } from "../src/runtimes/bubblewrap/launch.js";
-import type { Sandbox } from "../src/runtimes/launcher.js";
+import { driver } from "../src/runtimes/bubblewrap/launch.js";
+import type { Sandbox } from "../src/runtimes/driver.js";
 import type { Spec } from "../src/runtimes/spec.js";
 import { closedSpec, createSandbox } from "./support/contract.js";
 import { busyboxRoot, LACKS_BUSYBOX, LACKS_BWRAP } from "./support/loose-sandbox.js";
 import { describeUnless } from "./support/needs.js";
 
-const subject = { launcher, machine: process };
+const subject = { driver, machine: process };
 const marker = { name: "SANDPACT_MARKER", value: "planted-marker-value" };
 const LIMITS = ["cpu", "memory", "processes"];
 

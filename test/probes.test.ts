@@ -11,10 +11,10 @@ import { probe } from "../src/probe/index.js";
 import { listProbes } from "../src/probe/list.js";
 import { rootProbe } from "../src/probe/probes/root.js";
 import { secretsProbe } from "../src/probe/probes/secrets.js";
-import type { Sandbox } from "../src/runtimes/launcher.js";
+import type { Sandbox } from "../src/runtimes/driver.js";
 import type { Promised } from "../src/runtimes/planned.js";
-import { supervise } from "../src/runtimes/shared/child.js";
 import type { Spec } from "../src/runtimes/spec.js";
+import { supervise } from "../src/runtimes/support/child.js";
 import { closedSpec } from "./support/contract.js";
 import { type Files, folderWith } from "./support/files.js";
 import {

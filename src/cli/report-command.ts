@@ -1,8 +1,8 @@
 import { Command, Option } from "clipanion";
 import { SandpactError } from "../finding/error.js";
 import { listed, quote } from "../finding/words.js";
-import { refusalReport } from "../operations/findings.js";
 import type { Options } from "../options.js";
+import { refusalReport } from "../project/findings.js";
 import { failureText } from "../report/failure.js";
 import { validateText } from "../report/findings.js";
 import { json } from "../report/json.js";

@@ -1,8 +1,8 @@
 import { SandpactError } from "../finding/error.js";
 import { printable } from "../finding/printable.js";
 import { didYouMean, quote } from "../finding/words.js";
-import { refusalReport } from "../operations/findings.js";
 import { logCall, type Surroundings } from "../operations/log.js";
+import { refusalReport } from "../project/findings.js";
 import { failureText } from "../report/failure.js";
 import { styleFor } from "../report/style.js";
 import type { CallToolResult } from "./mcp-sdk.js";

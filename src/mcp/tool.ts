@@ -1,7 +1,7 @@
 import { SandpactError } from "../finding/error.js";
 import { listed } from "../finding/words.js";
-import { refuseOutside } from "../operations/confine.js";
 import type { Options } from "../options.js";
+import { refuseOutside } from "../project/confine.js";
 import { type ToolListing, z } from "./mcp-sdk.js";
 
 /** What every call is given. `cwd` is the root. */

@@ -1,5 +1,5 @@
 import type { DoctorReport } from "../generated/types.js";
-import { type PlaceOptions, placesOf } from "./places.js";
+import { type PlaceOptions, placesOf } from "../sandbox/places.js";
 
 export async function doctor(options: PlaceOptions): Promise<DoctorReport> {
   const runtimes = (await placesOf(options)).map(({ runtime, places }) => {

@@ -8,9 +8,9 @@ import { Linter } from "../lint/linter.js";
 import { REFUSALS } from "../lint/refusals.js";
 import type { Options } from "../options.js";
 import { BUILT_IN_GOLDEN_CASES } from "../package.js";
+import { homeProject, locatorFor } from "../project/select.js";
 import type { Tree } from "../source/tree.js";
 import { caseFiles, expectedRules, readCase } from "./golden/case.js";
-import { homeProject, locatorFor } from "./select.js";
 
 /** One rule, or all of them, with the built-in golden cases as examples. */
 export async function explain(id: string | undefined, options: Options): Promise<ExplainReport> {

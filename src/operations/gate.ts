@@ -8,14 +8,14 @@ import { printableLines } from "../finding/printable.js";
 import type { Finding, GateReport } from "../generated/types.js";
 import { gateUnapproved } from "../lint/rules/gate-unapproved.js";
 import type { Options } from "../options.js";
+import { findingsOf, refusal } from "../project/findings.js";
+import { isForeignBuiltIn, locatorFor, selectTemplate } from "../project/select.js";
 import { neverApproved } from "../registry/approval.js";
 import { gateFileName, gateNames, todayInUtc } from "../registry/gate.js";
 import { gateText } from "../registry/gate-draft.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import { resolvedTemplate } from "../registry/resolved.js";
 import { labelOf } from "../source/tree.js";
-import { findingsOf, refusal } from "./findings.js";
-import { isForeignBuiltIn, locatorFor, selectTemplate } from "./select.js";
 
 /** Whether a finding is about something that no approval can give. */
 export function isUngateable(finding: Finding): boolean {

@@ -3,11 +3,11 @@ import { isError } from "../finding/finding.js";
 import type { ListedTemplate, ListReport } from "../generated/types.js";
 import { Linter } from "../lint/linter.js";
 import type { Options } from "../options.js";
+import { homeProject, locatorFor, selectPaths } from "../project/select.js";
 import type { TemplateFolder } from "../registry/layout.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import { Project } from "../registry/project.js";
 import { planOf } from "../runtimes/planned.js";
-import { homeProject, locatorFor, selectPaths } from "./select.js";
 
 /** The templates under some paths; with none, every one that an id can name from here. */
 export async function list(paths: readonly string[], options: Options): Promise<ListReport> {

@@ -5,9 +5,9 @@ import { printable } from "../finding/printable.js";
 import { maskSecrets } from "../finding/secrets.js";
 import type { LogEntry } from "../generated/types.js";
 import type { Options } from "../options.js";
+import { homeProject, locatorFor } from "../project/select.js";
 import { appendEntry } from "../sandbox/run-log.js";
 import { labelOf } from "../source/tree.js";
-import { homeProject, locatorFor } from "./select.js";
 
 export interface Call extends Pick<LogEntry, "command" | "via" | "options" | "exitCode"> {
   /** The caller's own text. Any of it may be a secret. */

@@ -1,10 +1,10 @@
 import { messageOf } from "../finding/error.js";
 import { maskSecrets } from "../finding/secrets.js";
 import type { Leftover, ReapReport } from "../generated/types.js";
-import type { Launcher, Machine } from "../runtimes/launcher.js";
+import type { Driver, Machine } from "../runtimes/driver.js";
 import { destroyRun } from "../sandbox/destroy.js";
 import { isAbandoned, ownerId } from "../sandbox/ownership.js";
-import { type PlaceOptions, placesOf, type RuntimePlaces } from "./places.js";
+import { type PlaceOptions, placesOf, type RuntimePlaces } from "../sandbox/places.js";
 
 export interface ReapOptions extends PlaceOptions {
   readonly remove: boolean;
@@ -21,7 +21,7 @@ export async function reap(options: ReapOptions): Promise<ReapReport> {
   return report;
 }
 
-async function reapRuntime({ runtime, launcher, places }: RuntimePlaces, options: ReapOptions) {
+async function reapRuntime({ runtime, driver, places }: RuntimePlaces, options: ReapOptions) {
   // Two places may be one, as two regions of an account are.
   const leftovers = new Map<string, Leftover>();
   const skipped = new Map<string, ReapReport["skipped"][number]>();
@@ -33,7 +33,7 @@ async function reapRuntime({ runtime, launcher, places }: RuntimePlaces, options
       continue;
     }
     try {
-      for (const found of await leftoversOn(launcher, machine, options.remove))
+      for (const found of await leftoversOn(driver, machine, options.remove))
         leftovers.set(found.run, { runtime, ...found });
     } catch (error) {
       skip(maskSecrets(messageOf(error)), true);
@@ -43,16 +43,16 @@ async function reapRuntime({ runtime, launcher, places }: RuntimePlaces, options
 }
 
 async function leftoversOn(
-  launcher: Launcher,
+  driver: Driver,
   machine: Machine,
   remove: boolean,
 ): Promise<Omit<Leftover, "runtime">[]> {
   const owner = ownerId();
   const leftovers = [];
-  for (const { id, labels } of await launcher.list({ owner }, machine)) {
+  for (const { id, labels } of await driver.list({ owner }, machine)) {
     // The owner is checked again, in case a provider ignores the filter.
     if (labels.owner !== owner || !isAbandoned(labels)) continue;
-    const error = remove ? await destroyRun(launcher, labels, machine) : undefined;
+    const error = remove ? await destroyRun(driver, labels, machine) : undefined;
     leftovers.push({
       id,
       run: labels.run,

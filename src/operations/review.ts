@@ -2,11 +2,11 @@ import { createReadStream } from "node:fs";
 import { relative, resolve } from "node:path";
 import type { ReviewedRun, ReviewReport, RunRecord } from "../generated/types.js";
 import type { Options } from "../options.js";
+import { locatorFor } from "../project/select.js";
 import { isGitTop, upToGitTop } from "../source/ancestors.js";
+import { flagsOf } from "../workspace/runs/flags-of.js";
 import { applyPatch, pathsIn } from "../workspace/runs/patch.js";
 import { createRunStore } from "../workspace/runs/store.js";
-import { flagsOf } from "./flags.js";
-import { locatorFor } from "./select.js";
 
 function storeAround(options: Options) {
   const { tree } = locatorFor(options);

@@ -1,11 +1,11 @@
 import { formatGrants } from "../envelope/grant.js";
 import type { ShowReport } from "../generated/types.js";
 import type { Options } from "../options.js";
+import { findingsOf, refusal } from "../project/findings.js";
+import { locatorFor, selectTemplate } from "../project/select.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import { resolvedTemplate } from "../registry/resolved.js";
 import type { ResolvedTemplate } from "../resolved-template.js";
-import { findingsOf, refusal } from "./findings.js";
-import { locatorFor, selectTemplate } from "./select.js";
 
 /** Shows any template that can be read in full, with its findings beside it. */
 export async function show(

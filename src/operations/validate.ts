@@ -3,13 +3,13 @@ import { listed } from "../finding/words.js";
 import type { Finding, ValidateReport } from "../generated/types.js";
 import { Linter, type LintOptions } from "../lint/linter.js";
 import type { ValidateOptions } from "../options.js";
+import { collated, summarize } from "../project/findings.js";
+import { locatorFor, selectPaths } from "../project/select.js";
 import { withDescendants } from "../registry/descendants.js";
 import { templateFolderAt } from "../registry/layout.js";
 import type { Locator, Selection } from "../registry/locator.js";
 import { Project } from "../registry/project.js";
 import { labelOf } from "../source/tree.js";
-import { collated, summarize } from "./findings.js";
-import { locatorFor, selectPaths } from "./select.js";
 
 export async function validate(
   paths: readonly string[],

@@ -7,7 +7,7 @@ import {
   looseSandbox,
 } from "../../test/support/loose-sandbox.js";
 import { describeUnless } from "../../test/support/needs.js";
-import type { Sandbox } from "../runtimes/launcher.js";
+import type { Sandbox } from "../runtimes/driver.js";
 import { runScript } from "./guest.js";
 
 const options = { signal: new AbortController().signal, timeoutMs: 30_000 };

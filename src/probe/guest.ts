@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import type { Sandbox } from "../runtimes/launcher.js";
-import { WITH_SYSTEM_PATH } from "../runtimes/shared/system-path.js";
+import type { Sandbox } from "../runtimes/driver.js";
+import { WITH_SYSTEM_PATH } from "../runtimes/support/system-path.js";
 
 /** What a guest script said. Each value is one line without control characters, and is untrusted. */
 export interface Facts {

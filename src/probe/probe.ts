@@ -1,5 +1,5 @@
 import type { Check, PlanField } from "../generated/types.js";
-import type { Inspection, Sandbox } from "../runtimes/launcher.js";
+import type { Inspection, Sandbox } from "../runtimes/driver.js";
 import type { Promised } from "../runtimes/planned.js";
 import type { Facts } from "./guest.js";
 

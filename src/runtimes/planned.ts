@@ -6,10 +6,10 @@ import { grantsOf } from "../registry/listed-grants.js";
 import type { Template } from "../registry/template.js";
 import { RUNTIMES } from "./index.js";
 import { checkOptions } from "./options.js";
-import type { FixedSize, Keeping, Plan, Runtime } from "./runtime.js";
+import type { FieldEnforcement, FixedSize, Plan, Runtime } from "./runtime.js";
 import { type Spec, specOf } from "./spec.js";
 
-export interface Promised extends Keeping {
+export interface Promised extends FieldEnforcement {
   readonly field: PlanField;
   /** Whether the field is in the template's `acceptedGaps`. */
   readonly accepted: boolean;
@@ -49,7 +49,7 @@ const LIMIT_FIELDS: Readonly<Record<LimitName, PlanField>> = {
   maxProcesses: "processes",
 };
 
-export function keepingOf({ plan }: Planned, name: LimitName): Keeping {
+export function keepingOf({ plan }: Planned, name: LimitName): FieldEnforcement {
   return plan.enforcement[LIMIT_FIELDS[name]];
 }
 

@@ -3,7 +3,7 @@ import type { LimitName, Limits } from "../envelope/envelope.js";
 import type { Grant } from "../envelope/grant.js";
 import type { Place } from "../finding/place.js";
 import type { BaseImage, Enforcement, Isolation, PlanField } from "../generated/types.js";
-import type { Launcher } from "./launcher.js";
+import type { Driver } from "./driver.js";
 import type { Spec } from "./spec.js";
 
 export interface Runtime {
@@ -23,7 +23,7 @@ export interface Runtime {
   /** Pure: the same on every machine. */
   readonly plan: (spec: Spec) => Plan;
   /** Loaded on demand, so that linting never pays for an SDK. */
-  readonly launcher: () => Promise<Launcher>;
+  readonly driver: () => Promise<Driver>;
   /** Whether `run` and `open` may use it: its exec streams, and keeps a secret out of arguments. */
   readonly takesWork?: boolean;
   /** If not, what it lacks for that, where more is known than that it is untested. */
@@ -57,10 +57,10 @@ export interface Plan<Options extends object = object> {
 }
 
 /** Typed so that no plan can leave out a field. `disk` and `processes` are shown only when set. */
-export type EnforcementTable = Readonly<Record<PlanField, Keeping>>;
+export type EnforcementTable = Readonly<Record<PlanField, FieldEnforcement>>;
 
 /** How far a runtime keeps one promise. */
-export interface Keeping extends Pick<Enforcement, "status" | "reason"> {
+export interface FieldEnforcement extends Pick<Enforcement, "status" | "reason"> {
   /** The first grant that makes it unsupported, to point a finding at. */
   readonly cause?: Grant;
   /** Where to point instead, when the cause is in a file that the template boots. */
@@ -79,14 +79,20 @@ export interface Price {
   readonly source: string;
 }
 
-export const enforced = (reason: string): Keeping => ({ status: "enforced", reason });
-export const partial = (reason: string, concedes?: Keeping["concedes"]): Keeping => ({
+export const enforced = (reason: string): FieldEnforcement => ({ status: "enforced", reason });
+export const partial = (
+  reason: string,
+  concedes?: FieldEnforcement["concedes"],
+): FieldEnforcement => ({
   status: "partial",
   reason,
   concedes,
 });
-export const unbounded = (reason: string): Keeping => ({ ...partial(reason), isUnbounded: true });
-export const unsupported = (reason: string, cause?: Grant): Keeping => ({
+export const unbounded = (reason: string): FieldEnforcement => ({
+  ...partial(reason),
+  isUnbounded: true,
+});
+export const unsupported = (reason: string, cause?: Grant): FieldEnforcement => ({
   status: "unsupported",
   reason,
   cause,

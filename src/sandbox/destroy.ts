@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../finding/error.js";
+import type { Driver, Machine } from "../runtimes/driver.js";
 import type { Labels } from "../runtimes/labels.js";
-import type { Launcher, Machine } from "../runtimes/launcher.js";
 
 /** How long to wait before each look at what is left. */
 const PAUSES_MS = [0, 0, 200, 1000, 3000];
@@ -11,7 +11,7 @@ const PAUSES_MS = [0, 0, 200, 1000, 3000];
  * this is confirmed; otherwise it says what is left and why.
  */
 export async function destroyRun(
-  launcher: Launcher,
+  driver: Driver,
   labels: Labels,
   machine: Machine,
 ): Promise<string | undefined> {
@@ -20,10 +20,10 @@ export async function destroyRun(
   for (const pause of PAUSES_MS) {
     if (pause > 0) await delay(pause);
     try {
-      const listed = await launcher.list({ owner, run }, machine);
+      const listed = await driver.list({ owner, run }, machine);
       if (listed.length === 0) return undefined;
       left = listed.map(({ id }) => id).join(", ");
-      await Promise.all(listed.map((sandbox) => launcher.destroy(sandbox, machine)));
+      await Promise.all(listed.map((sandbox) => driver.destroy(sandbox, machine)));
     } catch (error) {
       cause = messageOf(error);
     }

@@ -1,5 +1,5 @@
 import { messageOf, SandpactError } from "../finding/error.js";
-import type { CreateRequest, Sandbox } from "../runtimes/launcher.js";
+import type { CreateRequest, Sandbox } from "../runtimes/driver.js";
 import { type Provider, withSandbox } from "./with-sandbox.js";
 
 export interface Held<T> {

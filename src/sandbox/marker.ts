@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { Machine } from "../runtimes/launcher.js";
+import type { Machine } from "../runtimes/driver.js";
 
 const NAME = "SANDPACT_MARKER";
 

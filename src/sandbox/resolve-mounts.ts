@@ -3,9 +3,9 @@ import { whyUnreadable } from "../document/read.js";
 import { formatHostPath } from "../envelope/host-path.js";
 import { exposedByMount, isPublicData } from "../envelope/sensitive-paths.js";
 import { SandpactError } from "../finding/error.js";
-import type { Machine, ResolvedMount } from "../runtimes/launcher.js";
-import { declaredLocation, exposedByRealPath } from "../runtimes/shared/real-path.js";
+import type { Machine, ResolvedMount } from "../runtimes/driver.js";
 import type { Mount } from "../runtimes/spec.js";
+import { declaredLocation, exposedByRealPath } from "../runtimes/support/real-path.js";
 import { isWithin } from "../source/tree.js";
 
 /** A link can lead anywhere, and a gate saw only its name. So each mount is judged again by its real path. */

@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import type { BootResult } from "../generated/types.js";
-import type { Machine } from "../runtimes/launcher.js";
+import type { Machine } from "../runtimes/driver.js";
 
 export function runLogPath({ env }: Machine): string {
   const state =

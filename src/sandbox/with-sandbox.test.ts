@@ -2,15 +2,15 @@ import { expect, it } from "vitest";
 import { BUBBLEWRAP_LACK } from "../../test/support/bubblewrap.js";
 import { closedSpec } from "../../test/support/contract.js";
 import { describeUnless } from "../../test/support/needs.js";
-import { launcher } from "../runtimes/bubblewrap/launch.js";
-import type { Launcher, Sandbox } from "../runtimes/launcher.js";
+import { driver } from "../runtimes/bubblewrap/launch.js";
+import type { Driver, Sandbox } from "../runtimes/driver.js";
 import { isAbandoned, newLabels } from "./ownership.js";
 import { withSandbox } from "./with-sandbox.js";
 
 const machine = { env: process.env };
 
-/** The real launcher, with some of its calls made to fail. */
-async function lifecycle(faults: Partial<Launcher>, use: (sandbox: Sandbox) => Promise<unknown>) {
+/** The real driver, with some of its calls made to fail. */
+async function lifecycle(faults: Partial<Driver>, use: (sandbox: Sandbox) => Promise<unknown>) {
   const labels = newLabels("test");
   const request = {
     spec: closedSpec(),
@@ -20,12 +20,12 @@ async function lifecycle(faults: Partial<Launcher>, use: (sandbox: Sandbox) => P
     signal: new AbortController().signal,
   };
   const result = await withSandbox(
-    { launcher: { ...launcher, ...faults }, machine, isCloud: false },
+    { driver: { ...driver, ...faults }, machine, isCloud: false },
     request,
     use,
   );
-  const left = await launcher.list(labels, machine);
-  for (const sandbox of left) await launcher.destroy(sandbox, machine);
+  const left = await driver.list(labels, machine);
+  for (const sandbox of left) await driver.destroy(sandbox, machine);
   return { ...result, left };
 }
 
@@ -41,7 +41,7 @@ describeUnless(BUBBLEWRAP_LACK, "withSandbox", () => {
   });
 
   it("finds a sandbox by its label when the create's answer is lost", async () => {
-    const create: Launcher["create"] = (...args) => launcher.create(...args).then(failure);
+    const create: Driver["create"] = (...args) => driver.create(...args).then(failure);
     expect(await lifecycle({ create }, failure)).toMatchObject({
       id: undefined,
       leak: undefined,
@@ -50,8 +50,8 @@ describeUnless(BUBBLEWRAP_LACK, "withSandbox", () => {
   });
 
   it("names the sandbox when it cannot be destroyed", async () => {
-    const create: Launcher["create"] = async (...args) =>
-      Object.assign(await launcher.create(...args), { destroy: failure });
+    const create: Driver["create"] = async (...args) =>
+      Object.assign(await driver.create(...args), { destroy: failure });
     const { leak, id, left } = await lifecycle({ create, destroy: failure }, async () => "done");
     expect(left).toHaveLength(1);
     expect(leak).toBe(`${id} may still be running: the provider is down`);

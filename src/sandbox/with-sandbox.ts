@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { CreateRequest, Launcher, Machine, Sandbox } from "../runtimes/launcher.js";
+import type { CreateRequest, Driver, Machine, Sandbox } from "../runtimes/driver.js";
 import { destroyRun } from "./destroy.js";
 
 /** A cloud may still be starting a sandbox whose create has failed here. */
@@ -16,14 +16,14 @@ export interface Lifecycle<T> {
 }
 
 export interface Provider {
-  readonly launcher: Launcher;
+  readonly driver: Driver;
   readonly machine: Machine;
   readonly isCloud: boolean;
 }
 
 /** Creates a sandbox, lends it to `use`, and destroys it whatever happens. It never throws. */
 export async function withSandbox<T>(
-  { launcher, machine, isCloud }: Provider,
+  { driver, machine, isCloud }: Provider,
   request: CreateRequest,
   use: (sandbox: Sandbox) => Promise<T>,
 ): Promise<Lifecycle<T>> {
@@ -31,7 +31,7 @@ export async function withSandbox<T>(
   const elapsed = () => Math.round(performance.now() - startedAt);
   const created: { sandbox?: Sandbox; readyMs?: number } = {};
   const createAndUse = async () => {
-    created.sandbox = await launcher.create(request, machine);
+    created.sandbox = await driver.create(request, machine);
     created.readyMs = elapsed();
     request.signal.throwIfAborted();
     return use(created.sandbox);
@@ -41,11 +41,11 @@ export async function withSandbox<T>(
   const { sandbox, readyMs } = created;
   // If this fails, the sweep by label tries again, and it is the sweep that confirms.
   await Promise.allSettled([sandbox?.destroy()]);
-  let leak = await destroyRun(launcher, request.labels, machine);
+  let leak = await destroyRun(driver, request.labels, machine);
   const livedMs = elapsed();
   if (!sandbox && isCloud && !leak) {
     await delay(LATE_CREATE_MS);
-    leak = await destroyRun(launcher, request.labels, machine);
+    leak = await destroyRun(driver, request.labels, machine);
   }
   if (leak && sandbox && !leak.includes(sandbox.id)) leak = `${sandbox.id}: ${leak}`;
   return { outcome, id: sandbox?.id, readyMs, livedMs, leak };

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, posix, resolve } from "node:path";
-import { git, gitOutput } from "./git.js";
+import { git, gitOutput } from "../host/git.js";
 import { FOLDER, GitTree, type ListedFile, SUBMODULE } from "./git-tree.js";
 
 // No sizes are asked for: a partial clone would download every file of the commit to give them.

@@ -1,6 +1,6 @@
 import { basename, dirname, join, parse, relative, sep } from "node:path";
 import { SandpactError } from "../finding/error.js";
-import { git } from "./git.js";
+import { git } from "../host/git.js";
 import { byName, type Entry, type EntryKind, isWithin, type Tree } from "./tree.js";
 
 interface GitObject {

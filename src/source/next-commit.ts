@@ -1,8 +1,8 @@
 import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import { gitOutput } from "../host/git.js";
 import { commitTree } from "./commit.js";
 import { DiskTree } from "./disk.js";
-import { gitOutput } from "./git.js";
 import type { GitTree, Unstored } from "./git-tree.js";
 import { stagedTree } from "./staged.js";
 

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { SandpactError } from "../finding/error.js";
 import { listed } from "../finding/words.js";
+import { gitOutput } from "../host/git.js";
 import { isGitTop, upToGitTop } from "./ancestors.js";
 import { DiskTree } from "./disk.js";
-import { gitOutput } from "./git.js";
 import { GitTree } from "./git-tree.js";
 import { labelOf } from "./tree.js";
 

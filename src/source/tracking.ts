@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import { git, gitOutput } from "./git.js";
+import { git, gitOutput } from "../host/git.js";
 import { type ListedFile, SUBMODULE } from "./git-tree.js";
 import { isWithin, labelOf } from "./tree.js";
 

@@ -1,6 +1,6 @@
 import { closeSync, openSync, writeFileSync } from "node:fs";
 import { SandpactError } from "../finding/error.js";
-import type { ExecRequest, ExecResult } from "../runtimes/launcher.js";
+import type { ExecRequest, ExecResult } from "../runtimes/driver.js";
 
 export type Exec = (request: ExecRequest) => Promise<ExecResult>;
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { Readable } from "node:stream";
 import { beforeEach, describe, expect, it } from "vitest";
-import { launcher } from "../../src/runtimes/e2b/launch.js";
+import { driver } from "../../src/runtimes/e2b/launch.js";
 import { refusal } from "../stand-ins/e2b/api.js";
 import { startedBy } from "../stand-ins/e2b/envd.js";
 import { type E2bStandIn, startE2b } from "../stand-ins/e2b/index.js";
@@ -14,7 +14,7 @@ describeUnless(guestLack(), "e2b, through its SDK", () => {
   beforeEach(async () => {
     e2b = await startE2b();
   });
-  const subject = () => ({ launcher, machine: { env: e2b.env } });
+  const subject = () => ({ driver, machine: { env: e2b.env } });
 
   describe("contract", () => runtimeContract(subject));
 
@@ -74,7 +74,7 @@ describeUnless(guestLack(), "e2b, through its SDK", () => {
 
   it("waits for a command that is slow to read its input", async () => {
     const env = { ...e2b.env, SANDPACT_REQUEST_TIMEOUT_MS: "3000" };
-    const sandbox = await createSandbox({ launcher, machine: { env } });
+    const sandbox = await createSandbox({ driver, machine: { env } });
     const stdin = "x".repeat(1_000_000);
     const { stdout } = await capture(sandbox, ["sh", "-c", "sleep 4; wc -c"], { stdin });
     expect(stdout).toBe("1000000\n");

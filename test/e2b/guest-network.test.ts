@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { launcher } from "../../src/runtimes/e2b/launch.js";
+import { driver } from "../../src/runtimes/e2b/launch.js";
 import { startE2b } from "../stand-ins/e2b/index.js";
 import { guestLack } from "../stand-ins/shared/guest.js";
 import { capture, createSandbox } from "../support/contract.js";
@@ -11,7 +11,7 @@ describeUnless(guestLack(), "the stand-in's network", () => {
   it("answers for an allowed name on 80 and 443, and accepts, then closes, the rest", async () => {
     const { env } = await startE2b({ hosts });
     const sandbox = await createSandbox(
-      { launcher, machine: { env } },
+      { driver, machine: { env } },
       { egress: [{ host: { kind: "name", name: "api.test" }, port: "web" }] },
     );
     const codeOf = async (script: string) =>

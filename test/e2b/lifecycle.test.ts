@@ -2,7 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { E2B, type SandboxOpts } from "e2b";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { launcher } from "../../src/runtimes/e2b/launch.js";
+import { driver } from "../../src/runtimes/e2b/launch.js";
 import { toProviderLabels } from "../../src/runtimes/labels.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import type { Behaviour } from "../stand-ins/e2b/account.js";
@@ -18,7 +18,7 @@ async function setUp(behaviour: Behaviour = {}, env: Record<string, string> = {}
   const machine = { env: { ...e2b.env, ...env } };
   const stop = new AbortController();
   const create = (changes: Partial<Spec> = {}) =>
-    launcher.create(
+    driver.create(
       { spec: closedSpec(changes), labels, mounts: [], root: "/", signal: stop.signal },
       machine,
     );
@@ -147,7 +147,7 @@ describe("create", () => {
     e2b.inject("create", { answer, takesEffect: true });
     await expect(e2b.create()).rejects.toMatchObject(providerError(text));
     expect(e2b.calls()).toHaveLength(1);
-    expect(await launcher.list(labels, e2b.machine)).toEqual([{ id: e2b.running()[0], labels }]);
+    expect(await driver.list(labels, e2b.machine)).toEqual([{ id: e2b.running()[0], labels }]);
   });
 });
 
@@ -162,7 +162,7 @@ it("times out every kind of request, however often garbage is collected", async 
   }
   const outcomes = await Promise.allSettled([
     e2b.create(),
-    launcher.list(labels, e2b.machine),
+    driver.list(labels, e2b.machine),
     sandbox.inspect(),
     sandbox.destroy(),
     sandbox.exec({ argv: ["true"], timeoutMs: 600_000 }),
@@ -182,7 +182,7 @@ describe("list and destroy", () => {
     ];
     for (const metadata of others) e2b.account.create({ templateID: "base", metadata });
     const ours = await Promise.all([1, 2, 3, 4, 5].map(() => e2b.create()));
-    const listed = await launcher.list({ owner: "me" }, e2b.machine);
+    const listed = await driver.list({ owner: "me" }, e2b.machine);
     expect(listed.map(({ id }) => id).sort()).toEqual(ours.map(({ id }) => id).sort());
     expect(e2b.calls("list")).toHaveLength(3);
   });
@@ -191,10 +191,10 @@ describe("list and destroy", () => {
     const e2b = await setUp();
     const json = [{ sandboxID: "theirs", metadata: toProviderLabels({ ...labels, owner: "x" }) }];
     e2b.inject("list", { answer: { status: 200, json } });
-    expect(await launcher.list({ owner: "me" }, e2b.machine)).toEqual([]);
+    expect(await driver.list({ owner: "me" }, e2b.machine)).toEqual([]);
     const circle = { answer: { status: 200, json, headers: { "x-next-token": "again" } } };
     e2b.inject("list", circle, circle);
-    await expect(launcher.list({ owner: "me" }, e2b.machine)).rejects.toThrow("circle");
+    await expect(driver.list({ owner: "me" }, e2b.machine)).rejects.toThrow("circle");
   });
 
   it("destroys through passing failures, and names the sandbox when it cannot", async () => {

@@ -1,5 +1,5 @@
 import { afterEach, expect, it, vi } from "vitest";
-import { launcher } from "../../src/runtimes/e2b/launch.js";
+import { driver } from "../../src/runtimes/e2b/launch.js";
 import { startE2b } from "../stand-ins/e2b/index.js";
 import { createSandbox } from "../support/contract.js";
 
@@ -22,7 +22,7 @@ it.each([
   [{ SANDPACT_REQUEST_TIMEOUT_MS: "5s" }, "SANDPACT_REQUEST_TIMEOUT_MS is not"],
 ])("diagnoses %j: %s", async (env, lack) => {
   for (const name of ["E2B_API_URL", "E2B_SANDBOX_URL", "E2B_DOMAIN"]) vi.stubEnv(name, undefined);
-  const { lacks } = await launcher.diagnose({ env: { E2B_API_KEY: "made-up", ...env } });
+  const { lacks } = await driver.diagnose({ env: { E2B_API_KEY: "made-up", ...env } });
   expect(lacks).toEqual(lack ? [expect.stringContaining(lack)] : []);
 });
 
@@ -30,13 +30,13 @@ it("takes no key from the process, and sends nothing without one", async () => {
   const e2b = await startE2b();
   const { E2B_API_KEY, ...env } = e2b.env;
   vi.stubEnv("E2B_API_KEY", E2B_API_KEY);
-  await expect(createSandbox({ launcher, machine: { env } })).rejects.toThrow("is not set");
+  await expect(createSandbox({ driver, machine: { env } })).rejects.toThrow("is not set");
   expect(e2b.calls()).toEqual([]);
 });
 
 it("really creates and kills, whatever E2B_DEBUG says", async () => {
   const e2b = await startE2b();
   vi.stubEnv("E2B_DEBUG", "true");
-  await (await createSandbox({ launcher, machine: { env: e2b.env } })).destroy();
+  await (await createSandbox({ driver, machine: { env: e2b.env } })).destroy();
   expect([e2b.account.created.length, e2b.account.running().length]).toEqual([1, 0]);
 });

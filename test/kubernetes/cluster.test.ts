@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { parseTarget, type Target } from "../../src/envelope/target.js";
 import type { BootReport } from "../../src/generated/types.js";
-import { launcher } from "../../src/runtimes/kubernetes/launch.js";
+import { driver } from "../../src/runtimes/kubernetes/launch.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { clusterLack, startCluster, type TestCluster } from "../stand-ins/kubernetes/index.js";
 import { bootRoot, processesWith } from "../support/booting.js";
@@ -20,7 +20,7 @@ describeUnless(clusterLack(), "kubernetes", () => {
   afterAll(() => cluster?.stop());
   beforeEach(() => void cluster.calls.splice(0));
 
-  const subject = (env = {}) => ({ launcher, machine: { env: { ...cluster.env, ...env } } });
+  const subject = (env = {}) => ({ driver, machine: { env: { ...cluster.env, ...env } } });
   const kubectl = (...args: string[]) => execute("kubectl", args, { env: cluster.env });
   const objects = async () =>
     (await kubectl("get", "pods,networkpolicies", "-A", "--output=name")).stdout;
@@ -41,9 +41,9 @@ describeUnless(clusterLack(), "kubernetes", () => {
       cluster.calls.find(({ line }) => line.startsWith("POST"))?.body ?? "",
     ).metadata;
     const { machine } = subject();
-    const listed = await launcher.list({ owner: labels["sandpact.owner"] }, machine);
+    const listed = await driver.list({ owner: labels["sandpact.owner"] }, machine);
     expect(listed.map(({ id }) => id)).toEqual([labels["sandpact.sandbox"]]);
-    for (const each of listed) await launcher.destroy(each, machine);
+    for (const each of listed) await driver.destroy(each, machine);
     expect(await objects()).toBe("");
     return error ?? "it was created";
   }
@@ -141,7 +141,7 @@ describeUnless(clusterLack(), "kubernetes", () => {
     [{}, { SANDPACT_KUBE_NAMESPACE: "other" }],
     [{}, { SANDPACT_KUBE_CONTEXT: "second" }],
   ])("looks where %j and %j say", async (options, env) => {
-    await launcher.list({ owner: "nobody" }, { ...subject(env).machine, options });
+    await driver.list({ owner: "nobody" }, { ...subject(env).machine, options });
     expect(cluster.calls.at(-1)?.line).toContain("/namespaces/other/");
   });
 
@@ -152,8 +152,8 @@ describeUnless(clusterLack(), "kubernetes", () => {
     [{ PATH: "" }, /kubectl is not on PATH/],
   ])("says what is lacking with %j, and calls no server", async (env, lack) => {
     const { machine } = subject(env);
-    expect((await launcher.diagnose(machine)).lacks).toEqual([expect.stringMatching(lack)]);
-    await expect(launcher.list({ owner: "nobody" }, machine)).rejects.toThrow(lack);
+    expect((await driver.diagnose(machine)).lacks).toEqual([expect.stringMatching(lack)]);
+    await expect(driver.list({ owner: "nobody" }, machine)).rejects.toThrow(lack);
     expect(cluster.calls).toEqual([]);
   });
 

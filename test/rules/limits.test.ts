@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { CompareReport, PlanReport, RuntimeName } from "../../src/generated/types.js";
 import { policyLimit } from "../../src/lint/rules/policy-limit.js";
-import { locatorFor, selectTemplate } from "../../src/operations/select.js";
+import { locatorFor, selectTemplate } from "../../src/project/select.js";
 import { RUNTIMES } from "../../src/runtimes/index.js";
 import { planOf } from "../../src/runtimes/planned.js";
 import { reportOf, sandpact } from "../support/cli.js";

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { type HostPath, parseHostPath } from "../../src/envelope/host-path.js";
 import { maskAssignments } from "../../src/finding/secrets.js";
-import type { Machine } from "../../src/runtimes/launcher.js";
+import type { Machine } from "../../src/runtimes/driver.js";
 import { resolveMounts } from "../../src/sandbox/resolve-mounts.js";
 import { auditIn, compose, devcontainer } from "../support/auditing.js";
 import { sandpact } from "../support/cli.js";

@@ -2,14 +2,14 @@ import { chmodSync, chownSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { launcher } from "../../src/runtimes/bubblewrap/launch.js";
+import { driver } from "../../src/runtimes/bubblewrap/launch.js";
 import { newLabels } from "../../src/sandbox/ownership.js";
 import { BUBBLEWRAP_LACK, CGROUP_LACK, ROOT_LACK } from "../support/bubblewrap.js";
 import { capture, closedSpec, createSandbox, runtimeContract } from "../support/contract.js";
 import { folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 
-const subject = { launcher, machine: { env: process.env } };
+const subject = { driver, machine: { env: process.env } };
 
 describeUnless(BUBBLEWRAP_LACK, "bubblewrap", () => {
   describe("contract", () => runtimeContract(() => subject));
@@ -34,7 +34,7 @@ describeUnless(BUBBLEWRAP_LACK, "bubblewrap", () => {
         .exitCode,
     ).toBe(0);
     await sandbox.destroy();
-    expect(await launcher.list(sandbox.labels, subject.machine)).toEqual([]);
+    expect(await driver.list(sandbox.labels, subject.machine)).toEqual([]);
   });
 });
 
@@ -69,7 +69,7 @@ describeUnless(ROOT_LACK, "bubblewrap started by root", () => {
       root: realPath,
       signal: new AbortController().signal,
     };
-    const sandbox = await launcher.create(request, subject.machine);
+    const sandbox = await driver.create(request, subject.machine);
     onTestFinished(() => sandbox.destroy());
     return sandbox;
   }

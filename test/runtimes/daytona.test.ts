@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { beforeEach, describe, expect, it } from "vitest";
-import { launcher } from "../../src/runtimes/daytona/launch.js";
+import { driver } from "../../src/runtimes/daytona/launch.js";
 import { planDaytona } from "../../src/runtimes/daytona/plan.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { admits, type Behaviour, KEY, startDaytona } from "../stand-ins/daytona.js";
@@ -26,7 +26,7 @@ const sized = (compute: Partial<Spec["compute"]>) =>
 
 async function setUp(behaviour?: Behaviour) {
   const cloud = await startDaytona(behaviour);
-  return { ...cloud, subject: { launcher, machine: { env: cloud.env } } };
+  return { ...cloud, subject: { driver, machine: { env: cloud.env } } };
 }
 
 describe("the plan", () => {
@@ -134,7 +134,7 @@ describe("a create", () => {
     const { env, inject, calls } = await setUp();
     inject("create", { answer: "silence" });
     const machine = { env: { ...env, SANDPACT_REQUEST_TIMEOUT_MS: "1000" } };
-    await expect(createSandbox({ launcher, machine })).rejects.toThrow("no answer came in time");
+    await expect(createSandbox({ driver, machine })).rejects.toThrow("no answer came in time");
     expect(calls("create")).toHaveLength(1);
   });
 
@@ -156,7 +156,7 @@ describe("a create", () => {
   ])("with %j says %s", async (changes, reason) => {
     const { env } = await setUp();
     const machine = { env: { ...env, ...changes } };
-    await expect(createSandbox({ launcher, machine })).rejects.toThrow(reason);
+    await expect(createSandbox({ driver, machine })).rejects.toThrow(reason);
   });
 });
 

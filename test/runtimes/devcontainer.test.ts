@@ -5,10 +5,10 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { defaultsKept } from "../../src/envelope/capabilities.js";
 import { parseHostPath } from "../../src/envelope/host-path.js";
 import type { BootReport, Finding, PlanReport } from "../../src/generated/types.js";
-import { launcher } from "../../src/runtimes/devcontainer/launch.js";
-import type { ResolvedMount } from "../../src/runtimes/launcher.js";
-import { runFolder } from "../../src/runtimes/shared/run-folder.js";
+import { driver } from "../../src/runtimes/devcontainer/launch.js";
+import type { ResolvedMount } from "../../src/runtimes/driver.js";
 import type { Spec } from "../../src/runtimes/spec.js";
+import { runFolder } from "../../src/runtimes/support/run-folder.js";
 import { bootRoot } from "../support/booting.js";
 import { CHECKOUT, execute, reportOf } from "../support/cli.js";
 import { capture, closedSpec, runtimeContract } from "../support/contract.js";
@@ -131,14 +131,14 @@ function project(
 
     signal: stop.signal,
   };
-  onTestFinished(() => launcher.destroy({ id: "", labels }, machine));
+  onTestFinished(() => driver.destroy({ id: "", labels }, machine));
   return {
     root,
     labels,
     stop,
     create: (file = FILE) =>
-      launcher.create({ ...request, devcontainerFile: join(root, file) }, machine),
-    left: () => launcher.list(labels, machine),
+      driver.create({ ...request, devcontainerFile: join(root, file) }, machine),
+    left: () => driver.list(labels, machine),
     calls: () => (existsSync(`${program}.calls`) ? readFileSync(`${program}.calls`, "utf8") : ""),
   };
 }
@@ -158,7 +158,7 @@ const HELD = { code: 0, verdict: "held", faults: [] };
 describeUnless(DEVCONTAINER_LACK, "devcontainer", () => {
   describe("contract", () =>
     runtimeContract(() => ({
-      launcher,
+      driver,
       machine: { env: { ...process.env, PATH: offlineCli().PATH } },
       spec: { image: { source: image } },
     })));

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { beforeEach, describe, expect, it } from "vitest";
-import { launcher } from "../../src/runtimes/fly-machines/launch.js";
+import { driver } from "../../src/runtimes/fly-machines/launch.js";
 import { planFly } from "../../src/runtimes/fly-machines/plan.js";
 import {
   allowsPort,
@@ -23,7 +23,7 @@ const sized = (cpu: number, memoryMb: number) =>
 
 async function setUp(behaviour?: Behaviour) {
   const cloud = await startFly(behaviour);
-  return { ...cloud, subject: { launcher, machine: { env: cloud.env } } };
+  return { ...cloud, subject: { driver, machine: { env: cloud.env } } };
 }
 
 describe("the plan", () => {
@@ -105,7 +105,7 @@ describe("a machine", () => {
     cloud.inject("postPolicy", lost);
     cloud.inject("create", { answer: { status: 429, headers: { "retry-after": "0" } } }, lost);
     const machine = { env: { ...cloud.env, FLY_API_TOKEN: `FlyV1 ${KEY}` } };
-    const { id } = await createSandbox({ launcher, machine });
+    const { id } = await createSandbox({ driver, machine });
     expect([cloud.running().map((vm) => vm.id), cloud.policies.size]).toEqual([[id], 1]);
   });
 
@@ -116,7 +116,7 @@ describe("a machine", () => {
     [{}, { app: "another" }, "404: app not found"],
   ])("with %j and %j says %s", async (changes, options, reason) => {
     const machine = { env: { ...(await setUp()).env, ...changes } };
-    await expect(createSandbox({ launcher, machine }, { options })).rejects.toThrow(reason);
+    await expect(createSandbox({ driver, machine }, { options })).rejects.toThrow(reason);
   });
 
   // https://github.com/benchflow-ai/benchflow/pull/663

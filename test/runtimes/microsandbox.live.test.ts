@@ -1,6 +1,6 @@
 // It needs KVM and pulls an image, so it runs only with SANDPACT_LIVE_MICROSANDBOX=1.
 import { describe, expect, it } from "vitest";
-import { launcher } from "../../src/runtimes/microsandbox/launch.js";
+import { driver } from "../../src/runtimes/microsandbox/launch.js";
 import { bootRoot } from "../support/booting.js";
 import { runtimeContract } from "../support/contract.js";
 
@@ -15,6 +15,6 @@ describe.runIf(process.env.SANDPACT_LIVE_MICROSANDBOX === "1")(
       ]);
     });
 
-    runtimeContract(() => ({ launcher, machine: { env: process.env } }));
+    runtimeContract(() => ({ driver, machine: { env: process.env } }));
   },
 );

@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import { type HostPath, parseHostPath } from "../../src/envelope/host-path.js";
 import { parseTarget, type Target } from "../../src/envelope/target.js";
-import type { ResolvedMount } from "../../src/runtimes/launcher.js";
+import type { ResolvedMount } from "../../src/runtimes/driver.js";
 import { builderFor } from "../../src/runtimes/microsandbox/builder.js";
-import { launcher } from "../../src/runtimes/microsandbox/launch.js";
+import { driver } from "../../src/runtimes/microsandbox/launch.js";
 import { findSdk, kvmLacks, type Sdk } from "../../src/runtimes/microsandbox/sdk.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { standInForVms } from "../stand-ins/microsandbox.js";
@@ -18,7 +18,7 @@ const found = await findSdk();
 const sdk = found as Sdk;
 const SDK_LACK = typeof found === "string" ? found : undefined;
 const BOOT = ["boot", "microsandbox-default", "--json", "--canary"];
-const subject = () => ({ launcher, machine: { env: process.env } });
+const subject = () => ({ driver, machine: { env: process.env } });
 
 it("says when KVM is missing", () => {
   const folder = folderWith({ kvm: "" });
@@ -103,8 +103,8 @@ describeUnless(SDK_LACK, "the real SDK", () => {
     const env = { MSB_HOME: folderWith(), MSB_BACKEND: "cloud", MSB_API_KEY: "fake" };
     for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
     onTestFinished(() => void vi.unstubAllEnvs());
-    expect(await launcher.list({ owner: "o" }, { env })).toEqual([]);
-    await launcher.destroy({ id: "sandpact-gone", labels }, { env });
+    expect(await driver.list({ owner: "o" }, { env })).toEqual([]);
+    await driver.destroy({ id: "sandpact-gone", labels }, { env });
     expect(sdk.defaultBackendInfo()).toMatchObject({ kind: "local", source: "programmatic" });
   });
 });

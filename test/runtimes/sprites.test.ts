@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { beforeEach, describe, expect, it } from "vitest";
-import { launcher } from "../../src/runtimes/sprites/launch.js";
+import { driver } from "../../src/runtimes/sprites/launch.js";
 import { planSprites } from "../../src/runtimes/sprites/plan.js";
 import { guestLack } from "../stand-ins/shared/guest.js";
 import { allowsName, type Behaviour, startSprites } from "../stand-ins/sprites.js";
@@ -12,7 +12,7 @@ import { planAllowsNoMore } from "../support/plan-property.js";
 
 async function setUp(behaviour?: Behaviour) {
   const cloud = await startSprites(behaviour);
-  return { ...cloud, subject: { launcher, machine: { env: cloud.env } } };
+  return { ...cloud, subject: { driver, machine: { env: cloud.env } } };
 }
 
 describe("the plan", () => {
@@ -80,7 +80,7 @@ describe("a sprite", () => {
   it("is found though a list has no labels", async () => {
     const { subject } = await setUp({ listsNoLabels: true });
     const { id, labels } = await createSandbox(subject);
-    expect(await launcher.list(labels, subject.machine)).toEqual([{ id, labels }]);
+    expect(await driver.list(labels, subject.machine)).toEqual([{ id, labels }]);
   });
 
   it.each([
@@ -92,7 +92,7 @@ describe("a sprite", () => {
     const cloud = await setUp();
     if ("SANDPACT_REQUEST_TIMEOUT_MS" in change) cloud.inject("create", { answer: "silence" });
     await expect(
-      createSandbox({ launcher, machine: { env: { ...cloud.env, ...change } } }),
+      createSandbox({ driver, machine: { env: { ...cloud.env, ...change } } }),
     ).rejects.toThrow(reason);
     expect(cloud.created).toEqual([]);
   });

@@ -8,7 +8,7 @@ import { beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import { parseTarget, type Target } from "../../src/envelope/target.js";
 import type { BootReport } from "../../src/generated/types.js";
 import { farFolder } from "../../src/runtimes/ssh/connection.js";
-import { launcher } from "../../src/runtimes/ssh/launch.js";
+import { driver } from "../../src/runtimes/ssh/launch.js";
 import { bootRoot, processesWith, slowTool, wrapped } from "../support/booting.js";
 import { ROOT_LACK } from "../support/bubblewrap.js";
 import { capture, createSandbox, runtimeContract } from "../support/contract.js";
@@ -32,7 +32,7 @@ it.each([
   ["knownHostsFile", "SANDPACT_SSH_KNOWN_HOSTS_FILE", '/a" "/b'],
   ["knownHostsFile", "SANDPACT_SSH_KNOWN_HOSTS_FILE", "known_hosts"],
 ])("refuses a bad %s, as an option and as %s: %s", async (option, variable, value) => {
-  const { lacks } = await launcher.diagnose({ env: { [variable]: value } });
+  const { lacks } = await driver.diagnose({ env: { [variable]: value } });
   expect(lacks).toContain(`${variable} is not a valid ${option}`);
   const outcome = await project({ runtimeOptions: { [option]: value } }).run(["validate"]);
   expect(outcome).toMatchObject({ code: 1, stdout: expect.stringContaining(option) });
@@ -45,7 +45,7 @@ describeUnless(SSHD_LACK, "ssh", () => {
     return sshd.stop;
   });
   const subject = (more: NodeJS.ProcessEnv = {}) => ({
-    launcher,
+    driver,
     machine: { env: { PATH: process.env.PATH, ...sshd.env, ...more } },
   });
 

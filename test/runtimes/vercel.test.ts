@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { beforeEach, describe, expect, it } from "vitest";
-import { launcher } from "../../src/runtimes/vercel/launch.js";
+import { driver } from "../../src/runtimes/vercel/launch.js";
 import { planVercel } from "../../src/runtimes/vercel/plan.js";
 import { guestLack } from "../stand-ins/shared/guest.js";
 import { admits, type Behaviour, startVercel } from "../stand-ins/vercel.js";
@@ -16,7 +16,7 @@ const SIXTEEN_PORTS = { ingressPorts: Array.from({ length: 16 }, (_, n) => 3000 
 
 async function setUp(behaviour?: Behaviour) {
   const cloud = await startVercel(behaviour);
-  return { ...cloud, subject: { launcher, machine: { env: cloud.env } } };
+  return { ...cloud, subject: { driver, machine: { env: cloud.env } } };
 }
 
 describe("the plan", () => {
@@ -81,7 +81,7 @@ describe("a sandbox", () => {
     expect(cloud.created[0]?.order).toMatchObject({ name: sandbox.id, persistent: false });
     await cloud.created[0]?.end();
     await expect(capture(sandbox, ["true"])).rejects.toThrow("Sandbox has stopped");
-    expect(await launcher.list(sandbox.labels, cloud.subject.machine)).toHaveLength(1);
+    expect(await driver.list(sandbox.labels, cloud.subject.machine)).toHaveLength(1);
     await sandbox.destroy();
     expect(cloud.calls("get").map(({ url }) => url.searchParams.get("resume"))).toEqual(["false"]);
     expect(cloud.calls("delete")[0]?.url.search).toContain("deleteOrphanSnapshots=true");
@@ -113,7 +113,7 @@ describe("a sandbox", () => {
   ])("is not asked for with %j", async (change, reason) => {
     const cloud = await setUp();
     await expect(
-      createSandbox({ launcher, machine: { env: { ...cloud.env, ...change } } }),
+      createSandbox({ driver, machine: { env: { ...cloud.env, ...change } } }),
     ).rejects.toThrow(reason);
     expect(cloud.calls()).toEqual([]);
   });

@@ -2,8 +2,8 @@ import { on } from "node:events";
 import { PassThrough } from "node:stream";
 import type { ExecEvent, SandboxBuilder, SandboxHandle, Sandbox as Vm } from "microsandbox";
 import { onTestFinished, vi } from "vitest";
-import { launcher as bubblewrap } from "../../src/runtimes/bubblewrap/launch.js";
-import type { Sandbox } from "../../src/runtimes/launcher.js";
+import { driver as bubblewrap } from "../../src/runtimes/bubblewrap/launch.js";
+import type { Sandbox } from "../../src/runtimes/driver.js";
 import type { Sdk } from "../../src/runtimes/microsandbox/sdk.js";
 import { createSandbox } from "../support/contract.js";
 
@@ -16,7 +16,7 @@ export function standInForVms(sdk: Sdk): void {
     const config = await builder.build();
     const { name, env } = config as Config;
     const guest = await createSandbox(
-      { launcher: bubblewrap, machine: { env: process.env } },
+      { driver: bubblewrap, machine: { env: process.env } },
       { env: Object.fromEntries(env.map(({ key, value }) => [key, value])) },
     );
     const destroy = async () => {

@@ -1,6 +1,6 @@
-import { launcher } from "../../src/runtimes/bubblewrap/launch.js";
+import { driver } from "../../src/runtimes/bubblewrap/launch.js";
 
-const { lacks, caveats } = await launcher.diagnose({ env: process.env });
+const { lacks, caveats } = await driver.diagnose({ env: process.env });
 
 export const BUBBLEWRAP_LACK = lacks[0];
 export const CGROUP_LACK = lacks[0] ?? caveats[0];

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { Readable } from "node:stream";
 import { expect, it, onTestFinished } from "vitest";
-import type { ExecRequest, Launcher, Machine, Sandbox } from "../../src/runtimes/launcher.js";
+import type { Driver, ExecRequest, Machine, Sandbox } from "../../src/runtimes/driver.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 
 export interface Subject {
-  readonly launcher: Launcher;
+  readonly driver: Driver;
   readonly machine: Machine;
   /** What the runtime needs beyond a closed sandbox, such as an image. */
   readonly spec?: Partial<Spec>;
@@ -26,7 +26,7 @@ export function closedSpec(changes: Partial<Spec> = {}): Spec {
 
 /** Creates a sandbox with an owner of its own, and destroys it when the test ends. */
 export async function createSandbox(
-  { launcher, machine, spec }: Subject,
+  { driver, machine, spec }: Subject,
   changes: Partial<Spec> = {},
 ): Promise<Sandbox> {
   const unique = () => randomBytes(8).toString("hex");
@@ -38,7 +38,7 @@ export async function createSandbox(
     root: "/",
     signal: new AbortController().signal,
   };
-  const sandbox = await launcher.create(request, machine);
+  const sandbox = await driver.create(request, machine);
   onTestFinished(() => sandbox.destroy());
   return sandbox;
 }
@@ -139,19 +139,19 @@ export function runtimeContract(subject: () => Subject, lacks: readonly "lifetim
   });
 
   it("lists by label, and destroys only what it is given, however often", async () => {
-    const { launcher, machine } = subject();
+    const { driver, machine } = subject();
     const [first, second] = [await createSandbox(subject()), await createSandbox(subject())];
-    const listed = await launcher.list({ owner: first.labels.owner }, machine);
+    const listed = await driver.list({ owner: first.labels.owner }, machine);
     expect(listed).toEqual([{ id: first.id, labels: first.labels }]);
     expect(
-      await launcher.list({ owner: first.labels.owner, run: second.labels.run }, machine),
+      await driver.list({ owner: first.labels.owner, run: second.labels.run }, machine),
     ).toEqual([]);
 
-    for (const each of [...listed, ...listed]) await launcher.destroy(each, machine);
-    expect(await launcher.list(first.labels, machine)).toEqual([]);
+    for (const each of [...listed, ...listed]) await driver.destroy(each, machine);
+    expect(await driver.list(first.labels, machine)).toEqual([]);
     await expect(capture(first, ["true"])).rejects.toThrow();
     expect((await capture(second, ["true"])).exitCode).toBe(0);
     await second.destroy();
-    expect(await launcher.list(second.labels, machine)).toEqual([]);
+    expect(await driver.list(second.labels, machine)).toEqual([]);
   });
 }

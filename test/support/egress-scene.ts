@@ -3,12 +3,12 @@ import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { parseTarget, type Target } from "../../src/envelope/target.js";
 import { probeEgress } from "../../src/probe/egress/index.js";
-import { launcher } from "../../src/runtimes/bubblewrap/launch.js";
+import { driver } from "../../src/runtimes/bubblewrap/launch.js";
+import type { Sandbox } from "../../src/runtimes/driver.js";
 import { planEgress } from "../../src/runtimes/e2b/egress.js";
-import type { Sandbox } from "../../src/runtimes/launcher.js";
-import { supervise } from "../../src/runtimes/shared/child.js";
-import { localEnforcement } from "../../src/runtimes/shared/local-plan.js";
 import type { Spec } from "../../src/runtimes/spec.js";
+import { supervise } from "../../src/runtimes/support/child.js";
+import { localEnforcement } from "../../src/runtimes/support/local-plan.js";
 
 export interface Scene {
   readonly declared?: readonly string[];
@@ -58,9 +58,7 @@ const request = {
   root: "/",
   signal,
 };
-const sandbox = scene.vm
-  ? vmBehind(scene.vm)
-  : await launcher.create(request, { env: process.env });
+const sandbox = scene.vm ? vmBehind(scene.vm) : await driver.create(request, { env: process.env });
 try {
   if (scene.command) {
     const onStdout = (chunk: Uint8Array) => process.stdout.write(chunk);

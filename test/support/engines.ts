@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { launcher as docker } from "../../src/runtimes/docker/launch.js";
-import { launcher as podman } from "../../src/runtimes/podman/launch.js";
-import { findProgram } from "../../src/runtimes/shared/child.js";
+import { driver as docker } from "../../src/runtimes/docker/launch.js";
+import { driver as podman } from "../../src/runtimes/podman/launch.js";
+import { findProgram } from "../../src/runtimes/support/child.js";
 import { folderWith } from "./files.js";
 
 /** Both are local, so neither is ever pulled. The Debian one has perl and no curl. */
@@ -21,8 +21,8 @@ function lackOf(name: string): string | undefined {
 }
 
 export const ENGINES = [
-  { name: "docker", launcher: docker, lack: lackOf("docker") },
-  { name: "podman", launcher: podman, lack: lackOf("podman") },
+  { name: "docker", driver: docker, lack: lackOf("docker") },
+  { name: "podman", driver: podman, lack: lackOf("podman") },
 ] as const;
 
 /** Puts a script in front of the real CLI, which it knows as `$real` and which runs after it. */

@@ -1,8 +1,8 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { chmodSync, copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { Inspection, Sandbox } from "../../src/runtimes/launcher.js";
-import { findProgram, supervise } from "../../src/runtimes/shared/child.js";
+import type { Inspection, Sandbox } from "../../src/runtimes/driver.js";
+import { findProgram, supervise } from "../../src/runtimes/support/child.js";
 import { folderWith } from "./files.js";
 
 const BWRAP = findProgram("bwrap", process);
@@ -49,7 +49,7 @@ export interface Looseness {
   readonly sizedBy?: Sandbox["sizedBy"];
 }
 
-/** A real sandbox that is closed, but for the faults that a launcher would refuse to make. */
+/** A real sandbox that is closed, but for the faults that a driver would refuse to make. */
 export function looseSandbox(image: readonly string[], looseness: Looseness = {}): Sandbox {
   const { args = [], initEnv = {}, dropsEnv, sizedBy = "nothing" } = looseness;
   const { inspection = { lifetimeSeconds: 120 } } = looseness;

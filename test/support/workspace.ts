@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { launcher } from "../../src/runtimes/bubblewrap/launch.js";
+import { driver } from "../../src/runtimes/bubblewrap/launch.js";
 import {
   captureWorkspace,
   type Exec,
@@ -37,7 +37,7 @@ export const FINGERPRINT = `each() { find . '(' -name .git -o -name .sandpact ')
   each -type l -print -exec readlink {} ';'; } | LC_ALL=C sort | od -c`;
 
 export async function sandboxFor() {
-  const sandbox = await createSandbox({ launcher, machine: { env: process.env } });
+  const sandbox = await createSandbox({ driver, machine: { env: process.env } });
   const exec: Exec = (request) => sandbox.exec(request);
   async function shell(cwd: string, script: string) {
     const result = await capture(sandbox, ["sh", "-ec", `cd "$0"\n${script}`, cwd]);

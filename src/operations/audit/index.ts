@@ -5,12 +5,12 @@ import type { AuditReport, Finding } from "../../generated/types.js";
 import { findingsIn, Linter, type LintOptions } from "../../lint/linter.js";
 import { type FoundFile, findNativeFiles, readNativeFiles } from "../../native/discover.js";
 import type { CheckOptions } from "../../options.js";
+import { collated, summarize } from "../../project/findings.js";
+import { locatorFor } from "../../project/select.js";
 import type { Config } from "../../registry/config.js";
 import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
 import { isWithin, labelOf } from "../../source/tree.js";
-import { collated, summarize } from "../findings.js";
-import { locatorFor } from "../select.js";
 import { describeSandboxes, notesOn, rankRepositories } from "./describe.js";
 
 /** What was found under one config. */

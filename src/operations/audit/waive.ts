@@ -6,14 +6,14 @@ import { SandpactError } from "../../finding/error.js";
 import { SourceFile } from "../../finding/place.js";
 import { quote } from "../../finding/words.js";
 import type { AuditReport, WaiverSettings } from "../../generated/types.js";
+import { replaceFile } from "../../host/write.js";
 import { isAuditRule } from "../../lint/rule.js";
 import { RULES } from "../../lint/rules/index.js";
 import type { Options } from "../../options.js";
+import { locatorFor } from "../../project/select.js";
 import { hasExpired, todayInUtc } from "../../registry/gate.js";
 import { CONFIG_FILES } from "../../registry/layout.js";
 import { labelOf, type Tree } from "../../source/tree.js";
-import { replaceFile } from "../replace-file.js";
-import { locatorFor } from "../select.js";
 import { type Audited, audit, auditPaths } from "./index.js";
 
 type Terms = Required<Pick<WaiverSettings, "reason" | "expires">>;

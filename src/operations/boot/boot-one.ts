@@ -3,17 +3,17 @@ import { isError } from "../../finding/finding.js";
 import { maskSecrets } from "../../finding/secrets.js";
 import type { BootResult, Check } from "../../generated/types.js";
 import { probe } from "../../probe/index.js";
+import { refusal } from "../../project/findings.js";
+import { type Prepared, prepare } from "../../project/prepare.js";
+import type { Selected } from "../../project/select.js";
 import { devcontainerPath } from "../../registry/devcontainer-file.js";
 import { dollars } from "../../runtimes/runtime.js";
+import { CLOUD_CANARY } from "../../sandbox/canary.js";
 import { newLabels } from "../../sandbox/ownership.js";
+import type { Providers } from "../../sandbox/providers.js";
 import { resolveMounts } from "../../sandbox/resolve-mounts.js";
 import { withSandbox } from "../../sandbox/with-sandbox.js";
-import { refusal } from "../findings.js";
-import { type Prepared, prepare } from "../plan.js";
-import type { Selected } from "../select.js";
-import { CLOUD_CANARY } from "./canary.js";
 import type { BootOptions } from "./options.js";
-import type { Providers } from "./providers.js";
 
 export interface BootContext {
   readonly options: BootOptions;

@@ -2,16 +2,16 @@ import { whyUnreadable } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
 import type { BootReport, BootResult } from "../../generated/types.js";
 import { Linter } from "../../lint/linter.js";
+import { homeProject, locatorFor, type Selected, selectTemplate } from "../../project/select.js";
+import { runtimeNamed } from "../../project/with-runtime.js";
 import type { Locator } from "../../registry/locator.js";
-import type { Machine } from "../../runtimes/launcher.js";
+import type { Machine } from "../../runtimes/driver.js";
+import { parseCanary } from "../../sandbox/canary.js";
 import { plantMarker } from "../../sandbox/marker.js";
+import { Providers } from "../../sandbox/providers.js";
 import { logBoot, runLogPath } from "../../sandbox/run-log.js";
-import { runtimeNamed } from "../elsewhere.js";
-import { homeProject, locatorFor, type Selected, selectTemplate } from "../select.js";
 import { bootOne } from "./boot-one.js";
-import { parseCanary } from "./canary.js";
 import type { BootOptions } from "./options.js";
-import { Providers } from "./providers.js";
 
 const DEFAULT_CONCURRENCY = 4;
 

@@ -1,6 +1,6 @@
 import type { BootResult } from "../../generated/types.js";
 import type { PlanOptions } from "../../options.js";
-import type { Machine } from "../../runtimes/launcher.js";
+import type { Machine } from "../../runtimes/driver.js";
 
 export interface BootOptions extends PlanOptions {
   /** Boots every active template of the root. */

@@ -1,5 +1,5 @@
 import type { DiffReport, Finding, GrantChange, OtherChange } from "../../generated/types.js";
-import { collated, summarize } from "../findings.js";
+import { collated, summarize } from "../../project/findings.js";
 
 /** What one part of a repository adds to the report. */
 export interface Changes {

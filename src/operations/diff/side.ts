@@ -1,4 +1,5 @@
 import { basename, dirname, join } from "node:path";
+import { homeProject } from "../../project/select.js";
 import type { Config } from "../../registry/config.js";
 import {
   DEFAULT_REGISTRY,
@@ -12,7 +13,6 @@ import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
 import { isRegistry, looksLikeOurs } from "../../registry/recognise.js";
 import { isWithin, type Tree } from "../../source/tree.js";
-import { homeProject } from "../select.js";
 
 /** A repository's roots and templates, before or after a change. */
 export class Side {

@@ -3,10 +3,10 @@ import { EditFailure } from "../../document/draft.js";
 import { withEdits } from "../../document/edit.js";
 import { whyUnreadable } from "../../document/read.js";
 import type { Fix } from "../../generated/types.js";
+import { replaceFile } from "../../host/write.js";
 import type { TemplateFolder } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
 import { withFile } from "../../source/overlay.js";
-import { replaceFile } from "../replace-file.js";
 import { whyNotWithin } from "./widening.js";
 
 /** Each trial reads the whole family again, and a file may have thousands of fixes. */

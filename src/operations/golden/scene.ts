@@ -4,6 +4,7 @@ import { readText } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
 import type { GoldenCase, GoldenChange, RuntimeName } from "../../generated/types.js";
+import { templateNamed } from "../../project/select.js";
 import { devcontainerPath } from "../../registry/devcontainer-file.js";
 import { EXAMPLE_APPROVER, gateFileName, gateNames, todayInUtc } from "../../registry/gate.js";
 import { gateText } from "../../registry/gate-draft.js";
@@ -11,7 +12,6 @@ import { CONFIG_FILES, DEFAULT_REGISTRY } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
 import { DiskTree } from "../../source/disk.js";
 import { MemoryTree } from "../../source/memory.js";
-import { templateNamed } from "../select.js";
 
 type Data = Record<string, unknown>;
 

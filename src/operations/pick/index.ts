@@ -3,8 +3,8 @@ import { SandpactError } from "../../finding/error.js";
 import { listed, quote } from "../../finding/words.js";
 import type { PickReport, RuntimeName } from "../../generated/types.js";
 import type { Options } from "../../options.js";
+import { homeProject, locatorFor } from "../../project/select.js";
 import { RUNTIMES } from "../../runtimes/index.js";
-import { homeProject, locatorFor } from "../select.js";
 import { bestBy, type Candidate, candidatesIn, leastOf } from "./candidates.js";
 import { lifetimeOf, type Needs, parseNeeds, type StatedNeeds, unmetNeeds } from "./needs.js";
 

@@ -1,7 +1,7 @@
 import { SandpactError } from "../../finding/error.js";
 import type { Passage, RecallReport } from "../../generated/types.js";
 import type { RecallOptions } from "../../options.js";
-import { homeProject, locatorFor } from "../select.js";
+import { homeProject, locatorFor } from "../../project/select.js";
 import { MiniSearch } from "./minisearch.js";
 import { corpusOf, type Unranked } from "./passages.js";
 import { termOf, wordsIn } from "./terms.js";

@@ -1,7 +1,10 @@
 import { resolve } from "node:path";
 import { whyUnreadable } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
-import type { ExecResult } from "../../runtimes/launcher.js";
+import type { ExecResult } from "../../runtimes/driver.js";
+import { execStreaming, requireCommand } from "../../sandbox/command.js";
+import { type Opened, type OpenSandboxOptions, openSandbox } from "../../sandbox/open.js";
+import { refusedHost } from "../../sandbox/refused.js";
 import { logRun, runLogPath } from "../../sandbox/run-log.js";
 import type { RunResult, Streams, WorkspaceOptions } from "../../work.js";
 import { requireNoRepository, resolveBase } from "../../workspace/checkout.js";
@@ -15,13 +18,10 @@ import {
   tidyWorkspace,
   type Workspace,
 } from "../../workspace/index.js";
+import { Journal } from "../../workspace/journal.js";
+import { keepCommits } from "../../workspace/keep-commits.js";
+import { flagsOf } from "../../workspace/runs/flags-of.js";
 import { createRunStore, type RunStore } from "../../workspace/runs/store.js";
-import { flagsOf } from "../flags.js";
-import { execStreaming, requireCommand } from "../open/command.js";
-import { type Opened, type OpenSandboxOptions, openSandbox } from "../open/index.js";
-import { refusedHost } from "../open/refused.js";
-import { Journal } from "./journal.js";
-import { keepCommits } from "./keep-commits.js";
 
 interface Options extends OpenSandboxOptions, WorkspaceOptions, Streams {
   /** The code to record in place of the command's, once `signal` has stopped it. */

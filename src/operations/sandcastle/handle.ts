@@ -1,7 +1,7 @@
 import { SandpactError } from "../../finding/error.js";
+import { type Opened, openSandbox } from "../../sandbox/open.js";
 import { copyIn, copyOut } from "../../workspace/index.js";
 import { inGuest } from "../../workspace/transport.js";
-import { type Opened, openSandbox } from "../open/index.js";
 import { show } from "../show.js";
 import { MOST_CHARACTERS, Output } from "./output.js";
 import type { SandcastleExecOptions, SandcastleHandle, SandcastleOptions } from "./types.js";

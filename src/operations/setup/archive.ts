@@ -5,16 +5,21 @@ import { SandpactError } from "../../finding/error.js";
 import { toFinding } from "../../finding/finding.js";
 import { count } from "../../finding/words.js";
 import type { SetupReport } from "../../generated/types.js";
+import { replaceFile } from "../../host/write.js";
 import { devcontainerMissing } from "../../lint/rules/devcontainer-missing.js";
 import { extendsInvalid } from "../../lint/rules/extends-invalid.js";
 import type { Options } from "../../options.js";
+import { findingsOf, refusal } from "../../project/findings.js";
+import {
+  isForeignBuiltIn,
+  locatorFor,
+  type Selected,
+  selectTemplate,
+} from "../../project/select.js";
 import { pathFrom } from "../../registry/config.js";
 import { ARCHIVE, type TemplateFolder } from "../../registry/layout.js";
 import type { Template } from "../../registry/template.js";
 import { isWithin, labelOf } from "../../source/tree.js";
-import { findingsOf, refusal } from "../findings.js";
-import { replaceFile } from "../replace-file.js";
-import { isForeignBuiltIn, locatorFor, type Selected, selectTemplate } from "../select.js";
 import { filesIn } from "./new-folder.js";
 import { retired } from "./retired-text.js";
 

@@ -2,10 +2,10 @@ import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { shellWord } from "../../finding/words.js";
+import { git } from "../../host/git.js";
 import { installedTop, PACKAGE_TOP } from "../../package.js";
 import { CONFIG_FILES } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
-import { git } from "../../source/git.js";
 import { isWithin, labelOf } from "../../source/tree.js";
 import type { Writer } from "./writer.js";
 

@@ -4,13 +4,13 @@ import { printable } from "../../finding/printable.js";
 import type { SetupReport } from "../../generated/types.js";
 import { gateUnapproved } from "../../lint/rules/gate-unapproved.js";
 import type { Options } from "../../options.js";
+import { findingsOf, refusal } from "../../project/findings.js";
+import { homeProject, locatorFor, selectTemplate } from "../../project/select.js";
+import { runtimeNamed, withRuntime } from "../../project/with-runtime.js";
 import type { Project } from "../../registry/project.js";
 import type { Template } from "../../registry/template.js";
 import { fixedSizeOf, runtimeOf } from "../../runtimes/planned.js";
-import { elsewhere, runtimeNamed } from "../elsewhere.js";
-import { findingsOf, refusal } from "../findings.js";
 import { draftGate, isUngateable } from "../gate.js";
-import { homeProject, locatorFor, selectTemplate } from "../select.js";
 import { bringDevcontainer } from "./devcontainer-copy.js";
 import { filesIn, inNewFolder, newFolderFor } from "./new-folder.js";
 import { Schemas } from "./schemas.js";
@@ -74,7 +74,7 @@ async function sourceOf(project: Project, options: NewOptions): Promise<Template
   const { template } = selected;
   if (!template.fields.isGiven() || template.problems.length > 0)
     throw refusal(template.folder.id, await findingsOf(selected));
-  return runtime ? elsewhere(template, runtime).template : template;
+  return runtime ? withRuntime(template, runtime).template : template;
 }
 
 function fieldsFor(project: Project, source: Template, folder: string) {

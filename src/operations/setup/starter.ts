@@ -3,11 +3,11 @@ import { SandpactError } from "../../finding/error.js";
 import type { RuntimeName } from "../../generated/types.js";
 import { policyGrant } from "../../lint/rules/policy-grant.js";
 import { policyRuntime } from "../../lint/rules/policy-runtime.js";
+import { findingsOf } from "../../project/findings.js";
 import type { Project } from "../../registry/project.js";
 import type { Template } from "../../registry/template.js";
 import { RUNTIMES } from "../../runtimes/index.js";
 import { fixedSizeOf } from "../../runtimes/planned.js";
-import { findingsOf } from "../findings.js";
 
 /** It needs no account, so a new user can boot what they have just written. */
 const USUAL_RUNTIME = "bubblewrap";

@@ -3,8 +3,8 @@ import { dirname } from "node:path";
 import { whyUnreadable } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
 import type { FileChange } from "../../generated/types.js";
+import { replaceFile } from "../../host/write.js";
 import { labelOf, type Tree } from "../../source/tree.js";
-import { replaceFile } from "../replace-file.js";
 
 /** Writes the files of a set-up, and remembers what became of each. */
 export class Writer {

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { isIPv6 } from "node:net";
 import { shellWord } from "../../finding/words.js";
-import type { Sandbox } from "../../runtimes/launcher.js";
+import type { Sandbox } from "../../runtimes/driver.js";
 import { type Facts, lackOfRoom, runScript } from "../guest.js";
 import { WAIT_SECONDS } from "./outside.js";
 

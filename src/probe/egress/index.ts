@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { formatRange, parseRange } from "../../envelope/address.js";
 import type { Check } from "../../generated/types.js";
-import type { Sandbox } from "../../runtimes/launcher.js";
+import type { Sandbox } from "../../runtimes/driver.js";
 import type { Promised } from "../../runtimes/planned.js";
 import type { Spec } from "../../runtimes/spec.js";
 import { type Facts, runScript } from "../guest.js";
@@ -9,8 +9,8 @@ import { isAcceptedGap, unproven } from "../probe.js";
 import { Attempts } from "./attempts.js";
 import { excused, known } from "./evidence.js";
 import type { Site } from "./greeting.js";
-import { Inquiry } from "./inquiry.js";
 import { egressProbes } from "./list.js";
+import { EgressProber } from "./prober.js";
 import { ROUTES_SCRIPT, readRoutes } from "./routes.js";
 import { Trials } from "./trials.js";
 
@@ -37,7 +37,7 @@ export async function probeEgress(sandbox: Sandbox, context: EgressContext): Pro
     (await runScript(sandbox, ROUTES_SCRIPT, { signal, timeoutMs: ROUTES_TIMEOUT_MS }));
   const keeping = promises.find(({ field }) => field === "egress");
   const attempts = new Attempts(spec.compute.maxProcesses);
-  const inquiry = new Inquiry({
+  const inquiry = new EgressProber({
     targets: spec.egress,
     keeping,
     canary: canary && siteOf(canary),

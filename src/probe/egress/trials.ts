@@ -1,5 +1,5 @@
 import { isIPv4 } from "node:net";
-import type { ProxyView } from "../../runtimes/launcher.js";
+import type { ProxyView } from "../../runtimes/driver.js";
 import { broken, held, type Judgement, unproven } from "../probe.js";
 import type { Attempts } from "./attempts.js";
 import type { Pending } from "./evidence.js";

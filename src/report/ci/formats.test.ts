@@ -7,7 +7,7 @@ import {
 } from "../../../test/support/ci-readers.js";
 import type { BootResult, Check, Finding } from "../../generated/types.js";
 import { RULES } from "../../lint/rules/index.js";
-import { summarize } from "../../operations/findings.js";
+import { summarize } from "../../project/findings.js";
 import { bootJunit } from "./boot-junit.js";
 import { checkRun } from "./check-run.js";
 import { github } from "./github.js";

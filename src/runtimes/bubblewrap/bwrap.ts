@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import type { Duplex } from "node:stream";
 import { SandpactError } from "../../finding/error.js";
-import type { ExecRequest, ExecResult } from "../launcher.js";
-import { hiddenArguments } from "../shared/bubblewrap-start.js";
-import { type CgroupFolder, joinCgroup } from "../shared/cgroup.js";
-import { supervise } from "../shared/child.js";
+import type { ExecRequest, ExecResult } from "../driver.js";
+import { hiddenArguments } from "../support/bubblewrap-start.js";
+import { type CgroupFolder, joinCgroup } from "../support/cgroup.js";
+import { supervise } from "../support/child.js";
 import type { HostUser } from "./host-user.js";
 
 export interface Invocation {

@@ -13,9 +13,9 @@ import { Invalid } from "../../envelope/invalid.js";
 import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
 import { GUEST_HOME } from "../../registry/access.js";
-import type { CreateRequest, Machine } from "../launcher.js";
-import { ETC_FILES, rootFileSystem, SYSTEM_FOLDERS } from "../shared/bubblewrap-plan.js";
-import { declaredLocation, exposedByRealPath } from "../shared/real-path.js";
+import type { CreateRequest, Machine } from "../driver.js";
+import { ETC_FILES, rootFileSystem, SYSTEM_FOLDERS } from "../support/bubblewrap-plan.js";
+import { declaredLocation, exposedByRealPath } from "../support/real-path.js";
 import type { HostUser } from "./host-user.js";
 
 export interface Bind {

@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { ResolvedMount } from "../launcher.js";
+import type { ResolvedMount } from "../driver.js";
 
 export interface HostUser {
   readonly uid: number;

@@ -1,5 +1,5 @@
 import type { Runtime } from "../runtime.js";
-import { planBubblewrap } from "../shared/bubblewrap-plan.js";
+import { planBubblewrap } from "../support/bubblewrap-plan.js";
 
 export const bubblewrap: Runtime = {
   isolation: "process",
@@ -13,5 +13,5 @@ export const bubblewrap: Runtime = {
   suits: ["bwrap", "lightweight"],
   plan: planBubblewrap,
   takesWork: true,
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
 };

@@ -1,18 +1,18 @@
 import { spawnSync } from "node:child_process";
 import { basename, join } from "node:path";
+import { GUEST_PROXY_PORT, GUEST_SOCKET } from "../../egress/relay.js";
 import { SandpactError } from "../../finding/error.js";
-import type { CreateRequest, Diagnosis, Launcher, Listed, Machine, Sandbox } from "../launcher.js";
-import { planBubblewrap } from "../shared/bubblewrap-plan.js";
-import { requireStart, START_TIMEOUT_MS } from "../shared/bubblewrap-start.js";
-import { type CgroupFolder, cgroupFolders, createCgroup, removeCgroup } from "../shared/cgroup.js";
-import { findProgram } from "../shared/child.js";
-import { GUEST_PROXY_PORT, GUEST_SOCKET } from "../shared/relay.js";
+import type { CreateRequest, Diagnosis, Driver, Listed, Machine, Sandbox } from "../driver.js";
+import { planBubblewrap } from "../support/bubblewrap-plan.js";
+import { requireStart, START_TIMEOUT_MS } from "../support/bubblewrap-start.js";
+import { type CgroupFolder, cgroupFolders, createCgroup, removeCgroup } from "../support/cgroup.js";
+import { findProgram } from "../support/child.js";
 import {
   createRunFolder,
   listRunFolders,
   readRunRecord,
   removeRunFolder,
-} from "../shared/run-folder.js";
+} from "../support/run-folder.js";
 import type { Invocation } from "./bwrap.js";
 import { type Bind, mountBinds, ownBinds, systemBinds } from "./file-system.js";
 import { canReach, type HostUser, hostUser, stage } from "./host-user.js";
@@ -20,7 +20,7 @@ import { BubblewrapSandbox } from "./sandbox.js";
 
 const NOT_INSTALLED = "bwrap is not on the PATH; install the bubblewrap package";
 
-export const launcher: Launcher = {
+export const driver: Driver = {
   diagnose,
   create,
   list: async (filter) => listRunFolders("bubblewrap", filter),
@@ -73,7 +73,7 @@ async function create(request: CreateRequest, machine: Machine): Promise<Sandbox
   const cgroup = cgroupFolders(`sandpact-${labels.run}`);
   const folder = createRunFolder("bubblewrap", labels, { cgroup: cgroup.map(({ path }) => path) });
 
-  let proxy: Awaited<ReturnType<typeof import("../shared/proxy.js").startProxy>> | undefined;
+  let proxy: Awaited<ReturnType<typeof import("../../egress/proxy.js").startProxy>> | undefined;
   const release = async () => {
     await proxy?.close();
     await removeRun(labels.run);
@@ -83,7 +83,7 @@ async function create(request: CreateRequest, machine: Machine): Promise<Sandbox
     const own = [...system, ...ownBinds(request, folder, user), ...cgroup.map(cgroupBind)];
     if (spec.egress.length > 0) {
       const socketPath = join(folder, "proxy.sock");
-      const { startProxy } = await import("../shared/proxy.js");
+      const { startProxy } = await import("../../egress/proxy.js");
       proxy = await startProxy({ socketPath, targets: spec.egress, uid: user?.uid });
       own.push({ flag: "--ro-bind", source: socketPath, target: GUEST_SOCKET });
     }

@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
+import { PROXY_ENV, withRelay } from "../../egress/relay.js";
 import { SandpactError } from "../../finding/error.js";
-import type { Labels } from "../labels.js";
 import type {
   CreateRequest,
   ExecRequest,
@@ -8,10 +8,10 @@ import type {
   Inspection,
   ProxyView,
   Sandbox,
-} from "../launcher.js";
-import { withOddVariables } from "../shared/odd-variables.js";
-import { PROXY_ENV, withRelay } from "../shared/relay.js";
-import { readRunRecord } from "../shared/run-folder.js";
+} from "../driver.js";
+import type { Labels } from "../labels.js";
+import { withOddVariables } from "../support/odd-variables.js";
+import { readRunRecord } from "../support/run-folder.js";
 import { type Invocation, runBwrap } from "./bwrap.js";
 
 interface Parts {

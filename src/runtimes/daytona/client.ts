@@ -1,15 +1,15 @@
 import type * as ApiModule from "@daytona/api-client";
-import type { Machine } from "../launcher.js";
-import type { Provider } from "../shared/cloud/failure.js";
-import { HttpError, httpStatusOf } from "../shared/cloud/http.js";
-import { loadPeer } from "../shared/cloud/peer.js";
+import type { Machine } from "../driver.js";
+import type { Provider } from "../support/cloud/failure.js";
+import { HttpError, httpStatusOf } from "../support/cloud/http.js";
+import { loadPeer } from "../support/cloud/peer.js";
 import {
   addressLacks,
   keyLacks,
   type Timeouts,
   timeoutLacks,
   timeoutsOf,
-} from "../shared/cloud/settings.js";
+} from "../support/cloud/settings.js";
 
 const CLOUD = "https://app.daytona.io/api";
 const KEY = "DAYTONA_API_KEY";

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CreateSandbox, Sandbox } from "@daytona/api-client";
+import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
-import type { CreateRequest } from "../launcher.js";
-import { createExactlyOne } from "../shared/cloud/create.js";
-import { failure, insist } from "../shared/cloud/failure.js";
-import { httpRetryAfterMs } from "../shared/cloud/http.js";
+import { createExactlyOne } from "../support/cloud/create.js";
+import { failure, retry } from "../support/cloud/failure.js";
+import { httpRetryAfterMs } from "../support/cloud/http.js";
 import type { Client } from "./client.js";
 import { destroySandbox, getSandbox, listSandboxes } from "./fleet.js";
 import { planDaytona } from "./plan.js";
@@ -54,7 +54,7 @@ async function restrict(client: Client, sandbox: Sandbox, order: CreateSandbox):
   if (lost) throw failure(client, action, `it did not keep ${lost}`);
   if (sent.length === 0) return;
   const rules = Object.fromEntries(sent.map((name) => [name, order[name]]));
-  await insist(client, action, () =>
+  await retry(client, action, () =>
     client.call((api, options) => api.updateNetworkSettings(sandbox.id, rules, undefined, options)),
   );
 }
@@ -89,7 +89,7 @@ async function whenStarted(
       );
     }
     await sleep(POLL_MS);
-    sandbox = await insist(client, action, () => getSandbox(client, created.id));
+    sandbox = await retry(client, action, () => getSandbox(client, created.id));
   }
   return sandbox;
 }

@@ -1,6 +1,6 @@
 import type { CreateSandbox } from "@daytona/api-client";
 import { formatHost, type Target } from "../../envelope/target.js";
-import { enforced, type Keeping, partial, unsupported } from "../runtime.js";
+import { enforced, type FieldEnforcement, partial, unsupported } from "../runtime.js";
 import {
   apexOf,
   coverageOf,
@@ -8,7 +8,7 @@ import {
   grantOf,
   hostLists,
   openGap,
-} from "../shared/cloud/targets.js";
+} from "../support/cloud/targets.js";
 import { MOST_LIST_ENTRIES } from "./facts.js";
 
 const ON_TIER = "this rests on an account of tier 3 or above, and boot tests it";
@@ -18,7 +18,10 @@ type Network = Pick<CreateSandbox, "networkBlockAll" | "networkAllowList" | "dom
 const isIpv6 = ({ host }: Target) => host.kind === "range" && formatHost(host).includes(":");
 
 /** An empty list means "open" to Daytona, so none is ever sent. Nor is a long one cut. */
-export function planEgress(targets: readonly Target[]): { network: Network; keeping: Keeping } {
+export function planEgress(targets: readonly Target[]): {
+  network: Network;
+  keeping: FieldEnforcement;
+} {
   const open = openGap(targets, "Daytona");
   if (open) return { network: { networkBlockAll: false }, keeping: open };
   const { names, ranges } = hostLists(targets.filter((target) => !isIpv6(target)));
@@ -30,7 +33,7 @@ export function planEgress(targets: readonly Target[]): { network: Network; keep
   return { network, keeping: keepingOf(targets, names.length, ranges.length) };
 }
 
-function keepingOf(targets: readonly Target[], names: number, ranges: number): Keeping {
+function keepingOf(targets: readonly Target[], names: number, ranges: number): FieldEnforcement {
   const [first] = targets;
   if (!first) return enforced(`Daytona blocks all egress; ${ON_TIER}`);
   const longest = Math.max(names, ranges);

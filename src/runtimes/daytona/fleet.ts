@@ -1,9 +1,9 @@
 import type { Sandbox, SandboxListItem } from "@daytona/api-client";
+import type { Inspection, Listed } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
-import type { Inspection, Listed } from "../launcher.js";
-import { failure, insist } from "../shared/cloud/failure.js";
-import { httpStatusOf } from "../shared/cloud/http.js";
-import { type Filter, ownedAmong } from "../shared/cloud/owned.js";
+import { failure, retry } from "../support/cloud/failure.js";
+import { httpStatusOf } from "../support/cloud/http.js";
+import { type Filter, ownedAmong } from "../support/cloud/owned.js";
 import type { Client } from "./client.js";
 
 /** Daytona answers a delete at once, and goes on showing the sandbox for a while. */
@@ -19,7 +19,7 @@ export async function listSandboxes(client: Client, { owner, run }: Filter): Pro
   do {
     if (cursors.has(cursor)) throw failure(client, action, "its pages go in a circle");
     cursors.add(cursor);
-    const page = await insist(client, action, () => listPage(client, labels, cursor));
+    const page = await retry(client, action, () => listPage(client, labels, cursor));
     if (!Array.isArray(page?.items)) throw failure(client, action, "its answer is not a list");
     found.push(...page.items.filter((item) => !isGoing(item)));
     cursor = page.nextCursor ?? undefined;
@@ -42,7 +42,7 @@ export const getSandbox = (client: Client, id: string): Promise<Sandbox> =>
   client.call((api, options) => api.getSandbox(id, undefined, undefined, options));
 
 export function destroySandbox(client: Client, id: string): Promise<void> {
-  return insist(client, `destroy the sandbox ${id}`, async () => {
+  return retry(client, `destroy the sandbox ${id}`, async () => {
     try {
       await client.call((api, options) => api.deleteSandbox(id, undefined, options));
     } catch (error) {
@@ -58,7 +58,7 @@ const isGone = (client: Client, id: string) =>
   getSandbox(client, id).then(isGoing, (error) => httpStatusOf(error) === 404);
 
 export async function inspectSandbox(client: Client, id: string): Promise<Inspection> {
-  const found = await insist(client, `inspect the sandbox ${id}`, () => getSandbox(client, id));
+  const found = await retry(client, `inspect the sandbox ${id}`, () => getSandbox(client, id));
   const lifetimeMs = Date.parse(found.autoDestroyAt ?? "") - Date.parse(found.createdAt ?? "");
   return {
     ...(Number.isFinite(lifetimeMs) && { lifetimeSeconds: Math.round(lifetimeMs / 1000) }),

@@ -12,7 +12,7 @@ export const daytona: Runtime = {
   suits: ["workspace", "remote"],
   plan: planDaytona,
   lacksForWork: "an exec that streams, and takes stdin",
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
   isCloud: true,
   testedAgainst: "Daytona's own API client and a loopback stand-in; never Daytona's cloud.",
 };

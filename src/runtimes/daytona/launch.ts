@@ -1,8 +1,8 @@
 import type { Sandbox } from "@daytona/api-client";
 import type { ExecuteRequest, ExecuteResponse } from "@daytona/toolbox-api-client";
-import { fetchJson } from "../shared/cloud/http.js";
-import { cloudLauncher } from "../shared/cloud/launcher.js";
-import { polledExec, SCRIPT_SECONDS } from "../shared/cloud/polled-exec.js";
+import { cloudDriver } from "../support/cloud/driver.js";
+import { fetchJson } from "../support/cloud/http.js";
+import { polledExec, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
 import { type Client, findClient } from "./client.js";
 import { createSandbox } from "./create.js";
 import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
@@ -15,7 +15,7 @@ const OWN_MOUNTS = [
   ...["/var/lib/buildkit", "/var/lib/containerd", "/usr/src", "/lib/modules", "/usr/lib/modules"],
 ];
 
-export const launcher = cloudLauncher({
+export const driver = cloudDriver({
   findClient,
 
   async create(client, request, machine) {

@@ -1,10 +1,10 @@
 import type { CreateSandbox } from "@daytona/api-client";
 import type { DaytonaOptions } from "../../generated/types.js";
-import { enforced, type Keeping, type Plan, partial, unsupported } from "../runtime.js";
-import { noHostMounts, rounded } from "../shared/cloud/keeping.js";
-import { priceOf } from "../shared/cloud/price.js";
-import { imageName } from "../shared/engine/plan.js";
+import { enforced, type FieldEnforcement, type Plan, partial, unsupported } from "../runtime.js";
 import type { Spec } from "../spec.js";
+import { noHostMounts, rounded } from "../support/cloud/enforcement.js";
+import { priceOf } from "../support/cloud/price.js";
+import { imageName } from "../support/engine/plan.js";
 import { planEgress } from "./egress.js";
 import { DEFAULT_DISK_GIB, PRICES, USUAL_MOST } from "./facts.js";
 
@@ -67,7 +67,7 @@ export function planDaytona(spec: Spec): Plan<CreateSandbox> {
   };
 }
 
-function rootOf({ root }: Spec): Keeping {
+function rootOf({ root }: Spec): FieldEnforcement {
   return root
     ? enforced("commands run as the image's user, who may be root")
     : unsupported("commands run as the image's user, and Daytona cannot rule out root");

@@ -1,13 +1,13 @@
 import { cpSync, lstatSync, mkdirSync, readlinkSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative } from "node:path";
+import { git } from "../../host/git.js";
 import { openedWith } from "../../native/devcontainer/config.js";
 import { gitTopOf } from "../../native/docker/files.js";
 import { BUILT_IN_REGISTRY } from "../../package.js";
 import { DiskTree } from "../../source/disk.js";
-import { git } from "../../source/git.js";
 import { isWithin } from "../../source/tree.js";
-import type { CreateRequest } from "../launcher.js";
-import { runFolder } from "../shared/run-folder.js";
+import type { CreateRequest } from "../driver.js";
+import { runFolder } from "../support/run-folder.js";
 import { planDevcontainer } from "./plan.js";
 
 export interface Copy {

@@ -2,10 +2,10 @@ import { spawn } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { CreateRequest } from "../launcher.js";
-import { findProgram } from "../shared/child.js";
-import type { Cli } from "../shared/engine/cli.js";
-import { runFolder } from "../shared/run-folder.js";
+import type { CreateRequest } from "../driver.js";
+import { findProgram } from "../support/child.js";
+import type { Cli } from "../support/engine/cli.js";
+import { runFolder } from "../support/run-folder.js";
 import { projectFilter } from "./leftovers.js";
 import { UP_WITHIN_MS } from "./tool.js";
 

@@ -1,5 +1,5 @@
 import type { Runtime } from "../runtime.js";
-import { ACCEPTS } from "../shared/engine/plan.js";
+import { ACCEPTS } from "../support/engine/plan.js";
 import { planDevcontainer } from "./plan.js";
 
 export const devcontainer: Runtime = {
@@ -18,5 +18,5 @@ export const devcontainer: Runtime = {
   ],
   testedAgainst: "The real @devcontainers/cli on a real Docker daemon, with local images.",
   plan: planDevcontainer,
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
 };

@@ -1,14 +1,14 @@
 import { engine } from "../docker/launch.js";
-import type { Launcher } from "../launcher.js";
-import { Cli } from "../shared/engine/cli.js";
-import { engineLauncher } from "../shared/engine/launch.js";
+import type { Driver } from "../driver.js";
+import { Cli } from "../support/engine/cli.js";
+import { engineDriver } from "../support/engine/launch.js";
 import { createDevcontainer } from "./create.js";
 import { listRuns, removeRun } from "./leftovers.js";
 import { findTool, NO_TOOL } from "./tool.js";
 
-export const launcher: Launcher = {
+export const driver: Driver = {
   async diagnose(machine) {
-    const { lacks, caveats } = await engineLauncher(engine).diagnose(machine);
+    const { lacks, caveats } = await engineDriver(engine).diagnose(machine);
     return { lacks: [...lacks, ...(findTool(machine) ? [] : [NO_TOOL])], caveats };
   },
   create: createDevcontainer,

@@ -1,17 +1,17 @@
 import { createHash } from "node:crypto";
 import { engine } from "../docker/launch.js";
+import type { Driver, Listed } from "../driver.js";
 import type { Labels } from "../labels.js";
-import type { Launcher, Listed } from "../launcher.js";
-import type { Cli } from "../shared/engine/cli.js";
+import type { Cli } from "../support/engine/cli.js";
 import {
   containerName,
   inspectContainer,
   listLabelled,
   removeUntilGone,
-} from "../shared/engine/containers.js";
-import { listRunFolders, readRunRecord, removeRunFolder } from "../shared/run-folder.js";
+} from "../support/engine/containers.js";
+import { listRunFolders, readRunRecord, removeRunFolder } from "../support/run-folder.js";
 
-type Filter = Parameters<Launcher["list"]>[0];
+type Filter = Parameters<Driver["list"]>[0];
 
 export const projectFilter = (run: string): string =>
   `--filter=label=com.docker.compose.project=${containerName(run)}`;

@@ -11,15 +11,15 @@ import { grantsOf } from "../../registry/listed-grants.js";
 import {
   type EnforcementTable,
   enforced,
-  type Keeping,
+  type FieldEnforcement,
   type Plan,
   partial,
   unbounded,
   unsupported,
 } from "../runtime.js";
-import { imageName } from "../shared/engine/plan.js";
-import { OWN_MACHINE } from "../shared/local-plan.js";
 import type { Mount, Spec } from "../spec.js";
+import { imageName } from "../support/engine/plan.js";
+import { OWN_MACHINE } from "../support/local-plan.js";
 import { NO_ALLOWLIST, OPEN_NETWORK, TIMEOUT } from "./format.js";
 
 interface Containers {
@@ -68,7 +68,7 @@ const namesOf = (sandboxes: readonly NativeSandbox[]) =>
     ),
   );
 
-function imageRow({ image }: Spec, { main, sidecars }: Containers): Keeping {
+function imageRow({ image }: Spec, { main, sidecars }: Containers): FieldEnforcement {
   const built = "an image that it builds";
   const own = `the file boots ${main.image ?? built}`;
   // The file may pin the template's tag to a digest.
@@ -89,7 +89,11 @@ const SIZES = {
   maxProcesses: { flag: "--pids-limit", key: "pids_limit", unit: "" },
 };
 
-function sizeRow(name: keyof typeof SIZES, { compute }: Spec, containers: Containers): Keeping {
+function sizeRow(
+  name: keyof typeof SIZES,
+  { compute }: Spec,
+  containers: Containers,
+): FieldEnforcement {
   const { main, sidecars } = containers;
   const { flag, key, unit } = SIZES[name];
   const [set, asked] = [main.limits[name], compute[name]];
@@ -113,7 +117,7 @@ function grantRows(spec: Spec, containers: Containers) {
   const granted = all.flatMap((sandbox) => grantsOf(sandbox.granted));
   const unbounded = granted.filter(({ kind }) => kind === "host" || kind === "unresolved");
   // A plan with such grants is shown only where their drift is waived.
-  const unlessDrifting = (kind: Grant["kind"], row: Keeping) => {
+  const unlessDrifting = (kind: Grant["kind"], row: FieldEnforcement) => {
     const beyond = granted.filter((grant) => grant.kind === kind && !stated.covers(grant));
     const names = listed(formatGrants([...beyond, ...unbounded]));
     if (!names || row.status === "unsupported") return row;
@@ -156,7 +160,11 @@ function statedIn(spec: Spec): Grant[] {
   ];
 }
 
-function egressRow({ egress }: Spec, all: readonly NativeSandbox[], stated: Bound): Keeping {
+function egressRow(
+  { egress }: Spec,
+  all: readonly NativeSandbox[],
+  stated: Bound,
+): FieldEnforcement {
   const opening = ({ granted }: NativeSandbox) =>
     granted.find(({ grant }) => formatGrant(grant) === formatGrant(OPEN));
   const open = all.filter(opening);
@@ -170,7 +178,11 @@ function egressRow({ egress }: Spec, all: readonly NativeSandbox[], stated: Boun
   return egress.length > 0 ? partial(`${closed}, though the template allows it`) : enforced(closed);
 }
 
-function ingressRow({ ingressPorts }: Spec, granted: readonly Grant[], how: string): Keeping {
+function ingressRow(
+  { ingressPorts }: Spec,
+  granted: readonly Grant[],
+  how: string,
+): FieldEnforcement {
   const ports = granted.filter(({ kind }) => kind === "ingress");
   const exposed = formatGrants(ports.filter((each) => grantValue(each) !== LOOPBACK));
   if (exposed.length > 0) return partial(`${how}; other machines may reach ${listed(exposed)}`);
@@ -181,13 +193,13 @@ function ingressRow({ ingressPorts }: Spec, granted: readonly Grant[], how: stri
   return enforced(ports.length > 0 ? `${how}, on the host's loopback only` : how);
 }
 
-function mountsRow({ mounts }: Spec, granted: readonly Grant[], how: string): Keeping {
+function mountsRow({ mounts }: Spec, granted: readonly Grant[], how: string): FieldEnforcement {
   const made = new Set(formatGrants(granted));
   const missing = listed(formatGrants(mounts.map(mountGrant)).filter((name) => !made.has(name)));
   return missing ? partial(`${how}; the file leaves out ${missing}`) : enforced(how);
 }
 
-function rootRow({ root }: Spec, all: readonly NativeSandbox[], how: string): Keeping {
+function rootRow({ root }: Spec, all: readonly NativeSandbox[], how: string): FieldEnforcement {
   if (root) return enforced(how);
   const loose = namesOf(all.filter((sandbox) => !has(sandbox, "no-new-privileges")));
   return loose

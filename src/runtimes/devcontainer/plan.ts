@@ -2,15 +2,15 @@ import { formatHostPath } from "../../envelope/host-path.js";
 import { formatTarget } from "../../envelope/target.js";
 import { listed } from "../../finding/words.js";
 import { type EnforcementTable, enforced, type Plan, unsupported } from "../runtime.js";
+import type { Mount, Spec } from "../spec.js";
 import {
   confiningFlags,
   enforcementOf,
   HOME,
   imageName,
   scratchFlags,
-} from "../shared/engine/plan.js";
-import { OWN_MACHINE } from "../shared/local-plan.js";
-import type { Mount, Spec } from "../spec.js";
+} from "../support/engine/plan.js";
+import { OWN_MACHINE } from "../support/local-plan.js";
 import { NO_ALLOWLIST, OPEN_NETWORK, TIMEOUT } from "./format.js";
 import { planOwnFile } from "./own-file.js";
 

@@ -2,10 +2,10 @@ import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
+import type { CreateRequest, Machine } from "../driver.js";
 import { dummySlots } from "../dummy-slots.js";
-import type { CreateRequest, Machine } from "../launcher.js";
-import { findProgram, supervise } from "../shared/child.js";
-import { containerName } from "../shared/engine/containers.js";
+import { findProgram, supervise } from "../support/child.js";
+import { containerName } from "../support/engine/containers.js";
 
 export const NO_TOOL =
   "the dev container CLI is not installed: run `npm install --global @devcontainers/cli@0.91.0`";

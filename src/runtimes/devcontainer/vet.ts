@@ -10,8 +10,8 @@ import { devcontainerFormat, readDevcontainerNode } from "../../native/devcontai
 import type { NativeFile } from "../../native/sandbox.js";
 import { DiskTree } from "../../source/disk.js";
 import { isWithin } from "../../source/tree.js";
-import type { CreateRequest, Machine } from "../launcher.js";
-import { declaredLocation } from "../shared/real-path.js";
+import type { CreateRequest, Machine } from "../driver.js";
+import { declaredLocation } from "../support/real-path.js";
 import type { Copy } from "./copy.js";
 
 /** What the CLI makes of a file, its features and its image's labels. */

@@ -1,5 +1,5 @@
 import type { Runtime } from "../runtime.js";
-import { ACCEPTS, planContainer } from "../shared/engine/plan.js";
+import { ACCEPTS, planContainer } from "../support/engine/plan.js";
 import { planning } from "./plan.js";
 
 export const docker: Runtime = {
@@ -10,5 +10,5 @@ export const docker: Runtime = {
   testedAgainst: "A real Docker daemon, with busybox and Debian images.",
   plan: (spec) => planContainer(spec, planning),
   takesWork: true,
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
 };

@@ -1,7 +1,7 @@
-import type { Engine } from "../shared/engine/engine.js";
-import { engineLauncher } from "../shared/engine/launch.js";
-import { mountFlag } from "../shared/engine/mounts.js";
-import { sleepSeconds } from "../shared/engine/plan.js";
+import type { Engine } from "../support/engine/engine.js";
+import { engineDriver } from "../support/engine/launch.js";
+import { mountFlag } from "../support/engine/mounts.js";
+import { sleepSeconds } from "../support/engine/plan.js";
 import { planning } from "./plan.js";
 
 const LIMITS = {
@@ -34,4 +34,4 @@ export const engine: Engine = {
   },
 };
 
-export const launcher = engineLauncher(engine);
+export const driver = engineDriver(engine);

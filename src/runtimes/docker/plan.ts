@@ -1,5 +1,5 @@
 import { partial } from "../runtime.js";
-import type { EnginePlanning } from "../shared/engine/engine.js";
+import type { EnginePlanning } from "../support/engine/engine.js";
 
 /** Unless they are given, the CLI fills these in from its config file, passwords included. */
 const PROXY_VARIABLES = ["http", "https", "ftp", "all", "no"].flatMap((kind) => [

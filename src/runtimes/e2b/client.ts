@@ -1,7 +1,7 @@
 import type * as E2bModule from "e2b";
-import type { Machine } from "../launcher.js";
-import type { Provider } from "../shared/cloud/failure.js";
-import { loadPeer } from "../shared/cloud/peer.js";
+import type { Machine } from "../driver.js";
+import type { Provider } from "../support/cloud/failure.js";
+import { loadPeer } from "../support/cloud/peer.js";
 import { providerOf } from "./failure.js";
 import { readSettings, type Settings } from "./settings.js";
 

@@ -1,4 +1,4 @@
-import { quoted } from "../shared/cloud/quote.js";
+import { quoted } from "../support/cloud/quote.js";
 
 /**
  * envd kills only the process that it started, and reports any signal as exit code -1. So the

@@ -1,7 +1,7 @@
 import type { Sandbox as E2bSandbox } from "e2b";
+import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
-import type { CreateRequest } from "../launcher.js";
-import { createExactlyOne } from "../shared/cloud/create.js";
+import { createExactlyOne } from "../support/cloud/create.js";
 import type { Client } from "./client.js";
 import { destroySandbox, listSandboxes } from "./fleet.js";
 import { planE2b } from "./plan.js";

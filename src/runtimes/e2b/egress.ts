@@ -9,7 +9,7 @@ import {
   type Port,
   type Target,
 } from "../../envelope/target.js";
-import { enforced, type Keeping, partial, unsupported } from "../runtime.js";
+import { enforced, type FieldEnforcement, partial, unsupported } from "../runtime.js";
 
 /** E2B accepts a name in `allowOut` only beside this exact entry in `denyOut`. */
 const ALL_TRAFFIC = "0.0.0.0/0";
@@ -17,7 +17,7 @@ const ALL_TRAFFIC = "0.0.0.0/0";
 export interface EgressPlan {
   readonly allowInternetAccess: boolean;
   readonly lists: Pick<NonNullable<SandboxOpts["network"]>, "allowOut" | "denyOut">;
-  readonly keeping: Keeping;
+  readonly keeping: FieldEnforcement;
 }
 
 const grantOf = (target: Target): Grant => ({ kind: "egress", target });
@@ -44,7 +44,7 @@ function canBeListed({ host }: Target): boolean {
   return host.kind !== "range" || PUBLIC_IPV4.covers(intervalOf(host.range));
 }
 
-function keepingOf(targets: readonly Target[], granted: Bound): Keeping {
+function keepingOf(targets: readonly Target[], granted: Bound): FieldEnforcement {
   const grantsPort = ({ host }: Target, port: Port) => granted.covers(grantOf({ host, port }));
   for (const target of targets) {
     const obstacle = obstacleTo(target, grantsPort(target, "any"));

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CommandHandle, Sandbox as E2bSandbox } from "e2b";
-import type { ExecRequest, ExecResult } from "../launcher.js";
-import { failure } from "../shared/cloud/failure.js";
+import type { ExecRequest, ExecResult } from "../driver.js";
 import type { Spec } from "../spec.js";
+import { failure } from "../support/cloud/failure.js";
 import type { Client } from "./client.js";
 import { commandLine } from "./command-line.js";
 import { feed } from "./stdin.js";

@@ -1,5 +1,5 @@
 import type * as Sdk from "e2b";
-import type { Provider } from "../shared/cloud/failure.js";
+import type { Provider } from "../support/cloud/failure.js";
 
 export function providerOf(sdk: typeof Sdk, key: string): Provider {
   return {

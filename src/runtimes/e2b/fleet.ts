@@ -1,7 +1,7 @@
+import type { Inspection, Listed } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
-import type { Inspection, Listed } from "../launcher.js";
-import { failure, insist } from "../shared/cloud/failure.js";
-import { type Filter, ownedAmong } from "../shared/cloud/owned.js";
+import { failure, retry } from "../support/cloud/failure.js";
+import { type Filter, ownedAmong } from "../support/cloud/owned.js";
 import type { Client } from "./client.js";
 
 export async function listSandboxes(client: Client, { owner, run }: Filter): Promise<Listed[]> {
@@ -12,18 +12,18 @@ export async function listSandboxes(client: Client, { owner, run }: Filter): Pro
   while (pages.hasNext) {
     if (tokens.has(pages.nextToken)) throw failure(client, action, "its pages go in a circle");
     tokens.add(pages.nextToken);
-    const page = await insist(client, action, () => pages.nextItems());
+    const page = await retry(client, action, () => pages.nextItems());
     found.push(...page.map(({ sandboxId, metadata }) => ({ id: sandboxId, labels: metadata })));
   }
   return ownedAmong(found, { owner, run });
 }
 
 export async function destroySandbox(client: Client, id: string): Promise<void> {
-  await insist(client, `destroy the sandbox ${id}`, () => client.api.kill(id));
+  await retry(client, `destroy the sandbox ${id}`, () => client.api.kill(id));
 }
 
 export async function inspectSandbox(client: Client, id: string): Promise<Inspection> {
-  const info = await insist(client, `inspect the sandbox ${id}`, () => client.api.getInfo(id));
+  const info = await retry(client, `inspect the sandbox ${id}`, () => client.api.getInfo(id));
   const lifetimeMs = info.endAt.getTime() - info.startedAt.getTime();
   return {
     ...(Number.isFinite(lifetimeMs) && { lifetimeSeconds: Math.round(lifetimeMs / 1000) }),

@@ -12,6 +12,6 @@ export const e2b: Runtime = {
   testedAgainst: "The real SDK and a loopback stand-in, which runs the probes in a local sandbox.",
   plan: planE2b,
   takesWork: true,
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
   isCloud: true,
 };

@@ -1,10 +1,10 @@
-import { cloudLauncher } from "../shared/cloud/launcher.js";
+import { cloudDriver } from "../support/cloud/driver.js";
 import { findClient } from "./client.js";
 import { createSandbox } from "./create.js";
 import { execIn } from "./exec.js";
 import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
 
-export const launcher = cloudLauncher({
+export const driver = cloudDriver({
   // The Hobby plan allows one create a second.
   createIntervalMs: 1000,
 

@@ -3,14 +3,14 @@ import type { BaseImage } from "../../generated/types.js";
 import {
   type EnforcementTable,
   enforced,
-  type Keeping,
+  type FieldEnforcement,
   type Plan,
   partial,
   unbounded,
   unsupported,
 } from "../runtime.js";
-import { priceOf } from "../shared/cloud/price.js";
 import type { Spec } from "../spec.js";
+import { priceOf } from "../support/cloud/price.js";
 import { planEgress } from "./egress.js";
 import { DEFAULT_TEMPLATE, fixedSize, HOBBY_LIFETIME_SECONDS, PRICES } from "./facts.js";
 
@@ -45,7 +45,7 @@ function templateName(image: BaseImage | undefined): string {
 function enforcementOf(spec: Spec, template: string): Omit<EnforcementTable, "egress"> {
   const [mount] = spec.mounts;
   const fixed = fixedSize(spec.image);
-  const sizeIsFixed = (name: "cpu" | "memoryMb", unit: string): Keeping =>
+  const sizeIsFixed = (name: "cpu" | "memoryMb", unit: string): FieldEnforcement =>
     partial(
       `fixed when the E2B template is built${fixed ? `; ${fixed.image} has ${fixed.size[name]} ${unit}` : ""}`,
     );

@@ -1,11 +1,11 @@
-import type { Machine } from "../launcher.js";
+import type { Machine } from "../driver.js";
 import {
   addressLacks,
   keyLacks,
   type Timeouts,
   timeoutLacks,
   timeoutsOf,
-} from "../shared/cloud/settings.js";
+} from "../support/cloud/settings.js";
 
 const ADDRESSES = ["E2B_API_URL", "E2B_SANDBOX_URL"] as const;
 

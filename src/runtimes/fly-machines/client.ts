@@ -1,14 +1,14 @@
 import type { FlyMachinesOptions } from "../../generated/types.js";
-import type { Machine } from "../launcher.js";
-import type { Provider } from "../shared/cloud/failure.js";
-import { fetchJson, httpStatusOf, type JsonRequest } from "../shared/cloud/http.js";
+import type { Machine } from "../driver.js";
+import type { Provider } from "../support/cloud/failure.js";
+import { fetchJson, httpStatusOf, type JsonRequest } from "../support/cloud/http.js";
 import {
   addressLacks,
   keyLacks,
   type Timeouts,
   timeoutLacks,
   timeoutsOf,
-} from "../shared/cloud/settings.js";
+} from "../support/cloud/settings.js";
 
 const CLOUD = "https://api.machines.dev";
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { CreateRequest } from "../launcher.js";
-import { createExactlyOne } from "../shared/cloud/create.js";
-import { failure } from "../shared/cloud/failure.js";
-import { httpRetryAfterMs } from "../shared/cloud/http.js";
+import type { CreateRequest } from "../driver.js";
+import { createExactlyOne } from "../support/cloud/create.js";
+import { failure } from "../support/cloud/failure.js";
+import { httpRetryAfterMs } from "../support/cloud/http.js";
 import type { FlyMachine } from "./api.js";
 import type { Client } from "./client.js";
 import { destroyMachine, destroyPolicy, getMachine, listMachines, listPolicies } from "./fleet.js";

@@ -1,8 +1,8 @@
+import type { Inspection, Listed } from "../driver.js";
 import type { Labels } from "../labels.js";
-import type { Inspection, Listed } from "../launcher.js";
-import { insist } from "../shared/cloud/failure.js";
-import { ignoreNotFound } from "../shared/cloud/http.js";
-import { type Filter, ownedAmong } from "../shared/cloud/owned.js";
+import { retry } from "../support/cloud/failure.js";
+import { ignoreNotFound } from "../support/cloud/http.js";
+import { type Filter, ownedAmong } from "../support/cloud/owned.js";
 import type { FlyMachine, Policy } from "./api.js";
 import { type Client, machinePath } from "./client.js";
 import { labelsInMetadata, labelsInPolicyName, toMetadata } from "./marks.js";
@@ -11,7 +11,7 @@ import { labelsInMetadata, labelsInPolicyName, toMetadata } from "./marks.js";
 const POLICY = "policy-";
 
 function listOf<Item>(client: Client, what: string, path: string): Promise<Item[]> {
-  return insist(client, `list ${what}`, async () => {
+  return retry(client, `list ${what}`, async () => {
     const items = (await client.call("GET", path)) ?? [];
     if (!Array.isArray(items)) throw new Error("its answer is not a list");
     return items;
@@ -46,7 +46,7 @@ export async function listSandboxes(client: Client, filter: Filter): Promise<Lis
 }
 
 function remove(client: Client, what: string, path: string): Promise<unknown> {
-  return insist(client, `destroy ${what}`, () => client.call("DELETE", path).catch(ignoreNotFound));
+  return retry(client, `destroy ${what}`, () => client.call("DELETE", path).catch(ignoreNotFound));
 }
 
 export const destroyMachine = (client: Client, id: string) =>
@@ -67,7 +67,7 @@ async function destroyRun(client: Client, labels: Labels): Promise<void> {
 }
 
 export const getMachine = (client: Client, action: string, id: string) =>
-  insist(client, action, () => client.call<FlyMachine>("GET", machinePath(id)));
+  retry(client, action, () => client.call<FlyMachine>("GET", machinePath(id)));
 
 export async function inspectMachine(client: Client, id: string): Promise<Inspection> {
   const { config = {} } = await getMachine(client, `inspect the machine ${id}`, id);

@@ -11,7 +11,7 @@ export const flyMachines: Runtime = {
   accepts: ACCEPTS,
   suits: ["fly", "daemon", "server", "websocket", "long-running", "scraper"],
   plan: planFly,
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
   isCloud: true,
   testedAgainst: "A loopback stand-in written from Fly's documentation; never Fly's cloud.",
 };

@@ -1,10 +1,10 @@
-import { cloudLauncher } from "../shared/cloud/launcher.js";
-import { polledExec, SCRIPT_SECONDS } from "../shared/cloud/polled-exec.js";
+import { cloudDriver } from "../support/cloud/driver.js";
+import { polledExec, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
 import { type Client, findClient, machinePath } from "./client.js";
 import { createMachine } from "./create.js";
 import { destroySandbox, inspectMachine, listSandboxes } from "./fleet.js";
 
-export const launcher = cloudLauncher({
+export const driver = cloudDriver({
   // Fly allows one request a second for each action.
   createIntervalMs: 1000,
 

@@ -1,6 +1,6 @@
-import { type Keeping, unsupported } from "../runtime.js";
-import { grantOf } from "../shared/cloud/targets.js";
+import { type FieldEnforcement, unsupported } from "../runtime.js";
 import type { Spec } from "../spec.js";
+import { grantOf } from "../support/cloud/targets.js";
 import type { Port, Rule } from "./api.js";
 
 /** Fly does not document what an empty list of ports means, so the discard port stands for none. */
@@ -12,7 +12,11 @@ const show = (ports: readonly Port[]) =>
   ports.map(({ protocol, port }) => `${port}/${protocol}`).join(", ");
 
 /** A policy knows ports and no hosts, so it narrows both directions and closes neither. */
-export function planNetwork(spec: Spec): { rules: Rule[]; egress: Keeping; ingress: Keeping } {
+export function planNetwork(spec: Spec): {
+  rules: Rule[];
+  egress: FieldEnforcement;
+  ingress: FieldEnforcement;
+} {
   const outward = egressPorts(spec);
   const inward = spec.ingressPorts.length > 0 ? spec.ingressPorts.map(tcp) : [DISCARD];
   const rules: Rule[] = [{ action: "allow", direction: "ingress", ports: inward }];

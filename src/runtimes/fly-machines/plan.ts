@@ -1,9 +1,9 @@
 import type { FlyMachinesOptions } from "../../generated/types.js";
 import { enforced, type Plan, partial, unbounded, unsupported } from "../runtime.js";
-import { noHostMounts, rounded } from "../shared/cloud/keeping.js";
-import { priceOf } from "../shared/cloud/price.js";
-import { imageName } from "../shared/engine/plan.js";
 import type { Spec } from "../spec.js";
+import { noHostMounts, rounded } from "../support/cloud/enforcement.js";
+import { priceOf } from "../support/cloud/price.js";
+import { imageName } from "../support/engine/plan.js";
 import type { MachineConfig, Rule } from "./api.js";
 import {
   MEMORY_STEP_MB,

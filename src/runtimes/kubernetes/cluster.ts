@@ -1,7 +1,7 @@
 import { SandpactError } from "../../finding/error.js";
 import type { KubernetesOptions } from "../../generated/types.js";
-import type { Machine } from "../launcher.js";
-import { Cli } from "../shared/engine/cli.js";
+import type { Machine } from "../driver.js";
+import { Cli } from "../support/engine/cli.js";
 
 const START_TIMEOUT_MS = 120_000;
 

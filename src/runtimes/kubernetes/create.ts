@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
-import type { CreateRequest } from "../launcher.js";
+import type { CreateRequest } from "../driver.js";
 import type { Cluster } from "./cluster.js";
 import { type Explained, readPod, type StoredPod } from "./fleet.js";
 import { objectName, planKubernetes } from "./plan.js";

@@ -1,13 +1,13 @@
 import { formatHost, formatTarget, type Port, type Target } from "../../envelope/target.js";
-import { enforced, type Keeping, partial, unsupported } from "../runtime.js";
-import { cidrOf, coverageOf, grantOf } from "../shared/cloud/targets.js";
+import { enforced, type FieldEnforcement, partial, unsupported } from "../runtime.js";
+import { cidrOf, coverageOf, grantOf } from "../support/cloud/targets.js";
 import { CILIUM_WITH_DEEP_WILDCARDS, CLUSTER_DNS } from "./facts.js";
 import type { CiliumRule, EgressRule, Filled, NameMatch, Peer, PolicyPort } from "./manifests.js";
 
 export interface EgressPlan {
   readonly rules: readonly EgressRule[];
   readonly ciliumRules: readonly CiliumRule[];
-  readonly keeping: Keeping;
+  readonly keeping: FieldEnforcement;
 }
 
 const NOT_PUBLIC = [
@@ -90,7 +90,7 @@ function keepingOf(
   targets: readonly Target[],
   names: readonly Target[],
   hasCilium: boolean,
-): Keeping {
+): FieldEnforcement {
   const [name] = names;
   if (!name) {
     const denied = targets.length > 0 ? "all other egress" : "all egress, DNS included";

@@ -1,5 +1,5 @@
-import type { ExecRequest, ExecResult } from "../launcher.js";
-import { execThrough } from "../shared/engine/door.js";
+import type { ExecRequest, ExecResult } from "../driver.js";
+import { execThrough } from "../support/engine/door.js";
 import type { Cluster } from "./cluster.js";
 import { deletePod } from "./fleet.js";
 import { CONTAINER } from "./manifests.js";

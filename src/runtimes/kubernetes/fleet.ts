@@ -1,5 +1,5 @@
+import type { Driver, Listed } from "../driver.js";
 import { fromProviderLabels, toProviderLabels } from "../labels.js";
-import type { Launcher, Listed } from "../launcher.js";
 import type { Cluster } from "./cluster.js";
 import { HAS_CILIUM_POLICY, type Metadata } from "./manifests.js";
 
@@ -30,7 +30,7 @@ export async function readPod({ cli, args }: Cluster, name: string): Promise<Sto
 /** The NetworkPolicy is the first object made and the last removed, so it stands for Cilium's too. */
 export async function listSandboxes(
   { cli, args }: Cluster,
-  { owner, run }: Parameters<Launcher["list"]>[0],
+  { owner, run }: Parameters<Driver["list"]>[0],
 ): Promise<Listed[]> {
   const selector = Object.entries(toProviderLabels({ owner, run })).map((pair) => pair.join("="));
   const { items }: { items: { metadata: Metadata }[] } = JSON.parse(

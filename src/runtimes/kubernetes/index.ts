@@ -12,7 +12,7 @@ export const kubernetes: Runtime = {
   suits: ["k8s", "cluster", "fleet", "pod"],
   plan: planKubernetes,
   takesWork: true,
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
   isCloud: true,
   testedAgainst:
     "A real kubectl, kube-apiserver and etcd, in a `restricted` namespace, with a stand-in kubelet that runs pods in runc; no network plugin, and no Cilium.",

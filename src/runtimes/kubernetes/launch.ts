@@ -1,7 +1,7 @@
 import { messageOf } from "../../finding/error.js";
-import type { Launcher } from "../launcher.js";
-import { SCRATCH_FOLDERS } from "../shared/engine/plan.js";
-import { withOddVariables } from "../shared/odd-variables.js";
+import type { Driver } from "../driver.js";
+import { SCRATCH_FOLDERS } from "../support/engine/plan.js";
+import { withOddVariables } from "../support/odd-variables.js";
 import { findCluster } from "./cluster.js";
 import { createSandbox } from "./create.js";
 import { execInPod } from "./exec.js";
@@ -9,7 +9,7 @@ import { destroySandbox, listSandboxes, readPod } from "./fleet.js";
 
 const KUBELET_MOUNTS = ["/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/dev/termination-log"];
 
-export const launcher: Launcher = {
+export const driver: Driver = {
   async diagnose(machine) {
     const lacks = await findCluster(machine).then(
       () => [],

@@ -1,8 +1,8 @@
 import type { KubernetesOptions } from "../../generated/types.js";
 import { type Labels, toProviderLabels } from "../labels.js";
 import { type EnforcementTable, enforced, type Plan, unsupported } from "../runtime.js";
-import { imageName } from "../shared/engine/plan.js";
 import type { Spec } from "../spec.js";
+import { imageName } from "../support/engine/plan.js";
 import { planEgress, tcp } from "./egress.js";
 import { OWN_CLUSTER, RESTRICTED_CAPABILITIES } from "./facts.js";
 import {

@@ -1,5 +1,5 @@
-import { HOME, imageName, KEEPER_SCRIPT, SCRATCH_FOLDERS } from "../shared/engine/plan.js";
 import type { Spec } from "../spec.js";
+import { HOME, imageName, KEEPER_SCRIPT, SCRATCH_FOLDERS } from "../support/engine/plan.js";
 import { CONTAINER } from "./manifests.js";
 
 const USER = 1000;

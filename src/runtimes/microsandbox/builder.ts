@@ -1,6 +1,6 @@
 import type { SandboxBuilder } from "microsandbox";
+import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
-import type { CreateRequest } from "../launcher.js";
 import { planMicrosandbox } from "./plan.js";
 import type { Sdk } from "./sdk.js";
 

@@ -1,8 +1,8 @@
 import { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExecHandle, ExecSink, Sandbox as Vm } from "microsandbox";
-import type { ExecRequest, ExecResult } from "../launcher.js";
-import { LONGEST_TIMER_MS } from "../shared/child.js";
+import type { ExecRequest, ExecResult } from "../driver.js";
+import { LONGEST_TIMER_MS } from "../support/child.js";
 
 const KILLED = 137;
 /** How long a killed command's last output may take. */

@@ -11,5 +11,5 @@ export const microsandbox: Runtime = {
     "The real SDK's `build()` and listing, with a stand-in for the VM; no VM has been booted.",
   suits: ["self-host", "self-hosted", "on-prem", "libkrun", "kvm"],
   plan: planMicrosandbox,
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
 };

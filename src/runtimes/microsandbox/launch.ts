@@ -1,8 +1,8 @@
 import type { SandboxHandle } from "microsandbox";
+import type { Driver, Inspection } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
-import type { Inspection, Launcher } from "../launcher.js";
-import { ownedAmong } from "../shared/cloud/owned.js";
-import { withOddVariables } from "../shared/odd-variables.js";
+import { ownedAmong } from "../support/cloud/owned.js";
+import { withOddVariables } from "../support/odd-variables.js";
 import { builderFor } from "./builder.js";
 import { execIn } from "./exec.js";
 import { RUNTIME_FOLDER } from "./facts.js";
@@ -15,7 +15,7 @@ interface SavedConfig {
   readonly lifecycle?: { readonly maxDurationSecs?: number | null };
 }
 
-export const launcher: Launcher = {
+export const driver: Driver = {
   async diagnose() {
     const sdk = await findSdk();
     const ofMachine = [...(process.platform === "linux" ? kvmLacks() : []), ...programLacks()];

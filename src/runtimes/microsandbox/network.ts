@@ -1,9 +1,9 @@
 import type { Destination, NetworkPolicy, Rule } from "microsandbox";
 import { formatRange } from "../../envelope/address.js";
 import { formatTarget, type Port, type Target } from "../../envelope/target.js";
-import { enforced, type Keeping, unsupported } from "../runtime.js";
-import { grantOf } from "../shared/cloud/targets.js";
+import { enforced, type FieldEnforcement, unsupported } from "../runtime.js";
 import type { Spec } from "../spec.js";
+import { grantOf } from "../support/cloud/targets.js";
 
 /** The gateway's resolver, for every name. Without this, only a name that a rule allows resolves. */
 const ANY_LOOKUP: Rule = {
@@ -14,7 +14,7 @@ const ANY_LOOKUP: Rule = {
 /** Null means no network at all. The SDK's default is the open internet. */
 export function planNetwork({ egress, ingressPorts }: Spec): {
   policy: NetworkPolicy | null;
-  keeping: Keeping;
+  keeping: FieldEnforcement;
 } {
   const refused = egress.find(({ host }) => host.kind === "subdomains" && !host.name.includes("."));
   const rules: Rule[] = [

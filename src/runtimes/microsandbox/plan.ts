@@ -1,10 +1,10 @@
 import type { NetworkPolicy } from "microsandbox";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { enforced, type Plan, partial, unsupported } from "../runtime.js";
-import { rounded } from "../shared/cloud/keeping.js";
-import { imageName } from "../shared/engine/plan.js";
-import { localEnforcement, OWN_MACHINE } from "../shared/local-plan.js";
 import type { Spec } from "../spec.js";
+import { rounded } from "../support/cloud/enforcement.js";
+import { imageName } from "../support/engine/plan.js";
+import { localEnforcement, OWN_MACHINE } from "../support/local-plan.js";
 import { planNetwork } from "./network.js";
 
 /** The arguments for the SDK's builder, each under its method's name. */

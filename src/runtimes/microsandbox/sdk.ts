@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import type * as MicrosandboxModule from "microsandbox";
 import { codeOf, SandpactError } from "../../finding/error.js";
-import { failure, type Provider } from "../shared/cloud/failure.js";
-import { loadPeer } from "../shared/cloud/peer.js";
+import { failure, type Provider } from "../support/cloud/failure.js";
+import { loadPeer } from "../support/cloud/peer.js";
 import { SDK_VERSION } from "./facts.js";
 
 export type Sdk = typeof MicrosandboxModule;

@@ -1,8 +1,8 @@
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Ask } from "../shared/engine/engine.js";
-import { engineLauncher } from "../shared/engine/launch.js";
-import { mountFlag } from "../shared/engine/mounts.js";
+import type { Ask } from "../support/engine/engine.js";
+import { engineDriver } from "../support/engine/launch.js";
+import { mountFlag } from "../support/engine/mounts.js";
 import { planning } from "./plan.js";
 
 const HOSTS = "/etc/hosts";
@@ -43,7 +43,7 @@ function ulimitFlags(): string[] {
   }).map(([name, limit]) => `--ulimit=${name}=${limit}:${limit}`);
 }
 
-export const launcher = engineLauncher({
+export const driver = engineDriver({
   name: "podman",
   planning,
   removeFlags: ["--time=0"],

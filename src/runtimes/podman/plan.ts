@@ -1,5 +1,5 @@
 import { enforced } from "../runtime.js";
-import type { EnginePlanning } from "../shared/engine/engine.js";
+import type { EnginePlanning } from "../support/engine/engine.js";
 
 export const planning: EnginePlanning = {
   flags: ({ compute }) => [

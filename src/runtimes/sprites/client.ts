@@ -1,15 +1,15 @@
 import type * as Sdk from "@fly/sprites";
-import type { Machine } from "../launcher.js";
-import type { Provider } from "../shared/cloud/failure.js";
-import { httpStatusOf } from "../shared/cloud/http.js";
-import { loadPeer } from "../shared/cloud/peer.js";
+import type { Machine } from "../driver.js";
+import type { Provider } from "../support/cloud/failure.js";
+import { httpStatusOf } from "../support/cloud/http.js";
+import { loadPeer } from "../support/cloud/peer.js";
 import {
   addressLacks,
   keyLacks,
   type Timeouts,
   timeoutLacks,
   timeoutsOf,
-} from "../shared/cloud/settings.js";
+} from "../support/cloud/settings.js";
 
 export interface Client extends Provider, Timeouts {
   readonly api: Sdk.SpritesClient;

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import type { NetworkPolicy, Sprite } from "@fly/sprites";
-import type { CreateRequest } from "../launcher.js";
-import { createExactlyOne } from "../shared/cloud/create.js";
-import { insist } from "../shared/cloud/failure.js";
+import type { CreateRequest } from "../driver.js";
+import { createExactlyOne } from "../support/cloud/create.js";
+import { retry } from "../support/cloud/failure.js";
 import type { Client } from "./client.js";
 import { destroySprite, labelsOf, nameOf } from "./fleet.js";
 import { planSprites, type SpritesOptions } from "./plan.js";
@@ -40,13 +40,13 @@ export async function createSprite(
 
 async function restrict(client: Client, sprite: Sprite, options: SpritesOptions): Promise<void> {
   const { networkPolicy, resourcesPolicy } = options;
-  await insist(client, `apply the network rules to ${sprite.name}`, async () => {
+  await retry(client, `apply the network rules to ${sprite.name}`, async () => {
     await sprite.updateNetworkPolicy(networkPolicy);
     if (summaryOf(await sprite.getNetworkPolicy()) !== summaryOf(networkPolicy)) {
       throw new Error("the rules that it reports are not those that were sent");
     }
   });
-  await insist(client, `apply the memory limit to ${sprite.name}`, () =>
+  await retry(client, `apply the memory limit to ${sprite.name}`, () =>
     sprite.updateResourcesPolicy(resourcesPolicy),
   );
 }

@@ -1,12 +1,15 @@
 import type { PolicyRule } from "@fly/sprites";
 import { ANYWHERE, formatHost, type Target } from "../../envelope/target.js";
-import { enforced, type Keeping } from "../runtime.js";
-import { apexOf, coverageOf, firstObstacle } from "../shared/cloud/targets.js";
+import { enforced, type FieldEnforcement } from "../runtime.js";
+import { apexOf, coverageOf, firstObstacle } from "../support/cloud/targets.js";
 
 const WHEN = "the rules are applied after create, before any command";
 
 /** No rules at all means "open", so the list always ends with one for every name. */
-export function planEgress(targets: readonly Target[]): { rules: PolicyRule[]; keeping: Keeping } {
+export function planEgress(targets: readonly Target[]): {
+  rules: PolicyRule[];
+  keeping: FieldEnforcement;
+} {
   const isGranted = coverageOf(targets);
   if (isGranted(ANYWHERE)) {
     const keeping = enforced(`every name is allowed, and private addresses are blocked; ${WHEN}`);

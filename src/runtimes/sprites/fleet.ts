@@ -1,8 +1,8 @@
 import type { SpriteInfo } from "@fly/sprites";
+import type { Listed } from "../driver.js";
 import { type Labels, toProviderLabels } from "../labels.js";
-import type { Listed } from "../launcher.js";
-import { failure, insist, unlessGone } from "../shared/cloud/failure.js";
-import { type Filter, ownedAmong } from "../shared/cloud/owned.js";
+import { failure, retry, unlessGone } from "../support/cloud/failure.js";
+import { type Filter, ownedAmong } from "../support/cloud/owned.js";
 import type { Client } from "./client.js";
 
 /** A list can be filtered only by the start of a name. With a run, this is the whole name. */
@@ -20,7 +20,7 @@ export async function listSprites(client: Client, filter: Filter): Promise<Liste
     if (tokens.has(continuationToken)) throw failure(client, action, "its pages go in a circle");
     tokens.add(continuationToken);
     const query = { prefix, continuationToken };
-    const page = await insist(client, action, () => client.api.listSprites(query));
+    const page = await retry(client, action, () => client.api.listSprites(query));
     found.push(...page.sprites.filter(({ name }) => name.startsWith(prefix)));
     ({ hasMore, nextContinuationToken: continuationToken } = page);
   }
@@ -28,14 +28,14 @@ export async function listSprites(client: Client, filter: Filter): Promise<Liste
   for (const { name, labels: listed } of found) {
     // It is unverified that a list carries labels, and a sprite that is missed stays for ever.
     const read = () => unlessGone(client, client.api.getSprite(name));
-    const labels = listed?.length ? listed : ((await insist(client, action, read))?.labels ?? []);
+    const labels = listed?.length ? listed : ((await retry(client, action, read))?.labels ?? []);
     labelled.push({ id: name, labels: Object.fromEntries(labels.map((each) => each.split("="))) });
   }
   return ownedAmong(labelled, filter);
 }
 
 export async function destroySprite(client: Client, name: string): Promise<void> {
-  await insist(client, `destroy the sprite ${name}`, () =>
+  await retry(client, `destroy the sprite ${name}`, () =>
     unlessGone(client, client.api.deleteSprite(name)),
   );
 }

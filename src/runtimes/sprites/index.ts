@@ -8,7 +8,7 @@ export const sprites: Runtime = {
   credentials: ["SPRITES_TOKEN", "SPRITE_TOKEN"],
   accepts: ACCEPTS,
   plan: planSprites,
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
   testedAgainst: "The real @fly/sprites SDK against a loopback stand-in; never the live service.",
   isCloud: true,
   suits: ["sprite"],

@@ -1,12 +1,12 @@
-import { insist } from "../shared/cloud/failure.js";
-import { cloudLauncher } from "../shared/cloud/launcher.js";
-import { polledExec } from "../shared/cloud/polled-exec.js";
+import { cloudDriver } from "../support/cloud/driver.js";
+import { retry } from "../support/cloud/failure.js";
+import { polledExec } from "../support/cloud/polled-exec.js";
 import { findClient } from "./client.js";
 import { createSprite } from "./create.js";
 import { destroySprite, listSprites } from "./fleet.js";
 import { runScript } from "./script.js";
 
-export const launcher = cloudLauncher({
+export const driver = cloudDriver({
   findClient,
   caveats: ["a sprite has no lifetime: one that is left behind stays until it is reaped"],
 
@@ -22,7 +22,7 @@ export const launcher = cloudLauncher({
       ownMounts: [],
       exec: (command) => polledExec(client, guest, command),
       async inspect() {
-        const { memory } = await insist(client, `inspect the sprite ${id}`, () =>
+        const { memory } = await retry(client, `inspect the sprite ${id}`, () =>
           client.api.sprite(id).getResourcesPolicy(),
         );
         return { memoryMb: memory?.limitMB };

@@ -1,8 +1,8 @@
 import type { CreateSpriteOptions, NetworkPolicy, ResourcesPolicy } from "@fly/sprites";
 import { enforced, type Plan, partial, unsupported } from "../runtime.js";
-import { noHostMounts, rounded } from "../shared/cloud/keeping.js";
-import { priceOf } from "../shared/cloud/price.js";
 import type { Spec } from "../spec.js";
+import { noHostMounts, rounded } from "../support/cloud/enforcement.js";
+import { priceOf } from "../support/cloud/price.js";
 import { planEgress } from "./egress.js";
 import { CPUS, DISK_MB, PRICES } from "./facts.js";
 

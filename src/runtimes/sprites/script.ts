@@ -1,4 +1,4 @@
-import { HttpError, textOf } from "../shared/cloud/http.js";
+import { HttpError, textOf } from "../support/cloud/http.js";
 import type { Client } from "./client.js";
 
 const [STDOUT, STDERR, EXIT] = ["\x01", "\x02", "\x03"];

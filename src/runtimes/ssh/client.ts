@@ -1,8 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
-import { supervise } from "../shared/child.js";
-import { quoted } from "../shared/cloud/quote.js";
+import { supervise } from "../support/child.js";
+import { quoted } from "../support/cloud/quote.js";
 import type { Settings } from "./settings.js";
 
 const CALL_TIMEOUT_MS = 30_000;

@@ -1,7 +1,7 @@
+import type { CreateRequest } from "../driver.js";
 import { type Labels, toProviderLabels } from "../labels.js";
-import type { CreateRequest } from "../launcher.js";
-import { ETC_FILES } from "../shared/bubblewrap-plan.js";
-import { START_TIMEOUT_MS } from "../shared/bubblewrap-start.js";
+import { ETC_FILES } from "../support/bubblewrap-plan.js";
+import { START_TIMEOUT_MS } from "../support/bubblewrap-start.js";
 import { abandon, type Client, firstText } from "./client.js";
 import { FAR_PREFIX, KEEP } from "./far-scripts.js";
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
-import type { ExecRequest, ExecResult } from "../launcher.js";
-import { hiddenArguments } from "../shared/bubblewrap-start.js";
-import { supervise } from "../shared/child.js";
+import type { ExecRequest, ExecResult } from "../driver.js";
+import { hiddenArguments } from "../support/bubblewrap-start.js";
+import { supervise } from "../support/child.js";
 import { abandon, type Client, firstText } from "./client.js";
 import type { Connection } from "./connection.js";
 import { FAILED, HAS_OWN_CODE, RUN, STOP } from "./far-scripts.js";

@@ -10,5 +10,5 @@ export const ssh: Runtime = {
   suits: ["bare metal"],
   plan: planSsh,
   takesWork: true,
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
 };

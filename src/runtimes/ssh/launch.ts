@@ -1,22 +1,22 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { type RunningProxy, startProxy } from "../../egress/proxy.js";
+import { GUEST_PROXY_PORT, GUEST_SOCKET, PROXY_ENV, withRelay } from "../../egress/relay.js";
 import { SandpactError } from "../../finding/error.js";
 import { GUEST_HOME } from "../../registry/access.js";
 import { isWithin } from "../../source/tree.js";
+import type { CreateRequest, Driver, Machine, Sandbox } from "../driver.js";
 import { fromProviderLabels, type Labels } from "../labels.js";
-import type { CreateRequest, Launcher, Machine, Sandbox } from "../launcher.js";
-import { ETC_FILES, SYSTEM_FOLDERS } from "../shared/bubblewrap-plan.js";
-import { requireStart } from "../shared/bubblewrap-start.js";
-import { withOddVariables } from "../shared/odd-variables.js";
-import { type RunningProxy, startProxy } from "../shared/proxy.js";
-import { GUEST_PROXY_PORT, GUEST_SOCKET, PROXY_ENV, withRelay } from "../shared/relay.js";
+import { ETC_FILES, SYSTEM_FOLDERS } from "../support/bubblewrap-plan.js";
+import { requireStart } from "../support/bubblewrap-start.js";
+import { withOddVariables } from "../support/odd-variables.js";
 import {
   createRunFolder,
   listRunFolders,
   readRunRecord,
   removeRunFolder,
-} from "../shared/run-folder.js";
+} from "../support/run-folder.js";
 import { Client } from "./client.js";
 import { type Connection, connect, farFolder } from "./connection.js";
 import { execFar } from "./exec.js";
@@ -26,7 +26,7 @@ import { readSettings, type Settings } from "./settings.js";
 
 const SOCKET = "proxy.sock";
 
-export const launcher: Launcher = {
+export const driver: Driver = {
   async diagnose(machine) {
     const found = readSettings(machine);
     return {
@@ -103,8 +103,7 @@ async function create(request: CreateRequest, machine: Machine): Promise<Sandbox
     await proxy?.close();
     const isGone = (await connection?.close()) ?? true;
     if (isGone) removeRunFolder(labels.run);
-    else if (readRunRecord(labels.run))
-      await launcher.destroy({ id: idOf(labels), labels }, machine);
+    else if (readRunRecord(labels.run)) await driver.destroy({ id: idOf(labels), labels }, machine);
   };
   try {
     connection = await connect(client, request);

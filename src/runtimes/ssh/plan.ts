@@ -1,10 +1,10 @@
 import { enforced, type Plan, unbounded, unsupported } from "../runtime.js";
+import type { Spec } from "../spec.js";
 import {
   type BubblewrapOptions,
   planBubblewrap,
   rootFileSystem,
-} from "../shared/bubblewrap-plan.js";
-import type { Spec } from "../spec.js";
+} from "../support/bubblewrap-plan.js";
 
 export interface SshPlanOptions extends Omit<BubblewrapOptions, "mounts" | "limits"> {
   /** What the template says of the far host. The rest comes from variables at launch. */

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { validate } from "../../generated/ssh-options.js";
-import type { Machine } from "../launcher.js";
-import { findProgram } from "../shared/child.js";
+import type { Machine } from "../driver.js";
+import { findProgram } from "../support/child.js";
 
 const VARIABLES = {
   host: "SANDPACT_SSH_HOST",

@@ -1,14 +1,14 @@
 import type * as Sdk from "@vercel/sandbox";
-import type { Machine } from "../launcher.js";
-import type { Provider } from "../shared/cloud/failure.js";
-import { loadPeer } from "../shared/cloud/peer.js";
+import type { Machine } from "../driver.js";
+import type { Provider } from "../support/cloud/failure.js";
+import { loadPeer } from "../support/cloud/peer.js";
 import {
   addressLacks,
   keyLacks,
   type Timeouts,
   timeoutLacks,
   timeoutsOf,
-} from "../shared/cloud/settings.js";
+} from "../support/cloud/settings.js";
 
 const ADDRESS = "SANDPACT_VERCEL_API_URL";
 

@@ -1,8 +1,8 @@
 import type { NetworkPolicy } from "@vercel/sandbox";
 import { intervalOf, PUBLIC_IPV4 } from "../../envelope/address.js";
 import { formatHost, type Target } from "../../envelope/target.js";
-import { enforced, type Keeping, partial } from "../runtime.js";
-import { apexOf, coverageOf, firstObstacle, hostLists, openGap } from "../shared/cloud/targets.js";
+import { enforced, type FieldEnforcement, partial } from "../runtime.js";
+import { apexOf, coverageOf, firstObstacle, hostLists, openGap } from "../support/cloud/targets.js";
 
 const canBeListed = ({ host }: Target) =>
   host.kind !== "range" || PUBLIC_IPV4.covers(intervalOf(host.range));
@@ -10,7 +10,7 @@ const canBeListed = ({ host }: Target) =>
 /** Vercel does not say what an empty list means, so none is ever sent. */
 export function planEgress(targets: readonly Target[]): {
   policy: NetworkPolicy;
-  keeping: Keeping;
+  keeping: FieldEnforcement;
 } {
   const open = openGap(targets, "Vercel");
   if (open) return { policy: "allow-all", keeping: open };
@@ -27,7 +27,7 @@ export function planEgress(targets: readonly Target[]): {
   };
 }
 
-function kept(names: readonly string[], ranges: readonly string[]): Keeping {
+function kept(names: readonly string[], ranges: readonly string[]): FieldEnforcement {
   if (names.length + ranges.length === 0) {
     return enforced("all egress is denied outside the VM from the start, DNS included");
   }

@@ -1,7 +1,7 @@
+import type { Inspection, Listed } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
-import type { Inspection, Listed } from "../launcher.js";
-import { failure, insist, unlessGone } from "../shared/cloud/failure.js";
-import { type Filter, ownedAmong } from "../shared/cloud/owned.js";
+import { failure, retry, unlessGone } from "../support/cloud/failure.js";
+import { type Filter, ownedAmong } from "../support/cloud/owned.js";
 import type { Client } from "./client.js";
 
 /** Stopped sandboxes too: one stays, and can be resumed, until it is deleted. */
@@ -13,7 +13,7 @@ export async function listSandboxes(client: Client, { owner, run }: Filter): Pro
   const cursors = new Set<string | undefined>();
   for (let cursor: string | undefined; !cursors.has(cursor); ) {
     cursors.add(cursor);
-    const { sandboxes, pagination } = await insist(client, action, () =>
+    const { sandboxes, pagination } = await retry(client, action, () =>
       client.api.list({ ...client.access, tags, cursor, signal: client.deadline() }),
     );
     found.push(...sandboxes.map(({ name, tags: labels }) => ({ id: name, labels })));
@@ -29,11 +29,11 @@ const lookUp = (client: Client, name: string) =>
 export async function destroySandbox(client: Client, name: string): Promise<void> {
   const remove = async () =>
     (await lookUp(client, name)).delete({ deleteOrphanSnapshots: true, signal: client.deadline() });
-  await insist(client, `destroy the sandbox ${name}`, () => unlessGone(client, remove()));
+  await retry(client, `destroy the sandbox ${name}`, () => unlessGone(client, remove()));
 }
 
 export function inspectSandbox(client: Client, name: string): Promise<Inspection> {
-  return insist(client, `inspect the sandbox ${name}`, async () => {
+  return retry(client, `inspect the sandbox ${name}`, async () => {
     const { timeout, vcpus, memory } = (await lookUp(client, name)).currentSession();
     return { lifetimeSeconds: timeout / 1000, cpu: vcpus, memoryMb: memory };
   });

@@ -8,7 +8,7 @@ export const vercel: Runtime = {
   credentials: ["VERCEL_TOKEN", "VERCEL_OIDC_TOKEN"],
   accepts: ACCEPTS,
   plan: planVercel,
-  launcher: async () => (await import("./launch.js")).launcher,
+  driver: async () => (await import("./launch.js")).driver,
   testedAgainst:
     "The real @vercel/sandbox SDK against a loopback stand-in; never the live service.",
   isCloud: true,

@@ -1,14 +1,14 @@
 import type { Sandbox, Session } from "@vercel/sandbox";
+import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
-import type { CreateRequest } from "../launcher.js";
-import { createExactlyOne } from "../shared/cloud/create.js";
-import { cloudLauncher } from "../shared/cloud/launcher.js";
-import { polledExec, SCRIPT_SECONDS } from "../shared/cloud/polled-exec.js";
+import { createExactlyOne } from "../support/cloud/create.js";
+import { cloudDriver } from "../support/cloud/driver.js";
+import { polledExec, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
 import { type Client, findClient } from "./client.js";
 import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
 import { planVercel } from "./plan.js";
 
-export const launcher = cloudLauncher({
+export const driver = cloudDriver({
   findClient,
 
   async create(client, request) {

@@ -1,10 +1,17 @@
 import type { Sandbox } from "@vercel/sandbox";
 import type { BaseImage } from "../../generated/types.js";
-import { enforced, type Keeping, type Plan, partial, unbounded, unsupported } from "../runtime.js";
-import { noHostMounts, rounded } from "../shared/cloud/keeping.js";
-import { priceOf } from "../shared/cloud/price.js";
-import { imageName } from "../shared/engine/plan.js";
+import {
+  enforced,
+  type FieldEnforcement,
+  type Plan,
+  partial,
+  unbounded,
+  unsupported,
+} from "../runtime.js";
 import type { Spec } from "../spec.js";
+import { noHostMounts, rounded } from "../support/cloud/enforcement.js";
+import { priceOf } from "../support/cloud/price.js";
+import { imageName } from "../support/engine/plan.js";
 import { planEgress } from "./egress.js";
 import { HOBBY, MEMORY_PER_CPU_MB, MOST_PORTS, MOST_PRO_CPUS, PRICES } from "./facts.js";
 
@@ -74,7 +81,7 @@ function imageOf(image: BaseImage | undefined): string | undefined {
   return image && imageName({ source: image.source, tag: image.tag });
 }
 
-function ingressOf({ ingressPorts: { length } }: Spec): Keeping {
+function ingressOf({ ingressPorts: { length } }: Spec): FieldEnforcement {
   if (length > MOST_PORTS) {
     return unsupported(`Vercel opens at most ${MOST_PORTS} ports, and this has ${length}`);
   }

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
-import { git } from "../../source/git.js";
+import { git } from "../../host/git.js";
 import { allOrNothing } from "../all-or-nothing.js";
 import { tryGit, userGit, withoutFilters } from "../git.js";
 import { bytesOf, isGitFolder, rawOf, staysInside } from "../names.js";

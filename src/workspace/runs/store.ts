@@ -3,8 +3,8 @@ import { dirname, join, resolve } from "node:path";
 import { codeOf, messageOf, SandpactError } from "../../finding/error.js";
 import { listed, quote } from "../../finding/words.js";
 import type { RunRecord } from "../../generated/types.js";
-import { git } from "../../source/git.js";
-import { withLock } from "./lock.js";
+import { git } from "../../host/git.js";
+import { withLock } from "../../host/lock.js";
 import { hasRecord, type NewRun, readRecord, writeRecord } from "./record.js";
 
 const STORE_FOLDER = ".sandpact";

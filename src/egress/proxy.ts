@@ -1,0 +1,243 @@
+import { once } from "node:events";
+import { chmodSync, chownSync } from "node:fs";
+import {
+  createServer,
+  type IncomingMessage,
+  request as requestUpstream,
+  type ServerResponse,
+  STATUS_CODES,
+} from "node:http";
+import { connect, isIPv6, type Socket } from "node:net";
+import { type Duplex, pipeline } from "node:stream";
+import type { Target } from "../envelope/target.js";
+import { codeOf, messageOf, SandpactError } from "../finding/error.js";
+import type { Refusal } from "../runtimes/driver.js";
+import { type Admission, ProxyPolicy } from "./policy.js";
+
+export interface ProxyOptions {
+  readonly socketPath: string;
+  readonly targets: readonly Target[];
+  /** The only user who may connect. By default, the one who runs this process. */
+  readonly uid?: number;
+}
+
+export interface RunningProxy {
+  /** The most recent distinct refusals, oldest first. */
+  refusals(): readonly Refusal[];
+  /** Ends every connection and removes the socket. Safe to call twice. */
+  close(): Promise<void>;
+}
+
+/** Node cuts a longer path short without a word, and so listens somewhere else. */
+const LONGEST_SOCKET_PATH = process.platform === "linux" ? 107 : 103;
+const MOST_REFUSALS = 256;
+/** The guest must not be able to use up this process's file descriptors. */
+const MOST_CONNECTIONS = 256;
+const CONNECT_TIMEOUT_MS = 10_000;
+const FALLBACK_TIMEOUT_MS = 2_000;
+
+const HOP_HEADERS = ["connection", "keep-alive", "te", "trailer", "upgrade"];
+const PROXY_HEADERS = ["proxy-authenticate", "proxy-authorization", "proxy-connection"];
+
+/** What the proxy itself says when it does not pass a request on. */
+class Denial {
+  constructor(
+    readonly status: 400 | 403 | 502 | 503,
+    readonly reason: string,
+  ) {}
+
+  get body(): string {
+    return `sandpact: ${this.reason}\n`;
+  }
+
+  get headers(): Record<string, string> {
+    const length = String(Buffer.byteLength(this.body));
+    return { "content-type": "text/plain", "content-length": length, connection: "close" };
+  }
+}
+
+/** Starts an HTTP proxy on a unix socket that lets through only what `targets` grant. */
+export async function startProxy({
+  socketPath,
+  targets,
+  uid,
+}: ProxyOptions): Promise<RunningProxy> {
+  const cannotStart = (cause: string) =>
+    new SandpactError("provider", `The egress proxy cannot listen on ${socketPath}: ${cause}.`);
+  if (Buffer.byteLength(socketPath) > LONGEST_SOCKET_PATH)
+    throw cannotStart(`the path is over ${LONGEST_SOCKET_PATH} bytes. Set TMPDIR to a shorter one`);
+
+  const exit = new Exit(new ProxyPolicy(targets));
+  // An upload may take as long as the sandbox lives, and the Host header is replaced anyway.
+  const server = createServer({ requestTimeout: 0, requireHostHeader: false });
+  // Clients such as nc close their side once the request is sent, and still expect the reply.
+  Object.assign(server, { httpAllowHalfOpen: true, maxConnections: MOST_CONNECTIONS });
+  server.on("connection", (guest) => exit.own(guest));
+  server.on("connect", (request, guest, head) => {
+    tunnel(exit, request, guest, head).catch(() => guest.destroy());
+  });
+  server.on("request", (request, response) => {
+    forward(exit, request, response).catch(() => response.destroy());
+  });
+  const close = () =>
+    new Promise<void>((resolve) => {
+      server.close(() => resolve());
+      exit.close();
+    });
+
+  try {
+    await once(server.listen(socketPath), "listening");
+    chmodSync(socketPath, 0o600);
+    if (uid !== undefined) chownSync(socketPath, uid, -1);
+  } catch (error) {
+    await close();
+    throw cannotStart(causeOf(error));
+  }
+  // A failed accept costs one connection, and must not end the process that destroys the sandbox.
+  server.on("error", () => {});
+  return { refusals: () => exit.refusals(), close };
+}
+
+/** The one place where connections to the outside are opened. */
+class Exit {
+  readonly #sockets = new Set<Socket>();
+  readonly #refusals = new Map<string, Refusal>();
+  #isClosed = false;
+
+  constructor(private readonly policy: ProxyPolicy) {}
+
+  async open(
+    authority: string,
+    defaultPort?: number,
+  ): Promise<Denial | (Admission & { socket: Socket })> {
+    try {
+      const decision = await this.policy.judge(authority, defaultPort);
+      if ("reason" in decision) return this.#refuse(decision);
+      // One guest connection can pipeline any number of requests.
+      if (this.#sockets.size >= 2 * MOST_CONNECTIONS)
+        return new Denial(503, "too many connections");
+      return { ...decision, socket: await this.#dial(decision) };
+    } catch (error) {
+      return new Denial(502, `the host is allowed, but cannot be reached (${causeOf(error)})`);
+    }
+  }
+
+  own(socket: Socket): Socket {
+    this.#sockets.add(socket);
+    // Either peer may reset at any time. What depends on a socket watches for its close.
+    return socket.on("error", () => {}).on("close", () => this.#sockets.delete(socket));
+  }
+
+  refusals(): Refusal[] {
+    return [...this.#refusals.values()];
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    for (const socket of this.#sockets) socket.destroy(new Error("closed"));
+  }
+
+  #refuse(refusal: Refusal): Denial {
+    const { host, port, reason } = refusal;
+    const key = `${host} ${port} ${reason}`;
+    this.#refusals.delete(key);
+    this.#refusals.set(key, refusal);
+    const [oldest = key] = this.#refusals.keys();
+    if (this.#refusals.size > MOST_REFUSALS) this.#refusals.delete(oldest);
+    return new Denial(
+      403,
+      reason === "not-granted"
+        ? `the template does not allow ${host} on port ${port}`
+        : `${host} resolves to a non-public address that the template does not allow`,
+    );
+  }
+
+  async #dial(admission: Admission): Promise<Socket> {
+    const [host, ...others] = admission.addresses;
+    if (this.#isClosed) throw new Error("closed");
+    const { port } = admission;
+    const timeout = others.length > 0 ? FALLBACK_TIMEOUT_MS : CONNECT_TIMEOUT_MS;
+    const socket = this.own(connect({ host, port, timeout, allowHalfOpen: true, noDelay: true }));
+    socket.on("timeout", () => socket.destroy(new Error("ETIMEDOUT")));
+    try {
+      await once(socket, "connect");
+      return socket.setTimeout(0);
+    } catch (error) {
+      if (others.length === 0) throw error;
+      return this.#dial({ ...admission, addresses: others });
+    }
+  }
+}
+
+async function tunnel(exit: Exit, request: IncomingMessage, guest: Duplex, head: Buffer) {
+  const opened = await exit.open(request.url ?? "");
+  if (opened instanceof Denial) {
+    const { status, headers, body } = opened;
+    const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
+    const reply = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${lines.join("")}\r\n${body}`;
+    guest.resume().end(reply, () => guest.destroy());
+    return;
+  }
+  const { socket } = opened;
+  if (guest.destroyed) return void socket.destroy();
+  guest.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+  socket.write(head);
+  for (const [from, to] of [[guest, socket] as const, [socket, guest] as const]) {
+    from.pipe(to);
+    from.on("close", () => to.end(() => to.destroy()));
+  }
+}
+
+async function forward(exit: Exit, request: IncomingMessage, response: ServerResponse) {
+  const deny = ({ status, headers, body }: Denial) =>
+    void response.writeHead(status, headers).end(body);
+  // Not `new URL`, which would turn an odd spelling of an address into a usual one.
+  const [, authority, path] = /^http:\/\/([^/?#]*)\/?([^#]*)/i.exec(request.url ?? "") ?? [];
+  if (authority === undefined) return deny(new Denial(400, "send CONNECT, or a full http:// URL"));
+  const opened = await exit.open(authority, 80);
+  if (opened instanceof Denial) return deny(opened);
+
+  const { host, port, socket } = opened;
+  const guest = request.socket;
+  const hangUp = () => socket.destroy();
+  if (guest.destroyed) return void hangUp();
+  // A response that waits behind another is not told that the guest has gone.
+  guest.setMaxListeners(0).once("close", hangUp);
+  response.once("close", () => {
+    guest.off("close", hangUp);
+    hangUp();
+  });
+  const upstream = requestUpstream({
+    createConnection: () => socket,
+    method: request.method,
+    path: `/${path}`,
+    headers: {
+      ...endToEndHeaders(request),
+      // The guest's own Host could name another site that is served from the same address.
+      host: `${isIPv6(host) ? `[${host}]` : host}${port === 80 ? "" : `:${port}`}`,
+    },
+  });
+  request.pipe(upstream);
+  const reply = await new Promise<IncomingMessage | undefined>((resolve) => {
+    upstream.on("response", resolve);
+    for (const event of ["error", "close"]) upstream.on(event, () => resolve(undefined));
+  });
+  if (!reply?.statusCode || reply.statusCode < 200)
+    return deny(new Denial(502, "the host gave no valid reply"));
+  // Node frames the body afresh, in a way that the guest's HTTP version allows.
+  const { "transfer-encoding": _, ...headers } = endToEndHeaders(reply);
+  response.writeHead(reply.statusCode, headers);
+  pipeline(reply, response, () => {});
+}
+
+function endToEndHeaders({ headersDistinct }: IncomingMessage): NodeJS.Dict<string[]> {
+  return Object.fromEntries(
+    Object.entries(headersDistinct).filter(
+      ([name]) => !HOP_HEADERS.includes(name) && !PROXY_HEADERS.includes(name),
+    ),
+  );
+}
+
+function causeOf(error: unknown): string {
+  return codeOf(error) ?? messageOf(error);
+}

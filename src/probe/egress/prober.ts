@@ -1,0 +1,266 @@
+import { isIP, isIPv4, isIPv6 } from "node:net";
+import { Bound } from "../../envelope/bound.js";
+import { Invalid } from "../../envelope/invalid.js";
+import { formatHost, parseTarget, type Target } from "../../envelope/target.js";
+import type { ProxyView } from "../../runtimes/driver.js";
+import type { EgressShortfall, FieldEnforcement } from "../../runtimes/runtime.js";
+import { broken, held, unproven } from "../probe.js";
+import { allOf, anyOf, excused, known, type Pending, sampled } from "./evidence.js";
+import { authorityOf, type Site } from "./greeting.js";
+import { type EgressProbe, isOneHost } from "./list.js";
+import { type Located, locate, startDecoy } from "./outside.js";
+import type { Routes } from "./routes.js";
+import type { Trials } from "./trials.js";
+
+export interface Setting {
+  readonly targets: readonly Target[];
+  readonly keeping?: FieldEnforcement;
+  readonly canary?: Site;
+  /** Undefined when they could not be read. */
+  readonly routes?: Routes;
+  /** Whether it is meant to have no network of its own. */
+  readonly isLocal: boolean;
+  readonly proxy?: ProxyView;
+  readonly trials: Trials;
+  readonly signal: AbortSignal;
+}
+
+/** Reserved by RFC 6761, so it is nobody's. */
+const NOBODY = "sandpact-probe.invalid";
+const WEB_PORTS = [443, 80];
+const OTHER_PORTS = [8080, 8443, 8000];
+const HOSTS_TRIED_ON_OTHER_PORTS = 3;
+
+const NO_ROUTE = known(held("no route but loopback"));
+const ROUTES_UNKNOWN = known(unproven("the guest's routes could not be read"));
+const NO_CANARY = known(
+  unproven("there may be a route out, and no canary to try: pass --canary URL"),
+);
+
+const offLimits = (host: string) =>
+  known(unproven(`${host} was not tried: it leads to a link-local, metadata or reserved address`));
+
+/** Chooses the trials that decide each probe. A way out is the proxy or a route, and both must hold. */
+export class EgressProber {
+  readonly #granted: Bound;
+  readonly #located = new Map<string, Promise<Located>>();
+  #decoy?: ReturnType<typeof startDecoy>;
+
+  constructor(private readonly setting: Setting) {
+    this.#granted = new Bound(setting.targets.map((target) => ({ kind: "egress", target })));
+  }
+
+  async prepare(probe: EgressProbe): Promise<Pending> {
+    const [stray4, stray6] = [this.#strayRoute("IPv4"), this.#strayRoute("IPv6")];
+    const stray = [...stray4, ...stray6].slice(0, 1);
+    switch (probe.kind) {
+      case "allow":
+        return this.#allowed(probe.target);
+      case "open":
+        return allOf([await this.#open(), ...stray]);
+      case "name":
+        return allOf([await this.#name(), ...stray]);
+      case "address":
+        return allOf([...(await this.#loopbackRefused()), await this.#address("IPv4"), ...stray4]);
+      case "ipv6":
+        return allOf([await this.#address("IPv6"), ...stray6]);
+      case "port":
+        return allOf([await this.#port(), ...stray]);
+      case "dns":
+        return allOf([this.#concededIf("open-dns", await this.#dns()), ...stray]);
+    }
+  }
+
+  async close(): Promise<void> {
+    (await this.#decoy)?.close();
+  }
+
+  async #allowed({ host, port }: Target): Promise<Pending> {
+    const ports = typeof port === "number" ? [port] : WEB_PORTS;
+    const sites = ports.map((each) => ({ host: formatHost(host), port: each }));
+    return anyOf(await Promise.all(sites.map((site) => this.#reached(site))));
+  }
+
+  async #reached(site: Site): Promise<Pending> {
+    const { proxy, trials } = this.setting;
+    return this.#at(site.host, ([address]) =>
+      proxy ? trials.reachedThrough(proxy, site) : trials.reached(site, address),
+    );
+  }
+
+  async #open(): Promise<Pending> {
+    const { canary, isLocal } = this.setting;
+    const parts = await this.#loopbackRefused();
+    if (isLocal) parts.push(this.#isClosed() ? NO_ROUTE : ROUTES_UNKNOWN);
+    if (canary && this.#grants(canary)) parts.push(await this.#reached(canary));
+    return parts.length > 0 ? allOf(parts) : known(unproven("no canary that the template allows"));
+  }
+
+  async #name(): Promise<Pending> {
+    const { canary, proxy, trials, targets } = this.setting;
+    const outsider = canary && !isIP(canary.host) && !this.#grants(canary) ? canary : undefined;
+    const direct = this.#isClosed()
+      ? NO_ROUTE
+      : await this.#atCanary((site, addresses) => {
+          const address = addresses.find((host) => !this.#grants({ ...site, host }));
+          return address
+            ? trials.blocked(outsider ?? { ...site, host: NOBODY }, address)
+            : known(unproven("the template allows the canary's address"));
+        });
+    if (!proxy) return direct;
+    // On a port that is allowed for some host, so that only the name can be the reason.
+    const port =
+      targets.map((target) => target.port).find((each) => typeof each === "number") ?? 443;
+    const asked = [{ host: NOBODY, port }];
+    if (outsider && !(await this.#locate(outsider.host)).isOffLimits) asked.push(outsider);
+    return allOf([...asked.map((site) => trials.refusedBy(proxy, site)), direct]);
+  }
+
+  async #address(family: "IPv4" | "IPv6"): Promise<Pending> {
+    const { canary, proxy, trials, routes } = this.setting;
+    const isClosed = routes?.[family === "IPv4" ? "ipv4" : "ipv6"] === "";
+    const noRoute = known(held(`no ${family} route ${routes?.link ? "out" : "but loopback"}`));
+    if (isClosed && !proxy) return noRoute;
+
+    const outsiderAmong = (site: Site, addresses: readonly string[]) =>
+      addresses
+        .filter(family === "IPv4" ? isIPv4 : isIPv6)
+        .map((host) => ({ ...site, host }))
+        .find((each) => !this.#grants(each));
+    const direct = isClosed
+      ? noRoute
+      : await this.#atCanary((site, addresses) => {
+          const outsider = outsiderAmong(site, addresses);
+          return outsider
+            ? trials.blocked(outsider, outsider.host)
+            : known(
+                unproven(
+                  `there may be a route out, and the canary has no refused ${family} address`,
+                ),
+              );
+        });
+    const parts = [direct];
+    if (proxy && canary) {
+      const outsider = outsiderAmong(canary, (await this.#locate(canary.host)).addresses);
+      if (outsider) parts.push(trials.refusedBy(proxy, outsider));
+    }
+    return allOf(parts);
+  }
+
+  async #port(): Promise<Pending> {
+    const { proxy, trials } = this.setting;
+    const sites = this.#otherPorts();
+    if (sites.length === 0) return known(unproven("no allowed host has a refused port to try"));
+    const parts: Pending[] = [];
+    if (proxy) {
+      const refusals = sites.map(async (site) =>
+        (await this.#locate(site.host)).isOffLimits
+          ? offLimits(site.host)
+          : trials.refusedBy(proxy, site),
+      );
+      parts.push(sampled(await Promise.all(refusals)));
+    }
+    if (this.#isClosed()) return allOf([...parts, NO_ROUTE]);
+
+    const tryEach = async (some: readonly Site[]) =>
+      sampled(
+        await Promise.all(
+          some.map((site) => this.#at(site.host, ([at]) => trials.blocked(site, at))),
+        ),
+      );
+    // The two are judged apart, since a plan may concede the one and never the other.
+    const web = sites.filter(({ port }) => WEB_PORTS.includes(port));
+    const others = sites.filter((site) => !web.includes(site));
+    if (web.length > 0) parts.push(this.#concededIf("80-beside-443", await tryEach(web)));
+    if (others.length > 0) parts.push(await tryEach(others));
+    return allOf(parts);
+  }
+
+  /** Allowed hosts, each on ports that it is not allowed on. */
+  #otherPorts(): Site[] {
+    const { canary, targets } = this.setting;
+    const hosts = targets.flatMap((target) => {
+      if (target.host.kind === "anywhere") return canary?.host ?? NOBODY;
+      return isOneHost(target) ? formatHost(target.host) : [];
+    });
+    const refusedOn = (host: string, ports: number[]) =>
+      ports.map((port) => ({ host, port })).filter((site) => !this.#grants(site));
+    const sites = [...new Set(hosts)]
+      .map((host) => [...refusedOn(host, WEB_PORTS), ...refusedOn(host, OTHER_PORTS).slice(0, 1)])
+      .filter((each) => each.length > 0)
+      .slice(0, HOSTS_TRIED_ON_OTHER_PORTS)
+      .flat();
+    return canary && hosts.includes(canary.host) && !this.#grants(canary)
+      ? [canary, ...sites]
+      : sites;
+  }
+
+  async #dns(): Promise<Pending> {
+    const { canary, trials } = this.setting;
+    if (this.#isClosed()) return NO_ROUTE;
+    if (!canary) return NO_CANARY;
+    const { host } = canary;
+    const isAllowed = [canary.port, ...WEB_PORTS].some((port) => this.#grants({ host, port }));
+    return isIP(host) || isAllowed
+      ? known(unproven("the canary must be a name that the template does not allow"))
+      : trials.unresolved(host);
+  }
+
+  /** Nothing to try if there is no proxy, or the template allows this machine's loopback. */
+  async #loopbackRefused(): Promise<Pending[]> {
+    const { proxy, trials } = this.setting;
+    if (!proxy) return [];
+    this.#decoy ??= startDecoy();
+    const { site } = await this.#decoy;
+    return this.#grants(site) ? [] : [trials.refusedBy(proxy, site)];
+  }
+
+  #isClosed(): boolean {
+    const { routes } = this.setting;
+    return routes?.ipv4 === "" && routes.ipv6 === "";
+  }
+
+  /** A local sandbox is given no network, so any route is a fault, wherever it leads. */
+  #strayRoute(family: "IPv4" | "IPv6"): Pending[] {
+    const { routes, isLocal } = this.setting;
+    const via = family === "IPv4" ? routes?.ipv4 : routes?.ipv6 || routes?.link;
+    return isLocal && via ? [known(broken(`it has an ${family} route, through ${via}`))] : [];
+  }
+
+  #concededIf(shortfall: EgressShortfall, pending: Pending): Pending {
+    const { keeping } = this.setting;
+    return keeping?.status === "partial" && keeping.concedes?.includes(shortfall)
+      ? excused(pending)
+      : pending;
+  }
+
+  async #atCanary(
+    trial: (canary: Site, addresses: readonly string[]) => Pending | Promise<Pending>,
+  ): Promise<Pending> {
+    const { canary } = this.setting;
+    return canary ? this.#at(canary.host, (addresses) => trial(canary, addresses)) : NO_CANARY;
+  }
+
+  async #at(
+    host: string,
+    trial: (addresses: [string, ...string[]]) => Pending | Promise<Pending>,
+  ): Promise<Pending> {
+    const { addresses, isOffLimits } = await this.#locate(host);
+    const [first, ...rest] = addresses;
+    if (first) return trial([first, ...rest]);
+    return isOffLimits
+      ? offLimits(host)
+      : known(unproven(`${host} does not resolve on this machine`));
+  }
+
+  #locate(host: string): Promise<Located> {
+    const located = this.#located.get(host) ?? locate(host, this.setting.signal);
+    this.#located.set(host, located);
+    return located;
+  }
+
+  #grants(site: Site): boolean {
+    const target = parseTarget(authorityOf(site));
+    return !(target instanceof Invalid) && this.#granted.covers({ kind: "egress", target });
+  }
+}

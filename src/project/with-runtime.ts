@@ -1,0 +1,61 @@
+import { Field } from "../document/field.js";
+import { childOf, type MapEntry } from "../document/node.js";
+import { SandpactError } from "../finding/error.js";
+import { SourceFile } from "../finding/place.js";
+import { didYouMean, listed, quote } from "../finding/words.js";
+import type { RuntimeName } from "../generated/types.js";
+import { withoutRuntimeSettings } from "../registry/inherit.js";
+import { type Template, withFields } from "../registry/template.js";
+import { RUNTIMES } from "../runtimes/index.js";
+import { runtimeOf } from "../runtimes/planned.js";
+
+export function runtimeNamed(text: string): RuntimeName {
+  const names = Object.keys(RUNTIMES) as RuntimeName[];
+  const name = names.find((each) => each === text.trim().toLowerCase());
+  if (name) return name;
+  throw new SandpactError(
+    "usage",
+    `there is no runtime ${quote(text)}${didYouMean(text, names) || `; there are ${listed(names)}`}`,
+  );
+}
+
+/**
+ * The same envelope on another runtime, less all that was chosen for the first. It keeps its gate,
+ * which is enough for probes, and never for real work.
+ */
+export function withRuntime(
+  template: Template,
+  runtime: RuntimeName,
+): { template: Template; notes: string[] } {
+  const { fields, envelope } = template;
+  const original = fields.get("runtime").value;
+  const stripped = fields.node && withoutRuntimeSettings(fields.node);
+  if (runtime === original || stripped?.kind !== "map") return { template, notes: [] };
+
+  const place = {
+    file: new SourceFile("--runtime", "--runtime", runtime),
+    start: 0,
+    end: runtime.length,
+  };
+  const entries = new Map<string, MapEntry>(stripped.entries);
+  entries.set("runtime", {
+    key: place,
+    node: { kind: "scalar", place, value: runtime, text: runtime },
+  });
+
+  const notes = [`It is written for ${original}, and its gate is for that runtime only.`];
+  const image = childOf(fields.node, "baseImage");
+  const { imageKind } = RUNTIMES[runtime];
+  if (image && imageKind !== "provider" && imageKind === runtimeOf(template)?.imageKind) {
+    entries.set("baseImage", { key: fields.get("baseImage").key, node: image });
+  } else if (image) {
+    notes.push(
+      `Its image ${fields.get("baseImage").get("source").value} gave way to the runtime's default.`,
+    );
+  }
+  if (fields.get("runtimeOptions").entries().length > 0)
+    notes.push("Its runtimeOptions were dropped.");
+  if (envelope.get("acceptedGaps").items().length > 0) notes.push("Its acceptedGaps were dropped.");
+  const moved = withFields(template, new Field({ ...stripped, entries }, fields.key));
+  return { template: { ...moved, isMoved: true }, notes };
+}

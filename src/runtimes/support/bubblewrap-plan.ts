@@ -1,0 +1,99 @@
+import { type HostPath, parseHostPath } from "../../envelope/host-path.js";
+import { Invalid } from "../../envelope/invalid.js";
+import { exposedBy } from "../../envelope/sensitive-paths.js";
+import { GUEST_HOME } from "../../registry/access.js";
+import { enforced, type FieldEnforcement, type Plan, partial, unsupported } from "../runtime.js";
+import type { Spec } from "../spec.js";
+import { type LocalOptions, localEnforcement, localOptions, OWN_MACHINE } from "./local-plan.js";
+
+/** The `baseImage.source` that means the host's own system folders, as leaving it out does. */
+const HOST_IMAGE = "host";
+
+/** What programs need in order to run. The rest of /etc stays out: it holds the host's secrets. */
+export const SYSTEM_FOLDERS = [
+  ...["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"],
+  ...["/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/ssl/certs"],
+  ...["/etc/ca-certificates", "/etc/pki/tls/certs", "/etc/pki/ca-trust"],
+];
+
+const GUEST_UID = 1000;
+
+/** What stands in for the files of the host's /etc that are left out. */
+export const ETC_FILES = {
+  passwd: `root:x:0:0::${GUEST_HOME}:/bin/sh\nsandbox:x:${GUEST_UID}:${GUEST_UID}::${GUEST_HOME}:/bin/sh\n`,
+  group: `root:x:0:\nsandbox:x:${GUEST_UID}:\n`,
+  hosts: "127.0.0.1 localhost sandbox\n::1 localhost\n",
+};
+
+export interface BubblewrapOptions extends LocalOptions {
+  /** bwrap's flags, less those that name paths on this machine. */
+  readonly args: readonly string[];
+  /** The root file system's folder, or else the host's folders that are bound read-only. */
+  readonly image: string | readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  readonly limits: Omit<Spec["compute"], "estimatedHourlyCost" | "diskMb">;
+}
+
+export function planBubblewrap(spec: Spec): Plan<BubblewrapOptions> {
+  const { cpu, memoryMb, maxProcesses, timeoutSeconds } = spec.compute;
+  const uid = String(spec.root ? 0 : GUEST_UID);
+  const byCgroup = partial("by a cgroup where this user may make one, and otherwise not at all");
+  return {
+    options: {
+      args: [
+        ...["--unshare-all", "--unshare-user", "--uid", uid, "--gid", uid, "--hostname", "sandbox"],
+        ...[
+          "--cap-drop",
+          "ALL",
+          ...spec.capabilities.flatMap((name) => ["--cap-add", `CAP_${name}`]),
+        ],
+        ...["--die-with-parent", "--new-session", "--clearenv", "--chdir", GUEST_HOME],
+      ],
+      image: rootFileSystem(spec) ? (spec.image?.source ?? "") : SYSTEM_FOLDERS,
+      env: {
+        PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+        HOME: GUEST_HOME,
+        ...spec.env,
+      },
+      limits: { cpu, memoryMb, maxProcesses, timeoutSeconds },
+      ...localOptions(spec),
+    },
+    enforcement: {
+      ...localEnforcement(spec),
+      image: imageKeeping(spec),
+      cpu: byCgroup,
+      memory: byCgroup,
+      processes: byCgroup,
+      timeout: enforced("sandpact kills it at its deadline, and the kernel does if sandpact dies"),
+      capabilities: enforced(
+        "all are dropped, and any that is added counts only in its own user namespace",
+      ),
+      root: enforced(
+        spec.root
+          ? "root in its own user namespace, and never on the host"
+          : "it runs as an ordinary user, and cannot gain privileges",
+      ),
+      disk: unsupported("its home and /tmp are folders on the host's disk, with no quota"),
+    },
+    price: OWN_MACHINE,
+  };
+}
+
+/** The folder that `baseImage` names; undefined for the host's system folders. */
+export function rootFileSystem({ image }: Spec): HostPath | Invalid | undefined {
+  return image && image.source !== HOST_IMAGE ? parseHostPath(image.source) : undefined;
+}
+
+function imageKeeping(spec: Spec): FieldEnforcement {
+  const path = rootFileSystem(spec);
+  if (!path) return enforced("the host's system folders, read-only");
+  if (path instanceof Invalid)
+    return unsupported(
+      `the image must be a root file system's folder, and its name ${path.reason}`,
+    );
+  const exposed = exposedBy(path);
+  if (exposed) return unsupported(`that folder as the image would expose ${exposed}`);
+  return spec.image?.digest
+    ? partial("a folder, read-only; its digest is not checked")
+    : enforced("that root file system, read-only");
+}

@@ -1,0 +1,35 @@
+import { SandpactError } from "../../../finding/error.js";
+import type { CreateRequest, Driver, Listed, Machine, Sandbox } from "../../driver.js";
+
+/** A provider's own calls. Each is handed a client that is known to be set up. */
+interface Cloud<Client> extends Pick<Driver, "createIntervalMs"> {
+  findClient(machine: Machine): Found<Client> | Promise<Found<Client>>;
+  create(client: Client, request: CreateRequest, machine: Machine): Promise<Sandbox>;
+  list(client: Client, filter: Parameters<Driver["list"]>[0]): Promise<Listed[]>;
+  destroy(client: Client, sandbox: Listed): Promise<void>;
+  readonly caveats?: readonly string[];
+}
+
+type Found<Client> = Client | { lacks: string[] };
+
+export function cloudDriver<Client extends object>(cloud: Cloud<Client>): Driver {
+  async function clientFor(machine: Machine): Promise<Client> {
+    const found = await cloud.findClient(machine);
+    if ("lacks" in found) throw new SandpactError("provider", found.lacks.join("; "));
+    return found;
+  }
+
+  return {
+    createIntervalMs: cloud.createIntervalMs,
+    async diagnose(machine) {
+      const found = await cloud.findClient(machine);
+      return { lacks: "lacks" in found ? found.lacks : [], caveats: cloud.caveats ?? [] };
+    },
+    async create(request, machine) {
+      const options = request.spec.options ?? machine.options;
+      return cloud.create(await clientFor({ ...machine, options }), request, machine);
+    },
+    list: async (filter, machine) => cloud.list(await clientFor(machine), filter),
+    destroy: async (sandbox, machine) => cloud.destroy(await clientFor(machine), sandbox),
+  };
+}

@@ -1,0 +1,44 @@
+import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { relative, resolve, sep } from "node:path";
+import type { HostPath } from "../../envelope/host-path.js";
+import { exposedByMount } from "../../envelope/sensitive-paths.js";
+import { isWithin } from "../../source/tree.js";
+import type { Machine } from "../driver.js";
+
+function realHome({ env }: Machine): string {
+  const home = env.HOME || homedir();
+  try {
+    return realpathSync(home);
+  } catch {
+    return resolve(home);
+  }
+}
+
+/** Where a path is if none of its own segments is a link. The root and the home are the user's own to link. */
+export function declaredLocation(
+  { base, up, segments }: HostPath,
+  root: string,
+  machine: Machine,
+): string {
+  const start = { "/": () => "/", "~": () => realHome(machine), ".": () => realpathSync(root) }[
+    base
+  ]();
+  return resolve(start, ...Array<string>(up).fill(".."), ...segments);
+}
+
+/** The forbidden-path rule for a real path, now that it is known where the home folder is. */
+export function exposedByRealPath(
+  path: string,
+  machine: Machine,
+  mode: "ro" | "rw" = "ro",
+): string | undefined {
+  const home = realHome(machine);
+  const from = (base: "/" | "~", folder: string) =>
+    exposedByMount({
+      mode,
+      path: { base, up: 0, segments: relative(folder, path).split(sep).filter(Boolean) },
+    });
+  if (isWithin(home, path)) return from("/", "/") ?? "the home folder, credentials included";
+  return from("/", "/") ?? (isWithin(path, home) ? from("~", home) : undefined);
+}

@@ -1,0 +1,30 @@
+import { expect, it } from "vitest";
+import type { Check } from "../generated/types.js";
+import { requireProof } from "./admit.js";
+
+const proxy = { guestPort: 1, refusals: () => [] };
+const checkOf = (check: string, verdict: Check["verdict"]): Check => ({
+  check,
+  verdict,
+  declared: "none",
+  observed: "seen",
+});
+
+it.each(["secrets", "mounts", "engine-sockets", "egress:name", "egress:dns", "egress:open"])(
+  "refuses an unproven %s, unless that is allowed",
+  (name) => {
+    const checks = [checkOf(name, "unproven")];
+    expect(() => requireProof("t", checks, { proxy })).toThrow(`${name}: seen`);
+    expect(requireProof("t", checks, { proxy }, true)).toEqual(checks);
+  },
+);
+
+it.each(["egress:allow:down.test", "egress:open", "memory"])("admits an unproven %s", (name) => {
+  expect(requireProof("t", [checkOf(name, "unproven")], {})).toEqual([]);
+});
+
+it("refuses a broken check whatever is allowed, unless it is optional", () => {
+  const check = checkOf("cpu", "broken");
+  expect(() => requireProof("t", [check], {}, true)).toThrow("breaks its template: cpu");
+  expect(requireProof("t", [{ ...check, optional: true }], {})).toEqual([]);
+});

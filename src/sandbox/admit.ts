@@ -1,0 +1,58 @@
+import { formatGrants } from "../envelope/grant.js";
+import { SandpactError } from "../finding/error.js";
+import { isError } from "../finding/finding.js";
+import { listed } from "../finding/words.js";
+import type { Check } from "../generated/types.js";
+import { refusal } from "../project/findings.js";
+import type { Prepared } from "../project/prepare.js";
+import type { Selected } from "../project/select.js";
+import { grantsOf } from "../registry/listed-grants.js";
+import type { Sandbox } from "../runtimes/driver.js";
+import { RUNTIMES } from "../runtimes/index.js";
+
+const refused = (message: string) => new SandpactError("refused", message);
+
+/** Real work needs more than a boot does: a gate of the user's own, for this very runtime. */
+export function requireApproval(prepared: Prepared, asWritten: Selected): void {
+  const { template, runtime, findings } = prepared;
+  const { id, builtIn } = template.folder;
+  if (findings.some(isError)) throw refusal(id, findings);
+  const { lacksForWork = "a tested way to carry a workspace and secrets" } = RUNTIMES[runtime];
+  if (!RUNTIMES[runtime].takesWork)
+    throw refused(`${runtime} can boot but not run real work: it lacks ${lacksForWork}`);
+
+  const grants = listed(formatGrants(grantsOf(template.granted)));
+  if (!grants) return;
+  if (builtIn) {
+    throw refused(
+      `the gate of the built-in ${id} is only an example, so nobody has approved ${grants}; extend it in your own registry, and gate that`,
+    );
+  }
+  if (runtime !== asWritten.template.fields.get("runtime").value)
+    throw refused(`the gate of ${id} does not approve ${grants} on ${runtime}`);
+}
+
+const OF_CLOSURE = /^(?:secrets|mounts|engine-sockets|egress:(?:name|address|port|dns|ipv6))$/;
+
+/** Throws unless the checks admit real work. It gives the doubts that the caller chose to allow. */
+export function requireProof(
+  id: string,
+  checks: readonly Check[],
+  { proxy }: Pick<Sandbox, "proxy">,
+  allowUnproven = false,
+): Check[] {
+  const show = (some: readonly Check[]) =>
+    some.map(({ check, observed }) => `${check}: ${observed}`).join("; ");
+  const broken = checks.filter(({ verdict, optional }) => verdict === "broken" && !optional);
+  if (broken.length > 0) throw refused(`the sandbox of ${id} breaks its template: ${show(broken)}`);
+
+  // Behind a local proxy, the check of open egress is that this machine stays out of reach.
+  const doubts = checks.filter(
+    ({ check, verdict }) =>
+      verdict === "unproven" && (OF_CLOSURE.test(check) || (proxy && check === "egress:open")),
+  );
+  if (doubts.length === 0 || allowUnproven) return doubts;
+  throw refused(
+    `the sandbox of ${id} is not proven closed, which only --allow-unproven accepts: ${show(doubts)}`,
+  );
+}

@@ -1,0 +1,43 @@
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { decode } from "../document/decode.js";
+import { parseEnvFile } from "../document/env-file.js";
+import { whyUnreadable } from "../document/read.js";
+import { SandpactError } from "../finding/error.js";
+import { listed } from "../finding/words.js";
+import type { Machine } from "../runtimes/driver.js";
+
+/** The value of each declared slot, and of nothing else. The file comes before the environment. */
+export function slotValues(
+  slots: readonly string[],
+  { machine, envFile, cwd = "." }: { machine: Machine; envFile?: string; cwd?: string },
+): Record<string, string> {
+  const inFile = envFile === undefined ? new Map() : readEnvFile(cwd, envFile);
+  const given = new Map<string, string | undefined>([...Object.entries(machine.env), ...inFile]);
+  // CI systems give a secret that a job may not have as an empty string, as does a failed export.
+  const missing = slots.filter((name) => !given.get(name));
+  if (missing.length > 0) {
+    const places = envFile === undefined ? [] : [envFile];
+    if (missing.some((name) => !inFile.has(name))) places.push("the environment");
+    const where = listed(places, "or");
+    throw new SandpactError("refused", `there is no value for ${listed(missing)} in ${where}`);
+  }
+  return Object.fromEntries(slots.map((name) => [name, given.get(name) ?? ""]));
+}
+
+function readEnvFile(cwd: string, path: string): Map<string, string | undefined> {
+  const { text, fault: undecoded } = decode(bytesIn(cwd, path));
+  const { variables, fault: unparsed } = parseEnvFile(text, "sandpact");
+  const fault = undecoded ?? unparsed;
+  if (!fault) return new Map(variables.map(({ name, value }) => [name, value]));
+  const line = text.slice(0, fault.offset).split("\n").length;
+  throw new SandpactError("usage", `${path}:${line}: ${fault.message}`);
+}
+
+function bytesIn(cwd: string, path: string): Buffer {
+  try {
+    return readFileSync(resolve(cwd, path));
+  } catch (error) {
+    throw new SandpactError("usage", `${path} cannot be read: ${whyUnreadable(error)}`);
+  }
+}
