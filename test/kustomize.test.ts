@@ -314,6 +314,13 @@ describe("diff", () => {
     },
   );
 
+  test.each(["Component", ""])("builds a kustomization of the kind %j alone too", async (kind) => {
+    const files = overlay({ kind, patches: [operations({ name: "web" }, HOST_PID)] });
+    expect((await new PullRequest(BASE).write(files).diff()).widened).toEqual([
+      "null host:pid unapproved",
+    ]);
+  });
+
   test("fails a policy that is left out of the resources", async () => {
     const files = { "base/kustomization.yaml": yaml({ resources: ["web.yaml"] }) };
     const { widened } = await new PullRequest(BASE, CLOSED_POLICY).write(files).diff();
@@ -373,6 +380,7 @@ describe("audit", () => {
     ["remove /a/b", { patches: [operations({ name: "web" }, { op: "remove", path: "/a/b" })] }],
     ["patches.target.name=(a+)+b", { patches: [operations({ name: "(a+)+b" })] }],
     ["patches.options", { patches: [{ patch: ofPod({}), options: { allowKindChange: true } }] }],
+    ["patches.Target", { patches: [{ patch: ofPod({}), Target: { kind: "Pod" } }] }],
     ["labels.fields", { labels: [{ fields: [{ path: "spec" }] }] }],
     ...["helmCharts", "replacements", "transformers", "generators", "openapi", "patchez"].map(
       (key): [string, object] => [key, { [key]: ["x"] }],

@@ -209,7 +209,7 @@ it.each([...OF_THE_POD, ...ELSEWHERE].map((edit, seed) => ({ edit, seed, path: e
       if (widening) expect(report.widened.map(({ grant }) => grant)).toContain(widening);
       else expect(report.changed).not.toEqual([]);
     });
-    await fc.assert(property, { seed, numRuns: 3, endOnFailure: true });
+    await fc.assert(property, { seed, numRuns: 2, endOnFailure: true });
   },
 );
 

@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 import { isGitTop } from "../../source/ancestors.js";
 import type { Tree } from "../../source/tree.js";
 import { Build } from "../kustomize/build.js";
-import { isComponent, KUSTOMIZATION_FILES, readKustomization } from "../kustomize/kustomization.js";
+import { KUSTOMIZATION_FILES, readKustomization } from "../kustomize/kustomization.js";
 import type { ReadContext } from "../sandbox.js";
 import { filesUnder } from "../walk.js";
 import { isManifestName, type Manifest, readManifest } from "./manifest.js";
@@ -112,7 +112,7 @@ export class Repository {
     const paths = this.#paths();
     const builds = paths.flatMap((path) => {
       const kustomization = readKustomization(tree, path);
-      return kustomization && !isComponent(kustomization) ? this.buildOf(kustomization) : [];
+      return kustomization ? this.buildOf(kustomization) : [];
     });
     const users = new Map<string, Build[]>();
     for (const build of builds)

@@ -79,9 +79,7 @@ export class Build {
     const trail = [...outer, file.path];
     const top = this.#tally.read(root);
     const list = (...keys: string[]) => keys.flatMap((key) => top.get(key).items());
-    for (const [key, setting] of top.entries()) {
-      if (![APPLIED, GRANT_NOTHING].some((keys) => keys.includes(key))) this.#skip(setting);
-    }
+    this.#skipAllBut(top, [...APPLIED, ...GRANT_NOTHING]);
     for (const entry of list("resources", "bases")) this.#gather(entry, trail);
     for (const entry of list("components")) {
       const component = this.#kustomizationAt(entry, trail);
@@ -103,11 +101,15 @@ export class Build {
       const templates = entry.get("includeTemplates").flag();
       const selectors = entry.get("includeSelectors").flag();
       this.#transform(entry, marked("labels", entry.get("pairs"), { templates, selectors }));
-      this.#skip(entry.get("fields"));
+      this.#skipAllBut(entry, ["pairs", "includeTemplates", "includeSelectors"]);
     }
     const [labels, notes] = [top.get("commonLabels"), top.get("commonAnnotations")];
     this.#transform(labels, marked("labels", labels, { selectors: true }));
     this.#transform(notes, marked("annotations", notes, { templates: true }));
+  }
+
+  #skipAllBut(map: Setting, known: readonly string[]): void {
+    for (const [key, setting] of map.entries()) if (!known.includes(key)) this.#skip(setting);
   }
 
   #skip(
@@ -191,13 +193,7 @@ export class Build {
     const [inline, target] = [entry.get("patch"), entry.get("target")];
     const matches = target.isGiven ? targetOf(target) : undefined;
     this.#patch(inline.or(entry.get("path")), inline.isGiven, matches);
-    if (
-      entry
-        .get("options")
-        .entries()
-        .some(([, option]) => option.flag())
-    )
-      this.#skip(entry.get("options"));
+    this.#skipAllBut(entry, ["patch", "path", "target"]);
   }
 
   #patch(setting: Setting, isInline: boolean, target?: Matcher): void {
@@ -212,13 +208,18 @@ export class Build {
         matches(resource) ? this.#patched(resource, patch) : resource,
       );
       isUsed ||= found;
-      // A generator's output is not made here, and a target may select nothing.
-      if (found || target || /^(?:ConfigMap|Secret)$/.test(textAt(patch, "kind") ?? "")) continue;
+      if (found || target || this.#mayMiss(patch)) continue;
       const name = [textAt(patch, "kind"), textAt(patch, "metadata", "name")].join("/");
       this.#tally.unresolved(`patch of ${name}`, patch.place, "since no such resource is read");
     }
     // A patch that is never applied may be a manifest in its own right.
     if (manifest) (isUsed ? this.patches : this.settings).add(manifest.file.path);
+  }
+
+  /** A generator's output is not made here, and a component that is built alone lacks what it is for. */
+  #mayMiss(patch: Node): boolean {
+    const isAlone = textAt(this.kustomization.documents[0], "kind") === "Component";
+    return isAlone || /^(?:ConfigMap|Secret)$/.test(textAt(patch, "kind") ?? "");
   }
 
   #patched(resource: Resource, patch: Node): Resource {

@@ -6,7 +6,7 @@ import { Repository } from "../kubernetes/repository.js";
 import { isDeployed } from "../kubernetes/resource.js";
 import { inputsOf, sandboxOf } from "../kubernetes/sandbox-of.js";
 import type { NativeFormat, NativeSandbox } from "../sandbox.js";
-import { isComponent, KUSTOMIZATION_FILES, readKustomization } from "./kustomization.js";
+import { KUSTOMIZATION_FILES, readKustomization } from "./kustomization.js";
 
 /** A kustomization's sandboxes are its pods as they are built. Each pod's own file is still read. */
 export const kustomizeFormat: NativeFormat = {
@@ -15,10 +15,7 @@ export const kustomizeFormat: NativeFormat = {
   read(path, context) {
     const kustomization = readKustomization(context.tree, path);
     if (!kustomization) return undefined;
-    const { file, problems } = kustomization;
-    // A component is read where it is used.
-    if (isComponent(kustomization)) return { file, sandboxes: [], problems, parts: [] };
-
+    const { file } = kustomization;
     const repository = Repository.of(context);
     const build = repository.buildOf(kustomization);
     const pods = build.resources.flatMap((each) => (isDeployed(each) && podOf(each)) || []);

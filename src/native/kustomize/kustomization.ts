@@ -13,16 +13,13 @@ export function readKustomization(tree: Tree, path: string): Manifest | undefine
   if (!KUSTOMIZATION_FILES.includes(basename(path))) return undefined;
   const manifest = parseManifest(tree, path);
   const [top, another] = manifest.documents;
-  const isOwnKind = ["Kustomization", "Component"].includes(textAt(top, "kind") ?? "Kustomization");
+  const isOwnKind = ["Kustomization", "Component"].includes(textAt(top, "kind") || "Kustomization");
   if (!isOwnKind || textAt(top, "apiVersion")?.includes("fluxcd.io")) return undefined;
   if (!another) return manifest;
   const message = "a kustomization is one document, and this file holds several";
   const problem = { at: another.place, message, help: "Move this one to a file of its own." };
   return { ...manifest, problems: [...manifest.problems, problem] };
 }
-
-export const isComponent = ({ documents: [top] }: Manifest): boolean =>
-  textAt(top, "kind") === "Component";
 
 /** Parses a patch that is written inside a kustomization, with places in that file. */
 export function parseInline(scalar: Node): Pick<Manifest, "documents" | "problems"> {
