@@ -1,7 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { compose } from "./support/auditing.js";
 import { sandpact } from "./support/cli.js";
-import { egressTo, folderWith, gatedFiles, gateFile, templateFiles } from "./support/files.js";
+import {
+  egressTo,
+  type Files,
+  folderWith,
+  gatedFiles,
+  gateFile,
+  templateFiles,
+} from "./support/files.js";
 import { PullRequest, QUIET } from "./support/pull-request.js";
 
 const POLICY = "policy: { grants: [egress:a.test] }\n";
@@ -115,7 +122,7 @@ describe("nothing leaves the policy", () => {
 });
 
 describe("a templates folder that holds no template", () => {
-  const FOREIGN = [
+  const FOREIGN: Files[] = [
     { "templates/emails/welcome.html": "hello", "templates/emails/template.html": "hello" },
     { "templates/mail/template.json": '{ "id": "mail", "subject": "Hello" }' },
     { "templates/app/template.yaml": "apiVersion: backstage.io/v1\nkind: Template\n" },
