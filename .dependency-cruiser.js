@@ -21,7 +21,7 @@ const layers = [
   ["envelope/", "finding/"],
   ["work.ts"],
   ["resolved-template.ts", "options.ts"],
-  ["generated/", "package.ts"],
+  ["generated/", "package.ts", "guest.d.ts"],
 ];
 
 const inside = (names) => `^src/(${names.join("|")})`;

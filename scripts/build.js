@@ -35,6 +35,16 @@ const keptApart = {
   },
 };
 
+/** `import script from "../guest/name.sh?raw"` gives the file's text. */
+const rawText = {
+  name: "raw-text",
+  setup(build) {
+    build.onLoad({ filter: /[\\/]guest[\\/]/ }, ({ path, suffix }) =>
+      suffix === "?raw" ? { contents: readFileSync(path), loader: "text" } : undefined,
+    );
+  },
+};
+
 /** Leaves one command in the list of commands, and so the others' code out of the bundle. */
 const onlyValidate = {
   name: "only-validate",
@@ -55,7 +65,7 @@ async function bundle(entryPoints, { plugins = [], define = {}, minify = false }
     entryPoints,
     outdir: "dist",
     outExtension: { ".js": ".cjs" },
-    plugins: [keptApart, ...plugins],
+    plugins: [keptApart, rawText, ...plugins],
     bundle: true,
     platform: "node",
     target: "node20.19",

@@ -30,7 +30,7 @@ if (!Object.keys(devDependencies).every((name) => existsSync(join(root, "node_mo
   run("npm", ["ci", ...flags], { shell: process.platform === "win32" });
 }
 
-const inputs = ["bin", "src", "schema", "scripts", "package.json", "package-lock.json"];
+const inputs = ["bin", "guest", "src", "schema", "scripts", "package.json", "package-lock.json"];
 const builtAt = modifiedAt(join(root, "dist/index.js"));
 const isStale = inputs.some((input) => modifiedAt(join(root, input)) > builtAt);
 if (isStale || process.argv.includes("--force")) {

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
-import { thisProcess } from "../src/sandbox/ownership.js";
+import { thisProcess } from "../src/host/process.js";
 import { processesWith, wrapped } from "./support/booting.js";
 import { BUBBLEWRAP_LACK } from "./support/bubblewrap.js";
 import { BIN, execute } from "./support/cli.js";

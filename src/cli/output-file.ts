@@ -1,16 +1,9 @@
 import { accessSync, constants, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import { codeOf, messageOf, SandpactError } from "../finding/error.js";
+import { whyUnreadable } from "../document/read.js";
+import { codeOf, SandpactError } from "../finding/error.js";
 import { CONFIG_FILES, TEMPLATE_FILES } from "../registry/layout.js";
 import type { Context } from "./context.js";
-
-const CAUSES: Readonly<Record<string, string>> = {
-  ENOENT: "its folder does not exist",
-  ENOTDIR: "a part of its path is not a folder",
-  EACCES: "permission is denied",
-  EROFS: "its file system is read-only",
-  ENOSPC: "there is no space left",
-};
 
 const isInput = (name: string) =>
   [...TEMPLATE_FILES, ...CONFIG_FILES].includes(name) || name.startsWith("trust-gate-");
@@ -44,7 +37,7 @@ export class OutputFile {
     try {
       action();
     } catch (error) {
-      const cause = CAUSES[codeOf(error) ?? ""] ?? messageOf(error);
+      const cause = codeOf(error) === "ENOENT" ? "its folder does not exist" : whyUnreadable(error);
       throw new SandpactError("usage", `--output cannot write "${this.name}": ${cause}`);
     }
   }

@@ -33,6 +33,9 @@ const READ_ERRORS: Readonly<Record<string, string>> = {
   ELOOP: "it is a link that leads back to itself",
   ENOTDIR: "a part of its path is not a folder",
   EACCES: "permission is denied",
+  EEXIST: "it exists already",
+  ENOSPC: "there is no space left on its disk",
+  EROFS: "its file system is read-only",
 };
 
 /** Why a tree could not read a path, without the absolute path that Node's own message has. */

@@ -1,74 +1,72 @@
-import { spawnSync } from "node:child_process";
+import { type StdioOptions, spawn, spawnSync } from "node:child_process";
+import { devNull } from "node:os";
 import { SandpactError } from "../finding/error.js";
-import { quote, shellWord } from "../finding/words.js";
 
-function spawnGit(cwd: string, args: readonly string[], input?: string) {
-  // A replace ref could make the base look like the change, and a monitor is a program to run.
+/** Which repository a git command works on, and with which settings. */
+export interface Git {
+  readonly cwd: string;
+  readonly env?: NodeJS.ProcessEnv;
+}
+
+export const settings = (pairs: readonly string[]) => pairs.flatMap((pair) => ["-c", pair]);
+
+/** Every git that sandpact starts gets these, since a repository's files are not trusted. */
+const HARDENING = [
+  // A replace ref could make the base look like the change.
+  "--no-replace-objects",
+  // Each of these would start a program.
+  ...settings(["core.fsmonitor=", "maintenance.auto=0"]),
   // A committed folder that looks like a bare repository could bring a base of its own.
-  const settings = ["-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit"];
-  const result = spawnSync("git", ["--no-replace-objects", ...settings, ...args], {
+  ...settings(["safe.bareRepository=explicit"]),
+];
+
+/** Only a command that writes runs hooks, and one that reads may be asked where they are. */
+const NO_HOOKS = settings([`core.hooksPath=${devNull}`]);
+
+/** For a command that only reads. */
+export function spawnGitSync({ cwd, env }: Git, args: readonly string[], input?: string) {
+  return spawnSync("git", [...HARDENING, ...args], { cwd, env, input, maxBuffer: Infinity });
+}
+
+export function spawnGit({ cwd, env }: Git, args: readonly string[], output?: number) {
+  const stdio: StdioOptions = ["pipe", output ?? "pipe", "pipe"];
+  // Detached, so that a Ctrl-C does not cut short a patch or a merge.
+  const child = spawn("git", [...HARDENING, ...NO_HOOKS, ...args], {
     cwd,
-    input,
-    maxBuffer: Infinity,
+    env,
+    stdio,
+    detached: true,
   });
+  let stderr = "";
+  child.stderr?.on("data", (chunk) => {
+    stderr = (stderr + chunk).slice(-4000);
+  });
+  const ended = new Promise<{ ok: boolean; stderr: string }>((resolve) => {
+    child.on("error", (error) => resolve({ ok: false, stderr: error.message }));
+    child.on("close", (status, signal) => {
+      resolve({ ok: status === 0, stderr: signal ? `git ended with ${signal}` : stderr.trim() });
+    });
+  });
+  return { child, ended };
+}
+
+function readGit(cwd: string, args: readonly string[], input?: string) {
+  const result = spawnGitSync({ cwd }, args, input);
   if (result.error) throw new SandpactError("usage", `git cannot be run: ${result.error.message}`);
   return result;
 }
 
 /** Runs a git command that only reads. Undefined if git says no. */
 export function git(cwd: string, args: readonly string[], input?: string): Buffer | undefined {
-  const { status, stdout } = spawnGit(cwd, args, input);
+  const { status, stdout } = readGit(cwd, args, input);
   return status === 0 ? stdout : undefined;
 }
 
 /** The output of a git command that must succeed. `need` says what it is for, should git refuse. */
 export function gitOutput(cwd: string, args: readonly string[], need: string): string {
-  const { status, stdout, stderr } = spawnGit(cwd, args, "");
+  const { status, stdout, stderr } = readGit(cwd, args, "");
   if (status === 0) return stdout.toString();
   // git also refuses a repository that another user owns, as is common in a CI container.
   const [reason] = stderr.toString().split("\n");
   throw new SandpactError("usage", `${need}, but git says: ${reason}`);
-}
-
-function gitLine(cwd: string, ...args: string[]): string | undefined {
-  return git(cwd, args)?.toString().trim();
-}
-
-/** The commit at which HEAD left `ref`. */
-export function mergeBase(cwd: string, ref: string): string {
-  const need = "--base needs a git repository";
-  if (gitOutput(cwd, ["rev-parse", "--is-shallow-repository"], need).trim() === "true") {
-    // Its cut history can hide the true merge base, and offer an older one with a looser policy.
-    const fix = "run `git fetch --unshallow`, or check out with fetch-depth: 0";
-    throw new SandpactError(
-      "usage",
-      `this is a shallow clone, so the merge base cannot be trusted; ${fix}`,
-    );
-  }
-  const commit = gitLine(
-    cwd,
-    "rev-parse",
-    "--verify",
-    "--quiet",
-    "--end-of-options",
-    `${ref}^{commit}`,
-  );
-  if (!commit)
-    throw new SandpactError("usage", `git does not know ${quote(ref)}; ${howToFetch(ref)}`);
-  const base = gitLine(cwd, "merge-base", commit, "HEAD");
-  if (!base)
-    throw new SandpactError(
-      "usage",
-      `HEAD and ${quote(ref)} share no commit; fetch the branch that this one started from`,
-    );
-  return base;
-}
-
-function howToFetch(ref: string): string {
-  if (/^[\da-f]{40,}$/.test(ref)) return `run \`git fetch origin ${ref}\``;
-  const branch = ref.replace(/^(?:refs\/(?:heads|remotes)\/)?(?:origin\/)?/, "");
-  if (!/^\w[^\s~^:?*[\\]*$/.test(branch))
-    return "name a branch or a commit, and run `git fetch origin`";
-  const refspec = shellWord(`${branch}:refs/remotes/origin/${branch}`);
-  return `run \`git fetch origin ${refspec}\` and use origin/${branch}`;
 }

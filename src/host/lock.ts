@@ -1,7 +1,7 @@
 import { readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { codeOf, SandpactError } from "../finding/error.js";
-import { isAbandoned, thisProcess } from "../sandbox/ownership.js";
+import { isGone, orEmpty, thisProcess } from "./process.js";
 
 const PAUSE_MS = 50;
 const LONGEST_WAIT_MS = 120_000;
@@ -27,10 +27,14 @@ function take(path: string): boolean {
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
   }
+  const holder = () => orEmpty(() => readlinkSync(path));
+  // Two waiters may find the same dead holder, and the second must not remove the first's new lock.
+  const turn = `${path}.stale`;
+  if (!isGone(holder()) || !take(turn)) return false;
   try {
-    if (isAbandoned({ process: readlinkSync(path) })) rmSync(path);
-  } catch (error) {
-    if (codeOf(error) !== "ENOENT") throw error;
+    if (isGone(holder())) rmSync(path, { force: true });
+  } finally {
+    rmSync(turn, { force: true });
   }
   return false;
 }

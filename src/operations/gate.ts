@@ -1,4 +1,3 @@
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { whyUnreadable } from "../document/read.js";
 import { formatGrants } from "../envelope/grant.js";
@@ -6,6 +5,7 @@ import { SandpactError } from "../finding/error.js";
 import { isError } from "../finding/finding.js";
 import { printableLines } from "../finding/printable.js";
 import type { Finding, GateReport } from "../generated/types.js";
+import { createFile } from "../host/write.js";
 import { gateUnapproved } from "../lint/rules/gate-unapproved.js";
 import type { Options } from "../options.js";
 import { findingsOf, refusal } from "../project/findings.js";
@@ -57,7 +57,7 @@ export async function draftGate(reference: string, options: Options): Promise<Ga
       approvedBy: "",
       reason,
     });
-    writeFileSync(path, text, { flag: "wx" });
+    createFile(path, text);
   } catch (error) {
     throw new SandpactError("usage", `${file} cannot be written: ${whyUnreadable(error)}`);
   }

@@ -1,16 +1,11 @@
-import { type StdioOptions, spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
-import { devNull } from "node:os";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { SandpactError } from "../finding/error.js";
+import { type Git as HostGit, spawnGit } from "../host/git.js";
 import { textOf } from "./names.js";
 
-/** Which repository a git command works on, and with which settings. */
-export interface Git {
-  readonly cwd: string;
-  readonly env: NodeJS.ProcessEnv;
-}
+export type Git = Required<HostGit>;
 
 interface Streams {
   readonly input?: string | Buffer | AsyncIterable<Uint8Array | string>;
@@ -19,10 +14,6 @@ interface Streams {
 }
 
 export const IDENTITY = { name: "sandpact", email: "sandpact@localhost" };
-
-const NOTHING_RUNS = [`core.hooksPath=${devNull}`, "core.fsmonitor=false", "maintenance.auto=0"];
-
-export const settings = (pairs: readonly string[]) => pairs.flatMap((pair) => ["-c", pair]);
 
 /** The user's own repository, with their settings but none of their hooks. */
 export function userGit(cwd: string): Git {
@@ -47,24 +38,6 @@ export async function withoutFilters(git: Git): Promise<Git> {
 export async function filterKeys(git: Git): Promise<string[]> {
   const args = ["config", "-z", "--name-only", "--get-regexp", "^filter\\."];
   return splitNul((await tryGit(git, args)).stdout);
-}
-
-export function spawnGit({ cwd, env }: Git, args: readonly string[], output?: number) {
-  const argv = ["--no-replace-objects", ...settings(NOTHING_RUNS), ...args];
-  const stdio: StdioOptions = ["pipe", output ?? "pipe", "pipe"];
-  // Detached, so that a Ctrl-C does not cut short a patch or a merge.
-  const child = spawn("git", argv, { cwd, env, stdio, detached: true });
-  let stderr = "";
-  child.stderr?.on("data", (chunk) => {
-    stderr = (stderr + chunk).slice(-4000);
-  });
-  const ended = new Promise<{ ok: boolean; stderr: string }>((resolve) => {
-    child.on("error", (error) => resolve({ ok: false, stderr: error.message }));
-    child.on("close", (status, signal) => {
-      resolve({ ok: status === 0, stderr: signal ? `git ended with ${signal}` : stderr.trim() });
-    });
-  });
-  return { child, ended };
 }
 
 /** Its output has one character for each byte, since a file's name need not be UTF-8. */

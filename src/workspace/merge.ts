@@ -1,4 +1,5 @@
 import { SandpactError } from "../finding/error.js";
+import { settings } from "../host/git.js";
 import { allOrNothing } from "./all-or-nothing.js";
 import { isAncestor } from "./branch.js";
 import { currentBranch, resolveBase } from "./checkout.js";
@@ -7,7 +8,6 @@ import {
   type Git,
   IDENTITY,
   runGit,
-  settings,
   splitNul,
   tryGit,
   userGit,

@@ -3,8 +3,9 @@ import { basename, dirname, join, posix, relative, resolve, sep } from "node:pat
 import { PassThrough } from "node:stream";
 import { SandpactError } from "../finding/error.js";
 import { quote } from "../finding/words.js";
+import { spawnGit } from "../host/git.js";
 import { type Checkout, currentBranch, resolveBase, uncommittedPaths } from "./checkout.js";
-import { type Git, gitFailure, spawnGit, splitNul, tryGit } from "./git.js";
+import { type Git, gitFailure, splitNul, tryGit } from "./git.js";
 import { isGitFolder, noteOn, pathIn, rawOf, staysInside } from "./names.js";
 import { asGuestGit, createStore, emptyTree, MODE, readTree, storeIn, type Tree } from "./store.js";
 import { type Exec, inGuest } from "./transport.js";

@@ -1,7 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import type { DiffReport, OtherChange } from "../../generated/types.js";
-import { mergeBase } from "../../host/git.js";
 import { Linter } from "../../lint/linter.js";
 import { type FoundFile, findNativeFiles, readNativeFiles } from "../../native/discover.js";
 import { filesUnder } from "../../native/walk.js";
@@ -14,6 +13,7 @@ import { Project } from "../../registry/project.js";
 import { commitTree, withSubmodules } from "../../source/commit.js";
 import { differs } from "../../source/differs.js";
 import type { GitTree } from "../../source/git-tree.js";
+import { mergeBase } from "../../source/merge-base.js";
 import { withPathsFrom } from "../../source/overlay.js";
 import { Tracking } from "../../source/tracking.js";
 import { isWithin, labelOf, type Tree } from "../../source/tree.js";

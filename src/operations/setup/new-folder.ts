@@ -1,8 +1,9 @@
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { whyUnreadable } from "../../document/read.js";
-import { SandpactError } from "../../finding/error.js";
+import { codeOf, SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
+import { holdSignals } from "../../host/signals.js";
 import { ARCHIVE, DEFAULT_REGISTRY } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
 import { labelOf } from "../../source/tree.js";
@@ -24,24 +25,26 @@ export function newFolderFor(project: Project, id: string, remedy: string): stri
   return folder;
 }
 
-/** Makes the folder and has it filled. If that fails, no folder is left behind. */
+/** Makes the folder and has it filled. If that fails, no folder is left, and a signal waits for it. */
 export async function inNewFolder<Result>(
   { tree }: Project,
   folder: string,
   fill: () => Promise<Result>,
 ): Promise<Result> {
+  const release = holdSignals();
+  let isMade = false;
   try {
     mkdirSync(dirname(folder), { recursive: true });
     mkdirSync(folder);
-  } catch (error) {
-    const message = `${labelOf(tree, folder)} cannot be made: ${whyUnreadable(error)}`;
-    throw new SandpactError("usage", message);
-  }
-  try {
+    isMade = true;
     return await fill();
   } catch (error) {
-    rmSync(folder, { recursive: true });
-    throw error;
+    if (isMade) rmSync(folder, { recursive: true });
+    if (error instanceof SandpactError || !codeOf(error)) throw error;
+    const message = `${labelOf(tree, folder)} cannot be made: ${whyUnreadable(error)}`;
+    throw new SandpactError("usage", message);
+  } finally {
+    release();
   }
 }
 

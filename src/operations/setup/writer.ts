@@ -1,9 +1,9 @@
-import { lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { whyUnreadable } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
 import type { FileChange } from "../../generated/types.js";
-import { replaceFile } from "../../host/write.js";
+import { createFile, replaceFile } from "../../host/write.js";
 import { labelOf, type Tree } from "../../source/tree.js";
 
 /** Writes the files of a set-up, and remembers what became of each. */
@@ -18,7 +18,7 @@ export class Writer {
   /** A file that is there already is kept as it is. */
   create(path: string, content: string | Buffer, mode?: number): void {
     if (this.tree.kind(path)) this.keep(path);
-    else this.#write(path, "created", () => writeFileSync(path, content, { flag: "wx", mode }));
+    else this.#write(path, "created", () => createFile(path, content, mode));
   }
 
   /** A link is not written through, since it may lead to any file of the user's. */

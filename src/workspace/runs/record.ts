@@ -1,8 +1,9 @@
-import { lstatSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { codeOf, messageOf, SandpactError } from "../../finding/error.js";
 import { validate } from "../../generated/run-record.js";
 import type { RunRecord } from "../../generated/types.js";
+import { replaceFile } from "../../host/write.js";
 
 const FORMAT_VERSION = 1;
 const RECORD_FILE = "run.json";
@@ -23,8 +24,7 @@ export function writeRecord(folder: string, run: NewRun): void {
   };
   if (!validate(record)) throw new Error(`the record of run ${run.id} is invalid: ${firstFault()}`);
   const path = join(folder, RECORD_FILE);
-  writeFileSync(`${path}.part`, `${JSON.stringify(record, null, 2)}\n`, { flush: true });
-  renameSync(`${path}.part`, path);
+  replaceFile(path, `${JSON.stringify(record, null, 2)}\n`);
 }
 
 /** The record, with `patch` as a whole path. */
