@@ -4,7 +4,7 @@ import { stringify } from "yaml";
 export const yaml = (...documents: object[]): string =>
   documents.map((each) => stringify(each, { aliasDuplicateObjects: false })).join("---\n");
 
-export const CLOSED = { runAsNonRoot: true, capabilities: { drop: ["ALL"] } };
+const CLOSED = { runAsNonRoot: true, capabilities: { drop: ["ALL"] } };
 
 /** A pod that grants nothing but its default egress. */
 export const podTemplate = (spec = {}, container = {}) => ({
