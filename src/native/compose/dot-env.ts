@@ -6,6 +6,7 @@ import { isTrue } from "../docker/options.js";
 import type { Expanded, Lookup } from "../docker/variables.js";
 
 export const DOT_ENV = ".env";
+const MOST_LAYERS = 64;
 
 /** The variables of some env files, of which the later wins, under those that were read before. */
 export function variablesIn(paths: readonly string[], files: Files, outer?: Lookup): Lookup {
@@ -40,18 +41,15 @@ export function choiceIn(path: string, files: Files): Choice | undefined {
   const value = variables(name);
   const list = value ? (value.text ?? `\${${name}}`) : "";
   if (list === "" && !read.isBroken) return undefined;
-  const layers = list
-    .split(variables("COMPOSE_PATH_SEPARATOR")?.text || ":")
-    .filter(Boolean)
-    .map((text) => ({
-      text,
-      variables: value?.variables.filter((each) => !variables(each)) ?? [],
-      defaulted: [],
-      path: files.locate(dirname(path), text),
-    }));
-  return {
-    at: unquoted(read.file, Math.max(0, read.file.text.lastIndexOf(name))),
-    variables,
-    layers,
-  };
+  const at = unquoted(read.file, Math.max(0, read.file.text.lastIndexOf(name)));
+  const names = list.split(variables("COMPOSE_PATH_SEPARATOR")?.text || ":").filter(Boolean);
+  if (names.length > MOST_LAYERS) {
+    const message = `${name} has more than ${MOST_LAYERS} files, and the rest are not read`;
+    files.problems.push({ at, message });
+  }
+  const ofHost = value?.variables.filter((each) => !variables(each)) ?? [];
+  const layers = names.slice(0, MOST_LAYERS).map((text) => {
+    return { text, variables: ofHost, defaulted: [], path: files.locate(dirname(path), text) };
+  });
+  return { at, variables, layers };
 }

@@ -9,7 +9,7 @@ const inOrder = (permissions: string) =>
   [...EVERY_PERMISSION].filter((each) => permissions.includes(each)).join("");
 
 /** The host may set a variable to any device, so each counts as one more. */
-export function grantDevice(container: Container, setting: Setting, name: string): void {
+function grantDevice(container: Container, setting: Setting, name: string): void {
   for (const value of [name, ...setting.defaulted.map((each) => `\${${each}}`)])
     container.host("device", setting, value);
 }

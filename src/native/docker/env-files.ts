@@ -15,7 +15,7 @@ export function lookupIn(variables: readonly EnvVariable[], outer?: Lookup): Loo
   const lookup: Lookup = (name) => outer?.(name) ?? own.get(name);
   for (const { name, value, isLiteral } of variables) {
     if (value === undefined) continue;
-    const expanded = composeVariables(isLiteral ? "" : value, lookup);
+    const expanded = composeVariables(isLiteral ? "" : value, lookup, { takesAlternatives: false });
     const isSecret =
       isSecretName(name) || findSecrets(value).length + findAssignedSecrets(value).length > 0;
     if (isSecret)

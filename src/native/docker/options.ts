@@ -1,7 +1,6 @@
 import type { EnvDialect } from "../../document/env-file.js";
 import type { LimitName } from "../../envelope/envelope.js";
 import type { Container, Setting } from "./container.js";
-import { grantDevice } from "./devices.js";
 import { parseMount, parseVolume } from "./mount-spec.js";
 import { splitOnce } from "./nodes.js";
 
@@ -108,7 +107,7 @@ export const securityOpt = deciding((container, setting) => {
 export const runtime = deciding((container, setting) => {
   if (/runsc|gvisor/.test(setting.text)) container.protect("gvisor", true, setting);
   if (/kata/.test(setting.text)) container.protect("kata", true, setting);
-  if (setting.text === "nvidia") grantDevice(container, setting, "runtime=nvidia");
+  if (setting.text === "nvidia") container.host("device", setting, "runtime=nvidia");
   else if (!/^(?:runc|crun|runsc|kata(?:-\w+)?)$/.test(setting.text))
     container.unresolved(`runtime:${setting.text}`, setting, "the runtime is not known");
 });

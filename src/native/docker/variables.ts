@@ -37,6 +37,8 @@ class Expansion {
 
   #textLeft = MOST_TEXT_FROM_FILES;
 
+  constructor(private readonly takesAlternatives = false) {}
+
   hostVariable(name: string, fallback?: string): string {
     if (HOMES.includes(name)) return `\${${name}}`;
     return fallback === undefined ? this.#unknown(name) : this.#took(name, fallback);
@@ -49,7 +51,7 @@ class Expansion {
   composeVariable(lookup: Lookup, { name, operator, marks }: Reference, inside: string): string {
     // Every host sets HOME, and the host comes before any file.
     const value = name === "HOME" ? undefined : lookup(name);
-    if (!value) return this.hostVariable(name, /[-+]/.test(operator) ? inside : undefined);
+    if (!value) return this.hostVariable(name, this.#fallback(operator, inside));
     const isSet = value.text !== "" || !operator.startsWith(":");
     if (operator.endsWith(isSet ? "+" : "-")) return this.#took(name, inside);
     // The default is not used, and so neither are the variables in it.
@@ -60,6 +62,11 @@ class Expansion {
     if (!fits || value.text === undefined || this.#textLeft < 0) return this.#unknown(name);
     this.defaulted.push(...value.defaulted);
     return this.#took(name, value.text);
+  }
+
+  #fallback(operator: string, inside: string): string | undefined {
+    if (operator.endsWith("+")) return this.takesAlternatives ? inside : "";
+    return operator.endsWith("-") ? inside : undefined;
   }
 
   #unknown(name: string): string {
@@ -95,8 +102,13 @@ export function devcontainerVariables(known: ReadonlyMap<string, string>): Expan
 const COMPOSE_TOKEN = /\$\$|\$([A-Za-z_]\w*)|\$\{(\w+)(:?[-+?])?|\}|[^$}]+|\$/g;
 
 /** Compose's `${NAME:-default}` and its kin, with what env files say of each variable. */
-export function composeVariables(text: string, lookup: Lookup): Expanded {
-  const expansion = new Expansion();
+export function composeVariables(
+  text: string,
+  lookup: Lookup,
+  /** Whether `${NAME:+text}` gives its text when no file sets NAME, as it would if the host did. */
+  { takesAlternatives = true } = {},
+): Expanded {
+  const expansion = new Expansion(takesAlternatives);
   const open: (Reference & { before: string })[] = [];
   let done = "";
   for (const [token, bare, name, operator = ""] of text.matchAll(COMPOSE_TOKEN)) {
