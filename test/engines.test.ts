@@ -6,8 +6,15 @@ import { parseTarget, type Target } from "../src/envelope/target.js";
 import type { Machine, ResolvedMount } from "../src/runtimes/driver.js";
 import type { Spec } from "../src/runtimes/spec.js";
 import { runFolder } from "../src/runtimes/support/run-folder.js";
+import { launch } from "../src/sandbox/launch.js";
 import { execute } from "./support/cli.js";
-import { capture, closedSpec, createSandbox, runtimeContract } from "./support/contract.js";
+import {
+  capture,
+  closedSpec,
+  createSandbox,
+  requestFor,
+  runtimeContract,
+} from "./support/contract.js";
 import { ENGINES, IMAGES, interceptCli } from "./support/engines.js";
 import { folderWith } from "./support/files.js";
 import { describeUnless } from "./support/needs.js";
@@ -20,6 +27,7 @@ const EVENTUALLY = { timeout: 40_000, interval: 500 };
 
 for (const { name, driver, lack } of ENGINES) {
   const subject = (source = IMAGES.busybox, env: Machine["env"] = {}) => ({
+    runtime: name,
     driver,
     machine: { env: { ...process.env, ...env } },
     spec: { image: { source } },
@@ -40,7 +48,7 @@ for (const { name, driver, lack } of ENGINES) {
     const labels = { run: unique(), owner: unique(), process: "0", template: "engines" };
     onTestFinished(() => driver.destroy({ id: `sandpact-${labels.run}`, labels }, machine));
     const spec = closedSpec({ ...subject().spec, mounts, ...changes });
-    return { spec, labels, mounts, root: "/", signal: new AbortController().signal };
+    return requestFor(name, spec, { labels, mounts });
   };
   const mount = (realPath: string, guestPath: string, mode: "ro" | "rw"): ResolvedMount => ({
     path: { base: ".", up: 0, segments: [] },
@@ -130,7 +138,7 @@ for (const { name, driver, lack } of ENGINES) {
       mkdirSync(source);
       chmodSync(source, 0o777);
       const mounts = [mount(source, `/in/${odd}`, "ro"), mount(source, "/home/sandbox", "rw")];
-      const sandbox = await driver.create(request({}, mounts), machine);
+      const sandbox = await launch(driver, request({}, mounts), machine);
       const script = 'echo kept >~/file; cat "$0/file"; touch "$0/other"';
       expect(await capture(sandbox, ["sh", "-c", script, `/in/${odd}`])).toMatchObject({
         stdout: "kept\n",
@@ -185,7 +193,7 @@ for (const { name, driver, lack } of ENGINES) {
         capabilities: ["KILL"],
         ...sized({ timeoutSeconds: 10 }),
       });
-      const sandbox = await driver.create(asked, machine);
+      const sandbox = await launch(driver, asked, machine);
       const script = "kill -STOP 1; kill -STOP -1; grep State /proc/1/status; cat /proc/1/environ";
       // The kernel shows a process's environment only to those who may trace it.
       expect(await capture(sandbox, ["sh", "-c", script])).toMatchObject({
@@ -221,7 +229,7 @@ for (const { name, driver, lack } of ENGINES) {
     it("removes a container whose create was reported as failed", async () => {
       const { env } = interceptCli(name, `[ "$1" = run ] && "$real" "$@" && exit 9`);
       const asked = request({});
-      await expect(driver.create(asked, subject("", env).machine)).rejects.toThrow(
+      await expect(launch(driver, asked, subject("", env).machine)).rejects.toThrow(
         "run failed: exit code 9",
       );
       expect(await driver.list(asked.labels, machine)).toEqual([]);
@@ -254,7 +262,7 @@ for (const { name, driver, lack } of ENGINES) {
       chmodSync(join(folder, "nsenter"), 0o755);
       const asked = request({ egress });
       const withoutNsenter = subject("", { PATH: `${folder}:${process.env.PATH}` }).machine;
-      await expect(driver.create(asked, withoutNsenter)).rejects.toThrow(
+      await expect(launch(driver, asked, withoutNsenter)).rejects.toThrow(
         /needs a working perl.*nsenter/,
       );
       expect(await driver.list(asked.labels, machine)).toEqual([]);

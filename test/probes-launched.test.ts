@@ -7,7 +7,7 @@ import { closedSpec, createSandbox } from "./support/contract.js";
 import { busyboxRoot, LACKS_BUSYBOX, LACKS_BWRAP } from "./support/loose-sandbox.js";
 import { describeUnless } from "./support/needs.js";
 
-const subject = { driver, machine: process };
+const subject = { runtime: "bubblewrap" as const, driver, machine: process };
 const marker = { name: "SANDPACT_MARKER", value: "planted-marker-value" };
 const LIMITS = ["cpu", "memory", "processes"];
 

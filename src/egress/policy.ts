@@ -9,7 +9,12 @@ import {
 import { Bound } from "../envelope/bound.js";
 import { Invalid } from "../envelope/invalid.js";
 import { formatHost, type Host, parsePort, parseTarget, type Target } from "../envelope/target.js";
-import type { Refusal } from "../runtimes/driver.js";
+
+export interface Refusal {
+  readonly host: string;
+  readonly port: number;
+  readonly reason: "not-granted" | "non-public-address";
+}
 
 /** A request that may go ahead, to these addresses and no others. */
 export interface Admission {

@@ -11,8 +11,7 @@ import { connect, isIPv6, type Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import type { Target } from "../envelope/target.js";
 import { codeOf, messageOf, SandpactError } from "../finding/error.js";
-import type { Refusal } from "../runtimes/driver.js";
-import { type Admission, ProxyPolicy } from "./policy.js";
+import { type Admission, ProxyPolicy, type Refusal } from "./policy.js";
 
 export interface ProxyOptions {
   readonly socketPath: string;

@@ -1,5 +1,8 @@
-import type { Readable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
+import type { Refusal } from "../egress/policy.js";
+import { SandpactError } from "../finding/error.js";
 import type { Labels } from "./labels.js";
+import type { Plan } from "./runtime.js";
 import type { Mount, Spec } from "./spec.js";
 
 /** What a driver may know of the process that runs it. */
@@ -14,11 +17,13 @@ export interface Machine {
  * Creates, finds and destroys one runtime's sandboxes. A failure that the provider explains is
  * thrown as a SandpactError with the code `provider`, and is never retried with an option left out.
  */
-export interface Driver {
+export interface Driver<Options extends object = object> {
   /** Looks at this machine only: it creates nothing and calls no cloud. */
   diagnose(machine: Machine): Promise<Diagnosis>;
   /** If it throws, the caller sweeps by label, since the sandbox may exist all the same. */
-  create(request: CreateRequest, machine: Machine): Promise<Sandbox>;
+  create(request: CreateRequest<Options>, machine: Machine): Promise<Instance | Sandbox>;
+  /** Opens the files that an abandoned sandbox left, from another process. Undefined if there are none. */
+  attach?(sandbox: Listed, machine: Machine): Promise<Attached | undefined>;
   /** Everything that carries our labels for this owner, or only for one run of theirs. */
   list(
     filter: Pick<Labels, "owner"> & Partial<Pick<Labels, "run">>,
@@ -37,11 +42,17 @@ export interface Diagnosis {
   readonly caveats: readonly string[];
 }
 
-export interface CreateRequest {
+export interface CreateRequest<Options extends object = object> {
+  /** The runtime's own plan of the spec. */
+  readonly plan: Plan<Options>;
   readonly spec: Spec;
   readonly labels: Labels;
-  /** The spec's mounts, with their links resolved and judged again. Mount only these. */
+  /** The spec's mounts, resolved and judged again, then empty covers over parts of them. Mount only these. */
   readonly mounts: readonly ResolvedMount[];
+  /** Real host paths that must not show through what the driver mounts for itself, such as /usr. */
+  readonly hidden: readonly string[];
+  /** Given when the spec has egress. A runtime whose provider does the filtering leaves it unused. */
+  readonly proxy?: ProxyEndpoint;
   /** The folder that a relative path in the template starts from. */
   readonly root: string;
   /** The template's own devcontainer.json, for a runtime that boots one. Without it, the plan is booted. */
@@ -59,13 +70,25 @@ export interface Listed {
   readonly labels: Labels;
 }
 
-export interface Sandbox extends Listed {
-  /** Files outlive a command. A command's own exit code, 127 included, is a result and is not thrown. */
-  exec(request: ExecRequest): Promise<ExecResult>;
+/** The sandbox's proxy, which its owner configures, watches and closes. */
+export interface ProxyEndpoint {
+  /**
+   * Offers it on a unix socket, for `uid` alone or else this process's user. The driver names the
+   * place, so that the socket is among the files that `destroy` removes.
+   */
+  listen(socketPath: string, uid?: number): Promise<void>;
+}
+
+/** What the probes and the sandbox's owner know of it. */
+interface Described extends Listed {
   /** Asks the provider afresh, since it may not have kept what it was told. */
   inspect(): Promise<Inspection>;
-  /** Also releases what this process holds for it, such as its proxy. Safe to call twice. */
+  /** Also releases what this process holds for it. Safe to call twice. */
   destroy(): Promise<void>;
+  /** Ends every process of the workload from outside its limits, and frees what they held. */
+  stopAll?(): Promise<void>;
+  /** The limits that the workload has run into so far. */
+  limitsHit?(): Promise<readonly HitLimit[]>;
   /** What bounds its size: a cgroup that it sees at /sys/fs/cgroup, its own VM, or nothing. */
   readonly sizedBy: "cgroup" | "vm" | "nothing";
   /** The guest paths that the runtime mounts for itself, each with all that is below it. */
@@ -74,15 +97,58 @@ export interface Sandbox extends Listed {
   readonly hasFilteredNetwork?: boolean;
   /** A container whose root file system is its own copy of the image, which it may change. */
   readonly hasWritableImage?: boolean;
-  /** Its only way out, when egress is filtered on this machine. */
-  readonly proxy?: ProxyView;
 }
 
-export interface ExecRequest {
+export type HitLimit = "memoryMb" | "diskMb" | "maxProcesses";
+
+/** A sandbox as its driver gives it. */
+export interface Instance extends Described {
+  /** Files and background processes outlive a command, until the sandbox is destroyed. */
+  spawn(command: Command): Spawned;
+}
+
+/** Its `destroy` removes the sandbox, as the driver's does. */
+export type Attached = Pick<Instance, "spawn" | "stopAll" | "destroy">;
+
+export interface Command {
   /** Passed as it is: no shell reads it. */
   readonly argv: readonly string[];
   /** Added to the template's `env`. These may be secrets, so they never go into an argument. */
   readonly env?: Readonly<Record<string, string>>;
+  /** An absolute guest path. If it cannot be entered, the command fails without starting. */
+  readonly cwd?: string;
+}
+
+export interface Spawned {
+  readonly stdin: Writable;
+  /** End both after the command's last output. If they stay open, a short wait takes their place. */
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  /** Ends the command and its descendants, even before it has started. `exited` then settles. */
+  kill(): void;
+  resize?(columns: number, rows: number): void;
+  /**
+   * The command's exit code, 127 included, or the signal that ended it. It settles once the command's
+   * own output has reached this machine, whatever it left running in the background.
+   */
+  readonly exited: Promise<number | NodeJS.Signals>;
+}
+
+/** `exited` rejects with this when the driver cannot tell how a command ended. Another try may work. */
+export class ConnectionLost extends SandpactError {
+  constructor(message: string) {
+    super("provider", message);
+  }
+}
+
+/** A sandbox as its owner lends it to the probes and to commands. */
+export interface Sandbox extends Described {
+  exec(request: ExecRequest): Promise<ExecResult>;
+  /** Its only way out, when egress is filtered on this machine. */
+  readonly proxy?: ProxyView;
+}
+
+export interface ExecRequest extends Command {
   readonly stdin?: string | Readable;
   /** If it gives a promise, the output waits for that where the runtime can. It must not reject. */
   readonly onStdout?: (chunk: Uint8Array) => unknown;
@@ -110,10 +176,4 @@ export interface ProxyView {
   /** Where the guest reaches it, on its own loopback. */
   readonly guestPort: number;
   readonly refusals: () => readonly Refusal[];
-}
-
-export interface Refusal {
-  readonly host: string;
-  readonly port: number;
-  readonly reason: "not-granted" | "non-public-address";
 }

@@ -1,10 +1,11 @@
+import type { Refusal } from "../egress/policy.js";
 import { SandpactError } from "../finding/error.js";
 import type { Check, RuntimeName } from "../generated/types.js";
 import type { PlanOptions } from "../options.js";
 import { probe } from "../probe/index.js";
 import { prepare } from "../project/prepare.js";
 import { locatorFor, selectTemplate } from "../project/select.js";
-import type { ExecRequest, ExecResult, Machine, Refusal } from "../runtimes/driver.js";
+import type { ExecRequest, ExecResult, HitLimit, Machine } from "../runtimes/driver.js";
 import { requireApproval, requireProof } from "./admit.js";
 import { CLOUD_CANARY, parseCanary } from "./canary.js";
 import { guardCheckouts } from "./guard-checkout.js";
@@ -36,6 +37,12 @@ export interface Opened {
   exec(request: ExecRequest): Promise<ExecResult>;
   /** Without secrets, for transport. */
   execPlain(request: ExecRequest): Promise<ExecResult>;
+  /** The value of each slot, so that it can be masked in what comes out. */
+  readonly secrets: Readonly<Record<string, string>>;
+  /** Ends every process in it and frees what they held, where the runtime can. Files stay. */
+  stopAll(): Promise<void>;
+  /** The limits that it has run into so far, where the runtime can tell. */
+  limitsHit(): Promise<readonly HitLimit[]>;
   /** What the local proxy has refused since the probes. */
   refusals(): readonly Refusal[];
   /** Throws, naming the sandbox, unless it is confirmed that it is gone. Safe to call twice. */
@@ -66,7 +73,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   const { mounts, removeCovers } = guardCheckouts(declared, [project.tree.cwd, root]);
   const { value, release } = await holdSandbox(
     provider,
-    { spec, labels, mounts, root, signal },
+    { plan, spec, labels, mounts, hidden: [], root, signal },
     async (sandbox) => {
       const usual = given ?? (provider.isCloud ? new URL(CLOUD_CANARY) : undefined);
       // There it would be just another allowed host, which is free to be down.
@@ -96,6 +103,9 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
     doubts,
     exec: (request) => execPlain({ ...request, env: { ...request.env, ...secrets } }),
     execPlain,
+    secrets,
+    stopAll: async () => sandbox.stopAll?.(),
+    limitsHit: async () => (await sandbox.limitsHit?.()) ?? [],
     refusals: () => sandbox.proxy?.refusals().filter((each) => !ofProbes.has(each)) ?? [],
     close() {
       closing ??= release().finally(removeCovers);

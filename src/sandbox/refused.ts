@@ -1,5 +1,5 @@
 import { isIPv6 } from "node:net";
-import type { Refusal } from "../runtimes/driver.js";
+import type { Refusal } from "../egress/policy.js";
 import type { RefusedHost } from "../work.js";
 
 export function refusedHost({ host, port, reason }: Refusal): RefusedHost {

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { BUBBLEWRAP_LACK } from "../../test/support/bubblewrap.js";
-import { closedSpec } from "../../test/support/contract.js";
+import { closedSpec, requestFor } from "../../test/support/contract.js";
 import { describeUnless } from "../../test/support/needs.js";
 import { driver } from "../runtimes/bubblewrap/launch.js";
 import type { Driver, Sandbox } from "../runtimes/driver.js";
@@ -12,13 +12,7 @@ const machine = { env: process.env };
 /** The real driver, with some of its calls made to fail. */
 async function lifecycle(faults: Partial<Driver>, use: (sandbox: Sandbox) => Promise<unknown>) {
   const labels = newLabels("test");
-  const request = {
-    spec: closedSpec(),
-    labels,
-    mounts: [],
-    root: "/",
-    signal: new AbortController().signal,
-  };
+  const request = requestFor("bubblewrap", closedSpec(), { labels });
   const result = await withSandbox(
     { driver: { ...driver, ...faults }, machine, isCloud: false },
     request,

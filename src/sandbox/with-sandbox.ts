@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { CreateRequest, Driver, Machine, Sandbox } from "../runtimes/driver.js";
 import { destroyRun } from "./destroy.js";
+import { launch } from "./launch.js";
 
 /** A cloud may still be starting a sandbox whose create has failed here. */
 const LATE_CREATE_MS = 2000;
@@ -31,7 +32,7 @@ export async function withSandbox<T>(
   const elapsed = () => Math.round(performance.now() - startedAt);
   const created: { sandbox?: Sandbox; readyMs?: number } = {};
   const createAndUse = async () => {
-    created.sandbox = await driver.create(request, machine);
+    created.sandbox = await launch(driver, request, machine);
     created.readyMs = elapsed();
     request.signal.throwIfAborted();
     return use(created.sandbox);

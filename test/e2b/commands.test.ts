@@ -14,7 +14,7 @@ describeUnless(guestLack(), "e2b, through its SDK", () => {
   beforeEach(async () => {
     e2b = await startE2b();
   });
-  const subject = () => ({ driver, machine: { env: e2b.env } });
+  const subject = () => ({ runtime: "e2b" as const, driver, machine: { env: e2b.env } });
 
   describe("contract", () => runtimeContract(subject));
 
@@ -74,7 +74,7 @@ describeUnless(guestLack(), "e2b, through its SDK", () => {
 
   it("waits for a command that is slow to read its input", async () => {
     const env = { ...e2b.env, SANDPACT_REQUEST_TIMEOUT_MS: "3000" };
-    const sandbox = await createSandbox({ driver, machine: { env } });
+    const sandbox = await createSandbox({ runtime: "e2b", driver, machine: { env } });
     const stdin = "x".repeat(1_000_000);
     const { stdout } = await capture(sandbox, ["sh", "-c", "sleep 4; wc -c"], { stdin });
     expect(stdout).toBe("1000000\n");

@@ -11,7 +11,7 @@ describeUnless(guestLack(), "the stand-in's network", () => {
   it("answers for an allowed name on 80 and 443, and accepts, then closes, the rest", async () => {
     const { env } = await startE2b({ hosts });
     const sandbox = await createSandbox(
-      { driver, machine: { env } },
+      { runtime: "e2b", driver, machine: { env } },
       { egress: [{ host: { kind: "name", name: "api.test" }, port: "web" }] },
     );
     const codeOf = async (script: string) =>

@@ -5,11 +5,12 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { driver } from "../../src/runtimes/e2b/launch.js";
 import { toProviderLabels } from "../../src/runtimes/labels.js";
 import type { Spec } from "../../src/runtimes/spec.js";
+import { launch } from "../../src/sandbox/launch.js";
 import type { Behaviour } from "../stand-ins/e2b/account.js";
 import { KEY, refusal } from "../stand-ins/e2b/api.js";
 import { startE2b } from "../stand-ins/e2b/index.js";
 import type { Fault } from "../stand-ins/shared/server.js";
-import { closedSpec } from "../support/contract.js";
+import { closedSpec, requestFor } from "../support/contract.js";
 
 const labels = { run: "run1", owner: "me", process: "1", template: "contract" };
 
@@ -18,8 +19,9 @@ async function setUp(behaviour: Behaviour = {}, env: Record<string, string> = {}
   const machine = { env: { ...e2b.env, ...env } };
   const stop = new AbortController();
   const create = (changes: Partial<Spec> = {}) =>
-    driver.create(
-      { spec: closedSpec(changes), labels, mounts: [], root: "/", signal: stop.signal },
+    launch(
+      driver,
+      requestFor("e2b", closedSpec(changes), { labels, signal: stop.signal }),
       machine,
     );
   const running = () => e2b.account.running().map(({ id }) => id);

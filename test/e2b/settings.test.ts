@@ -30,13 +30,15 @@ it("takes no key from the process, and sends nothing without one", async () => {
   const e2b = await startE2b();
   const { E2B_API_KEY, ...env } = e2b.env;
   vi.stubEnv("E2B_API_KEY", E2B_API_KEY);
-  await expect(createSandbox({ driver, machine: { env } })).rejects.toThrow("is not set");
+  await expect(createSandbox({ runtime: "e2b", driver, machine: { env } })).rejects.toThrow(
+    "is not set",
+  );
   expect(e2b.calls()).toEqual([]);
 });
 
 it("really creates and kills, whatever E2B_DEBUG says", async () => {
   const e2b = await startE2b();
   vi.stubEnv("E2B_DEBUG", "true");
-  await (await createSandbox({ driver, machine: { env: e2b.env } })).destroy();
+  await (await createSandbox({ runtime: "e2b", driver, machine: { env: e2b.env } })).destroy();
   expect([e2b.account.created.length, e2b.account.running().length]).toEqual([1, 0]);
 });

@@ -20,7 +20,11 @@ describeUnless(clusterLack(), "kubernetes", () => {
   afterAll(() => cluster?.stop());
   beforeEach(() => void cluster.calls.splice(0));
 
-  const subject = (env = {}) => ({ driver, machine: { env: { ...cluster.env, ...env } } });
+  const subject = (env = {}) => ({
+    runtime: "kubernetes" as const,
+    driver,
+    machine: { env: { ...cluster.env, ...env } },
+  });
   const kubectl = (...args: string[]) => execute("kubectl", args, { env: cluster.env });
   const objects = async () =>
     (await kubectl("get", "pods,networkpolicies", "-A", "--output=name")).stdout;

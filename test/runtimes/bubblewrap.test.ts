@@ -3,13 +3,19 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { driver } from "../../src/runtimes/bubblewrap/launch.js";
-import { newLabels } from "../../src/sandbox/ownership.js";
+import { launch } from "../../src/sandbox/launch.js";
 import { BUBBLEWRAP_LACK, CGROUP_LACK, ROOT_LACK } from "../support/bubblewrap.js";
-import { capture, closedSpec, createSandbox, runtimeContract } from "../support/contract.js";
+import {
+  capture,
+  closedSpec,
+  createSandbox,
+  requestFor,
+  runtimeContract,
+} from "../support/contract.js";
 import { folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 
-const subject = { driver, machine: { env: process.env } };
+const subject = { runtime: "bubblewrap" as const, driver, machine: { env: process.env } };
 
 describeUnless(BUBBLEWRAP_LACK, "bubblewrap", () => {
   describe("contract", () => runtimeContract(() => subject));
@@ -62,14 +68,8 @@ describeUnless(ROOT_LACK, "bubblewrap started by root", () => {
     const mounts = [
       { realPath, guestPath: "/data", mode: "rw", path: { base: ".", up: 0, segments: [] } },
     ] as const;
-    const request = {
-      spec: closedSpec({ mounts }),
-      labels: newLabels("test"),
-      mounts,
-      root: realPath,
-      signal: new AbortController().signal,
-    };
-    const sandbox = await driver.create(request, subject.machine);
+    const request = requestFor("bubblewrap", closedSpec({ mounts }), { mounts, root: realPath });
+    const sandbox = await launch(driver, request, subject.machine);
     onTestFinished(() => sandbox.destroy());
     return sandbox;
   }

@@ -26,7 +26,10 @@ const sized = (compute: Partial<Spec["compute"]>) =>
 
 async function setUp(behaviour?: Behaviour) {
   const cloud = await startDaytona(behaviour);
-  return { ...cloud, subject: { driver, machine: { env: cloud.env } } };
+  return {
+    ...cloud,
+    subject: { runtime: "daytona" as const, driver, machine: { env: cloud.env } },
+  };
 }
 
 describe("the plan", () => {
@@ -134,7 +137,9 @@ describe("a create", () => {
     const { env, inject, calls } = await setUp();
     inject("create", { answer: "silence" });
     const machine = { env: { ...env, SANDPACT_REQUEST_TIMEOUT_MS: "1000" } };
-    await expect(createSandbox({ driver, machine })).rejects.toThrow("no answer came in time");
+    await expect(createSandbox({ runtime: "daytona", driver, machine })).rejects.toThrow(
+      "no answer came in time",
+    );
     expect(calls("create")).toHaveLength(1);
   });
 
@@ -156,7 +161,7 @@ describe("a create", () => {
   ])("with %j says %s", async (changes, reason) => {
     const { env } = await setUp();
     const machine = { env: { ...env, ...changes } };
-    await expect(createSandbox({ driver, machine })).rejects.toThrow(reason);
+    await expect(createSandbox({ runtime: "daytona", driver, machine })).rejects.toThrow(reason);
   });
 });
 

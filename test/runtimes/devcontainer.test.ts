@@ -9,9 +9,10 @@ import { driver } from "../../src/runtimes/devcontainer/launch.js";
 import type { ResolvedMount } from "../../src/runtimes/driver.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { runFolder } from "../../src/runtimes/support/run-folder.js";
+import { launch } from "../../src/sandbox/launch.js";
 import { bootRoot } from "../support/booting.js";
 import { CHECKOUT, execute, reportOf } from "../support/cli.js";
-import { capture, closedSpec, runtimeContract } from "../support/contract.js";
+import { capture, closedSpec, requestFor, runtimeContract } from "../support/contract.js";
 import {
   COMPOSE_LACK,
   DEVCONTAINER_LACK,
@@ -123,21 +124,15 @@ function project(
   const machine = { env: { ...process.env, PATH, GH_TOKEN: "real", OTHER: "real" } };
   const labels = { run: unique(), owner: unique(), process: "0", template: "devcontainer" };
   const stop = new AbortController();
-  const request = {
-    spec: closedSpec(spec),
-    labels,
-    mounts,
-    root,
-
-    signal: stop.signal,
-  };
+  const { signal } = stop;
+  const request = requestFor("devcontainer", closedSpec(spec), { labels, mounts, root, signal });
   onTestFinished(() => driver.destroy({ id: "", labels }, machine));
   return {
     root,
     labels,
     stop,
     create: (file = FILE) =>
-      driver.create({ ...request, devcontainerFile: join(root, file) }, machine),
+      launch(driver, { ...request, devcontainerFile: join(root, file) }, machine),
     left: () => driver.list(labels, machine),
     calls: () => (existsSync(`${program}.calls`) ? readFileSync(`${program}.calls`, "utf8") : ""),
   };
@@ -158,6 +153,7 @@ const HELD = { code: 0, verdict: "held", faults: [] };
 describeUnless(DEVCONTAINER_LACK, "devcontainer", () => {
   describe("contract", () =>
     runtimeContract(() => ({
+      runtime: "devcontainer",
       driver,
       machine: { env: { ...process.env, PATH: offlineCli().PATH } },
       spec: { image: { source: image } },

@@ -23,7 +23,10 @@ const sized = (cpu: number, memoryMb: number) =>
 
 async function setUp(behaviour?: Behaviour) {
   const cloud = await startFly(behaviour);
-  return { ...cloud, subject: { driver, machine: { env: cloud.env } } };
+  return {
+    ...cloud,
+    subject: { runtime: "fly-machines" as const, driver, machine: { env: cloud.env } },
+  };
 }
 
 describe("the plan", () => {
@@ -105,7 +108,7 @@ describe("a machine", () => {
     cloud.inject("postPolicy", lost);
     cloud.inject("create", { answer: { status: 429, headers: { "retry-after": "0" } } }, lost);
     const machine = { env: { ...cloud.env, FLY_API_TOKEN: `FlyV1 ${KEY}` } };
-    const { id } = await createSandbox({ driver, machine });
+    const { id } = await createSandbox({ runtime: "fly-machines", driver, machine });
     expect([cloud.running().map((vm) => vm.id), cloud.policies.size]).toEqual([[id], 1]);
   });
 
@@ -116,7 +119,9 @@ describe("a machine", () => {
     [{}, { app: "another" }, "404: app not found"],
   ])("with %j and %j says %s", async (changes, options, reason) => {
     const machine = { env: { ...(await setUp()).env, ...changes } };
-    await expect(createSandbox({ driver, machine }, { options })).rejects.toThrow(reason);
+    await expect(
+      createSandbox({ runtime: "fly-machines", driver, machine }, { options }),
+    ).rejects.toThrow(reason);
   });
 
   // https://github.com/benchflow-ai/benchflow/pull/663

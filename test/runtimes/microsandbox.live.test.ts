@@ -15,6 +15,6 @@ describe.runIf(process.env.SANDPACT_LIVE_MICROSANDBOX === "1")(
       ]);
     });
 
-    runtimeContract(() => ({ driver, machine: { env: process.env } }));
+    runtimeContract(() => ({ runtime: "microsandbox", driver, machine: { env: process.env } }));
   },
 );

@@ -18,7 +18,7 @@ const found = await findSdk();
 const sdk = found as Sdk;
 const SDK_LACK = typeof found === "string" ? found : undefined;
 const BOOT = ["boot", "microsandbox-default", "--json", "--canary"];
-const subject = () => ({ driver, machine: { env: process.env } });
+const subject = () => ({ runtime: "microsandbox" as const, driver, machine: { env: process.env } });
 
 it("says when KVM is missing", () => {
   const folder = folderWith({ kvm: "" });

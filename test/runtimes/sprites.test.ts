@@ -12,7 +12,10 @@ import { planAllowsNoMore } from "../support/plan-property.js";
 
 async function setUp(behaviour?: Behaviour) {
   const cloud = await startSprites(behaviour);
-  return { ...cloud, subject: { driver, machine: { env: cloud.env } } };
+  return {
+    ...cloud,
+    subject: { runtime: "sprites" as const, driver, machine: { env: cloud.env } },
+  };
 }
 
 describe("the plan", () => {
@@ -92,7 +95,7 @@ describe("a sprite", () => {
     const cloud = await setUp();
     if ("SANDPACT_REQUEST_TIMEOUT_MS" in change) cloud.inject("create", { answer: "silence" });
     await expect(
-      createSandbox({ driver, machine: { env: { ...cloud.env, ...change } } }),
+      createSandbox({ runtime: "sprites", driver, machine: { env: { ...cloud.env, ...change } } }),
     ).rejects.toThrow(reason);
     expect(cloud.created).toEqual([]);
   });

@@ -45,6 +45,7 @@ describeUnless(SSHD_LACK, "ssh", () => {
     return sshd.stop;
   });
   const subject = (more: NodeJS.ProcessEnv = {}) => ({
+    runtime: "ssh" as const,
     driver,
     machine: { env: { PATH: process.env.PATH, ...sshd.env, ...more } },
   });

@@ -16,7 +16,7 @@ const SIXTEEN_PORTS = { ingressPorts: Array.from({ length: 16 }, (_, n) => 3000 
 
 async function setUp(behaviour?: Behaviour) {
   const cloud = await startVercel(behaviour);
-  return { ...cloud, subject: { driver, machine: { env: cloud.env } } };
+  return { ...cloud, subject: { runtime: "vercel" as const, driver, machine: { env: cloud.env } } };
 }
 
 describe("the plan", () => {
@@ -113,7 +113,7 @@ describe("a sandbox", () => {
   ])("is not asked for with %j", async (change, reason) => {
     const cloud = await setUp();
     await expect(
-      createSandbox({ driver, machine: { env: { ...cloud.env, ...change } } }),
+      createSandbox({ runtime: "vercel", driver, machine: { env: { ...cloud.env, ...change } } }),
     ).rejects.toThrow(reason);
     expect(cloud.calls()).toEqual([]);
   });

@@ -16,7 +16,7 @@ export function standInForVms(sdk: Sdk): void {
     const config = await builder.build();
     const { name, env } = config as Config;
     const guest = await createSandbox(
-      { driver: bubblewrap, machine: { env: process.env } },
+      { runtime: "bubblewrap", driver: bubblewrap, machine: { env: process.env } },
       { env: Object.fromEntries(env.map(({ key, value }) => [key, value])) },
     );
     const destroy = async () => {

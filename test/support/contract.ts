@@ -1,10 +1,20 @@
 import { randomBytes } from "node:crypto";
 import { Readable } from "node:stream";
 import { expect, it, onTestFinished } from "vitest";
-import type { Driver, ExecRequest, Machine, Sandbox } from "../../src/runtimes/driver.js";
+import type { RuntimeName } from "../../src/generated/types.js";
+import type {
+  CreateRequest,
+  Driver,
+  ExecRequest,
+  Machine,
+  Sandbox,
+} from "../../src/runtimes/driver.js";
+import { RUNTIMES } from "../../src/runtimes/index.js";
 import type { Spec } from "../../src/runtimes/spec.js";
+import { launch } from "../../src/sandbox/launch.js";
 
 export interface Subject {
+  readonly runtime: RuntimeName;
   readonly driver: Driver;
   readonly machine: Machine;
   /** What the runtime needs beyond a closed sandbox, such as an image. */
@@ -24,21 +34,33 @@ export function closedSpec(changes: Partial<Spec> = {}): Spec {
   return { id: "contract", compute, root: false, env: {}, ...nothing, ...changes };
 }
 
-/** Creates a sandbox with an owner of its own, and destroys it when the test ends. */
-export async function createSandbox(
-  { driver, machine, spec }: Subject,
-  changes: Partial<Spec> = {},
-): Promise<Sandbox> {
+/** A request for a sandbox with an owner of its own. */
+export function requestFor(
+  runtime: RuntimeName,
+  spec: Spec,
+  changes: Partial<CreateRequest> = {},
+): CreateRequest {
   const unique = () => randomBytes(8).toString("hex");
-  const labels = { run: unique(), owner: unique(), process: "0", template: "contract" };
-  const request = {
-    spec: closedSpec({ ...spec, ...changes }),
-    labels,
+  return {
+    plan: RUNTIMES[runtime].plan(spec),
+    spec,
+    labels: { run: unique(), owner: unique(), process: "0", template: "contract" },
     mounts: [],
+    hidden: [],
     root: "/",
     signal: new AbortController().signal,
+    ...changes,
   };
-  const sandbox = await driver.create(request, machine);
+}
+
+/** Creates a sandbox, and destroys it when the test ends. */
+export async function createSandbox(
+  { runtime, driver, machine, spec }: Subject,
+  changes: Partial<Spec> = {},
+  request: Partial<CreateRequest> = {},
+): Promise<Sandbox> {
+  const asked = requestFor(runtime, closedSpec({ ...spec, ...changes }), request);
+  const sandbox = await launch(driver, asked, machine);
   onTestFinished(() => sandbox.destroy());
   return sandbox;
 }

@@ -7,8 +7,10 @@ import { driver } from "../../src/runtimes/bubblewrap/launch.js";
 import type { Sandbox } from "../../src/runtimes/driver.js";
 import { planEgress } from "../../src/runtimes/e2b/egress.js";
 import type { Spec } from "../../src/runtimes/spec.js";
+import { planBubblewrap } from "../../src/runtimes/support/bubblewrap-plan.js";
 import { supervise } from "../../src/runtimes/support/child.js";
 import { localEnforcement } from "../../src/runtimes/support/local-plan.js";
+import { launch } from "../../src/sandbox/launch.js";
 
 export interface Scene {
   readonly declared?: readonly string[];
@@ -51,14 +53,10 @@ const vmBehind = ([program = "", ...prefix]: readonly string[]): Sandbox => ({
 });
 
 const spec = specAllowing(scene.declared);
-const request = {
-  spec: specAllowing(scene.actual ?? scene.declared),
-  labels,
-  mounts: [],
-  root: "/",
-  signal,
-};
-const sandbox = scene.vm ? vmBehind(scene.vm) : await driver.create(request, { env: process.env });
+const actual = specAllowing(scene.actual ?? scene.declared);
+const plan = planBubblewrap(actual);
+const request = { plan, spec: actual, labels, mounts: [], hidden: [], root: "/", signal };
+const sandbox = scene.vm ? vmBehind(scene.vm) : await launch(driver, request, { env: process.env });
 try {
   if (scene.command) {
     const onStdout = (chunk: Uint8Array) => process.stdout.write(chunk);

@@ -37,7 +37,11 @@ export const FINGERPRINT = `each() { find . '(' -name .git -o -name .sandpact ')
   each -type l -print -exec readlink {} ';'; } | LC_ALL=C sort | od -c`;
 
 export async function sandboxFor() {
-  const sandbox = await createSandbox({ driver, machine: { env: process.env } });
+  const sandbox = await createSandbox({
+    runtime: "bubblewrap",
+    driver,
+    machine: { env: process.env },
+  });
   const exec: Exec = (request) => sandbox.exec(request);
   async function shell(cwd: string, script: string) {
     const result = await capture(sandbox, ["sh", "-ec", `cd "$0"\n${script}`, cwd]);

@@ -67,7 +67,7 @@ async function bootPrepared(
 
   const { outcome, id, readyMs, livedMs, leak } = await withSandbox(
     provider,
-    { spec, labels, mounts, root, devcontainerFile, signal },
+    { plan, spec, labels, mounts, hidden: [], root, devcontainerFile, signal },
     async (sandbox) => {
       const checks = await probe(sandbox, {
         spec: { ...spec, ...plan.probed },
