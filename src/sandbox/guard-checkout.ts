@@ -12,9 +12,8 @@ import { join, posix, resolve } from "node:path";
 import { formatHostPath } from "../envelope/host-path.js";
 import { SandpactError } from "../finding/error.js";
 import type { ResolvedMount } from "../runtimes/driver.js";
+import { findCheckout, hookPaths } from "../source/checkout.js";
 import { isWithin, labelOf } from "../source/tree.js";
-import { findCheckout } from "../workspace/checkout.js";
-import { hookPaths } from "../workspace/runs/patch.js";
 
 interface Guarded {
   /** The given ones, and an empty folder over each git folder that one of them would show. */

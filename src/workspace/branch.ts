@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { join } from "node:path";
 import { SandpactError } from "../finding/error.js";
 import { quote } from "../finding/words.js";
-import type { Checkout } from "./checkout.js";
+import type { Checkout } from "../source/checkout.js";
 import { type Git, runGit, tryGit, userGit } from "./git.js";
 import { textOf } from "./names.js";
 import { readReport, reportPath } from "./receive.js";

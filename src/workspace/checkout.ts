@@ -1,32 +1,9 @@
-import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { SandpactError } from "../finding/error.js";
 import { quote } from "../finding/words.js";
+import type { Checkout } from "../source/checkout.js";
 import { runGit, splitNul, tryGit, userGit, withoutFilters } from "./git.js";
-
-export interface Checkout {
-  /** The top of the working tree. */
-  readonly top: string;
-  /** From there to where the user stands: empty, or ending in a slash. */
-  readonly prefix: string;
-  /** The `.git` that holds the objects. A linked worktree's is outside `top`. */
-  readonly gitDir: string;
-  readonly objectFormat: string;
-}
-
-/** Undefined outside a working tree, or where there is no git. */
-export function findCheckout(cwd: string): Checkout | undefined {
-  const asked = ["--show-toplevel", "--show-prefix", "--git-common-dir", "--show-object-format"];
-  const env = { ...userGit(cwd).env, LC_ALL: "C" };
-  const found = spawnSync("git", ["rev-parse", ...asked], { cwd, env, encoding: "utf8" });
-  if (found.error || /not a git repository|in a work tree/.test(found.stderr)) return undefined;
-  // Such as another user's repository. An empty folder in its place would mislead.
-  if (found.status !== 0)
-    throw new SandpactError("usage", `git cannot read ${cwd}: ${found.stderr.trim()}`);
-  const [top = "", prefix = "", gitDir = "", objectFormat = ""] = found.stdout.split("\n");
-  return { top, prefix, gitDir: resolve(top, prefix, gitDir), objectFormat };
-}
 
 /** For when `findCheckout` finds none. An empty folder in a repository's place would lose the work. */
 export function requireNoRepository(cwd: string): void {

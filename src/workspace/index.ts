@@ -1,6 +1,6 @@
+export { type Checkout, findCheckout } from "../source/checkout.js";
 export { checkBranchName, keepBranch } from "./branch.js";
 export { captureWorkspace } from "./capture.js";
-export { type Checkout, findCheckout } from "./checkout.js";
 export { copyIn, copyOut } from "./copy.js";
 export { mergeBranch } from "./merge.js";
 export { sendWorkspace, type Workspace } from "./send.js";

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import type { Checkout } from "./checkout.js";
+import type { Checkout } from "../source/checkout.js";
 import { type Git, gitFailure, IDENTITY, runGit, splitNul, tryGit } from "./git.js";
 
 export interface TreeEntry {

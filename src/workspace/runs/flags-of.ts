@@ -1,7 +1,7 @@
 import type { Options } from "../../options.js";
 import { locatorFor } from "../../project/select.js";
+import { hookPaths } from "../../source/checkout.js";
 import { type Flag, flaggedPaths } from "./flags.js";
-import { hookPaths } from "./patch.js";
 
 /** Flags changes to the checkout at `top`, under its config and the one nearest to the user. */
 export function flagsOf(

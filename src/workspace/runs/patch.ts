@@ -1,8 +1,7 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { statSync } from "node:fs";
+import { dirname } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
-import { git } from "../../host/git.js";
 import { allOrNothing } from "../all-or-nothing.js";
 import { tryGit, userGit, withoutFilters } from "../git.js";
 import { bytesOf, isGitFolder, rawOf, staysInside } from "../names.js";
@@ -40,16 +39,6 @@ export async function applyPatch(
 function isOutOfBounds(path: string): boolean {
   const isInGit = rawOf(path).split("/").some(isGitFolder);
   return !staysInside(path) || isInGit || foldedPath(path).includes("/.sandpact/");
-}
-
-/** The folder that git takes this checkout's hooks from, and where it and each hook really are. */
-export function hookPaths(top: string): string[] {
-  const path = git(top, ["rev-parse", "--git-path", "hooks"])?.toString().trim();
-  if (!path) return [];
-  const folder = resolve(top, path);
-  if (!existsSync(folder) || !statSync(folder).isDirectory()) return [folder];
-  const hooks = readdirSync(folder).map((name) => resolve(folder, name));
-  return [folder, ...[folder, ...hooks].filter(existsSync).map((each) => realpathSync(each))];
 }
 
 async function gitApply(top: string, args: readonly string[]) {
