@@ -1,10 +1,13 @@
 import { execFile } from "node:child_process";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { PassThrough, type Readable, Writable } from "node:stream";
-import { run } from "../../src/cli/run.js";
 
 export const CHECKOUT = join(import.meta.dirname, "../..");
 export const BIN = join(CHECKOUT, "bin/sandpact.js");
+
+const built = (): typeof import("../../src/bundle.js") =>
+  createRequire(import.meta.url)("../../dist/sandpact.cjs");
 
 export interface Outcome {
   readonly code: number;
@@ -12,7 +15,7 @@ export interface Outcome {
   readonly stderr: string;
 }
 
-/** Runs a command in this process. */
+/** Runs a command of the built program, in this process. */
 export async function sandpact(
   cwd: string,
   args: readonly string[],
@@ -28,7 +31,7 @@ export async function sandpact(
       },
     });
   const streams = { stdin, stdout: into("stdout"), stderr: into("stderr") };
-  const code = await run(args, { cwd, env, colorDepth: 1, ...streams });
+  const code = await built().run(args, { cwd, env, colorDepth: 1, ...streams });
   return { code, ...output };
 }
 
