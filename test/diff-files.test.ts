@@ -77,6 +77,10 @@ describe("a setting that is no grant is listed", () => {
     ["a variable", (value) => app({ environment: { user: value, DB_PASSWORD: value } })],
     ["an argument", (value) => app({ command: ["serve", "-p", value] })],
     ["a .env", (value) => ({ ...app({ environment: ["K=${K}"] }), ".env": `K=${value}\n` })],
+    [
+      "a .env's stray line",
+      (value) => ({ ...app({ environment: ["K=${K}"] }), ".env": `K=a\n${value}==\n` }),
+    ],
     ["a Dockerfile", (value) => ({ ...built, Dockerfile: `FROM a:1\nENV K ${value}\n` })],
     [
       "a Secret",
@@ -150,6 +154,13 @@ describe("a grant stays whole", () => {
   test.each(["/srv/a, b", "/srv/a, root", "/srv/x "])("with the path %j", async (path) => {
     const pr = new PullRequest(policy(), app({})).write(app({ volumes: [`${path}:/x`] }));
     expect((await pr.diff()).widened).toEqual([`null mount:rw:${path.trim()} unapproved`]);
+  });
+
+  test("and a mount of / is refused with the socket that it holds", async () => {
+    expect((await change(app({}), app({ volumes: ["/:/host"] })).diff()).widened).toEqual([
+      "null mount:rw:/ unapproved",
+      "null host:engine-socket unapproved",
+    ]);
   });
 
   test("so a second device fails a policy that the first was older than", async () => {

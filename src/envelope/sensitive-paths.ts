@@ -161,6 +161,8 @@ export function exposedByMount(mount: HostMount): string | undefined {
   const text = formatHostPath(path);
   if (text === "/dev/null" || isPublicData(mount)) return undefined;
   if (mode === "ro") return NOTHING_TO_STEAL.test(text) ? undefined : exposedBy(path);
+  // macOS spells its own with a capital, and this one is where media servers keep books and films.
+  if (text === "/library") return undefined;
   toWrite ??= tables(RUN_IN_HOME, RUN_ON_DISK);
   return exposedBy(path) ?? lookUp(path, toWrite);
 }

@@ -93,7 +93,8 @@ function variableChanges(olds: Map<string, string>, news: Map<string, string>): 
   return [...new Set([...olds.keys(), ...news.keys()])]
     .filter((name) => olds.get(name) !== news.get(name))
     .map((name) => ({
-      what: maskSecrets(name),
+      // A line of a key that lacks its quotes can pass for a name.
+      what: /^[A-Z_][A-Z\d_]*$/.test(name) ? maskSecrets(name) : "a variable",
       from: olds.has(name) ? HIDDEN : null,
       to: news.has(name) ? HIDDEN : null,
     }));

@@ -2,6 +2,7 @@ import { Bound } from "../../envelope/bound.js";
 import { type Envelope, excess, excessName } from "../../envelope/envelope.js";
 import { type Grant, grantKey, grantValue } from "../../envelope/grant.js";
 import { isError } from "../../finding/finding.js";
+import { placeKey } from "../../finding/place.js";
 import type { GrantChange } from "../../generated/types.js";
 import { findingsIn, type Judged, Linter } from "../../lint/linter.js";
 import type { FoundFile } from "../../native/discover.js";
@@ -142,6 +143,15 @@ function judgedChanges(pair: Sides<NativeSandbox>, file: string, judge: Judge): 
   const refused = new Set(
     judged.flatMap(({ finding, grants }) => (isError(finding) ? grants.map(grantKey) : [])),
   );
+  // A mount that holds an engine's socket gives one finding, which refuses both.
+  const granted = pair.after?.granted ?? [];
+  const places = new Set(
+    granted.flatMap(({ grant, at }) =>
+      refused.has(grantKey(grant)) && grant.kind === "host" ? placeKey(at) : [],
+    ),
+  );
+  for (const { grant, at } of granted)
+    if (grant.kind === "mount" && places.has(placeKey(at))) refused.add(grantKey(grant));
   const isApproved = (grant: Grant) => !refused.has(grantKey(grant));
   return {
     ...sandboxChanges(pair, { template: null, file }, isApproved),
