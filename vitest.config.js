@@ -1,16 +1,26 @@
 import { defineConfig } from "vitest/config";
 
-// These install from the package registry, so they run apart: `npm run test:package`.
-const PACKAGE_TESTS = ["test/package.test.ts", "test/*.package.test.ts"];
+// These install from the package registry.
+const PACKAGE = ["test/package.test.ts", "test/*.package.test.ts"];
+const SOAK = ["test/soak/**/*.test.ts"];
+const ALL = ["src/**/*.test.ts", "test/**/*.test.ts"];
+
+/** By vitest's mode. `npm test` runs the default one. */
+const TIERS = {
+  test: { include: ALL, exclude: [...PACKAGE, ...SOAK] },
+  // No file of this tier changes what another imports, and isolation costs a third of its time.
+  fast: { include: ALL, exclude: [...PACKAGE, ...SOAK, "test/live/**"], isolate: false },
+  package: { include: PACKAGE, testTimeout: 600_000, hookTimeout: 600_000 },
+  soak: { include: SOAK, testTimeout: 3_600_000 },
+};
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: mode === "package" ? PACKAGE_TESTS : ["src/**/*.test.ts", "test/**/*.test.ts"],
-    exclude: mode === "package" ? [] : PACKAGE_TESTS,
     setupFiles: ["test/support/setup.ts"],
-    testTimeout: mode === "package" ? 600_000 : 60_000,
-    hookTimeout: mode === "package" ? 600_000 : 120_000,
+    testTimeout: 60_000,
+    hookTimeout: 120_000,
     // clipanion's ES build has a directory import, which Node cannot resolve.
     server: { deps: { inline: ["clipanion"] } },
+    ...TIERS[mode],
   },
 }));
