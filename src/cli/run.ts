@@ -1,10 +1,10 @@
-import { Builtins, type Command } from "clipanion";
+import { Builtins, Cli, type Command, type CommandClass } from "clipanion";
 import { messageOf, SandpactError } from "../finding/error.js";
 import { didYouMean, listed, quote } from "../finding/words.js";
 import { packageVersion } from "../package.js";
+import { lines, styleFor, table } from "../report/style.js";
 import { COMMANDS } from "./commands/index.js";
 import { type Context, EXIT, RUN_FAILED, wantsColor } from "./context.js";
-import { HelpfulCli } from "./help.js";
 import { fail } from "./report-command.js";
 
 /** The commands that the first word names, and a parser for the whole line. */
@@ -55,4 +55,51 @@ function usageMessage(
     return `${messageOf(error).split("\n", 1)[0]} See \`sandpact ${name} --help\`.`;
   const names = COMMANDS.flatMap(({ paths }) => paths[0]?.[0] ?? []);
   return `there is no command ${quote(name)}${didYouMean(name, names) || "; see `sandpact --help`"}`;
+}
+
+const GROUPS = {
+  "Check what you have": ["audit", "import"],
+  "Write templates": ["init", "new", "archive", "list", "show", "recall"],
+  "Check them": ["validate", "diff", "gate", "explain", "golden"],
+  "Plan and prove": ["plan", "pick", "boot", "doctor", "reap"],
+  "Run work": ["run", "review"],
+  "Serve agents": ["mcp", "hook"],
+};
+
+/** clipanion's own overview gives every flag of every command, and names each value `#0`. */
+class HelpfulCli extends Cli<Context> {
+  override usage(
+    command: CommandClass<Context> | Command<Context> | null = null,
+    options: Parameters<Cli["usage"]>[1] = {},
+  ): string {
+    if (!command) return this.#overview();
+    return super
+      .usage(command, options)
+      .replace(/^( {2}-\S+)( #0)? {4,}/gm, (_, flag, value) =>
+        `${flag}${value ? " VALUE" : ""}  `.padEnd(26),
+      );
+  }
+
+  #overview(): string {
+    const style = styleFor(this.enableColors === true);
+    const descriptions = new Map(
+      this.definitions().map(({ path, description = "" }) => [path, description.trim()]),
+    );
+    const rowsOf = (name: string) =>
+      [...descriptions].flatMap(([path, description]) => {
+        const words = path.split(" ").slice(1);
+        return words[0] === name ? [[words.join(" ").padEnd(16), description]] : [];
+      });
+    return lines(
+      `${style.bold(`sandpact ${this.binaryVersion}`)}: declare what a sandbox may do, lint it, and prove it.`,
+      Object.entries(GROUPS).flatMap(([title, names]) => [
+        "",
+        style.bold(title),
+        ...table(names.flatMap(rowsOf), "  "),
+      ]),
+      "",
+      style.bold("Examples"),
+      ["audit", "init", "boot --help"].map((example) => `  $ sandpact ${example}`),
+    );
+  }
 }

@@ -1,8 +1,8 @@
+import { stringify } from "yaml";
 import { printable, printableLines } from "../finding/printable.js";
 import type { Cost, Enforcement, PlanReport } from "../generated/types.js";
 import { findingLines } from "./findings.js";
 import { type Cell, lines, type Style, table } from "./style.js";
-import { yaml } from "./yaml.js";
 
 export function planText(report: PlanReport, style: Style): string {
   const section = (title: string, body: readonly string[]) => [style.bold(title), ...body, ""];
@@ -66,4 +66,17 @@ function costText({ hourly, worstCase, source }: Cost): string {
   const run =
     worstCase === null ? "with no deadline to bound a run" : `at most ${money(worstCase)} a run`;
   return `${money(hourly)} an hour, ${run} (${source})`;
+}
+
+/** Every text is quoted, since kubectl reads YAML 1.1, where `no` and `1_000` are not text. */
+function yaml(value: object): string {
+  return printableLines(
+    stringify(value, {
+      defaultStringType: "QUOTE_DOUBLE",
+      defaultKeyType: "PLAIN",
+      doubleQuotedAsJSON: true,
+      compat: "yaml-1.1",
+      aliasDuplicateObjects: false,
+    }),
+  );
 }

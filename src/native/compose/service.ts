@@ -1,5 +1,6 @@
 import type { Node } from "../../document/node.js";
 import type { Place } from "../../finding/place.js";
+import { readBuild } from "../docker/build.js";
 import { commandLine } from "../docker/commands.js";
 import { Container, type Scope, type Setting, settingOf } from "../docker/container.js";
 import { passEnvironment, passInText } from "../docker/environment.js";
@@ -7,8 +8,8 @@ import { itemsOf, type Member, membersOf, textOf, textsIn, valueAt } from "../do
 import * as options from "../docker/options.js";
 import { sandboxOf } from "../docker/sandbox-of.js";
 import type { NativeSandbox } from "../sandbox.js";
-import { readServiceBuild } from "./build.js";
 import { DEVICE_KEYS, readDevices } from "./devices.js";
+import { longForm } from "./merge.js";
 import { readNetwork } from "./network.js";
 import type { Project } from "./project.js";
 import { readAttached, readVolumes } from "./storage.js";
@@ -147,4 +148,35 @@ function readHooks(container: Container, hooks: Node, key: string, scope: Scope)
     const command = `${key}: ${commandLine(valueAt(hook, "command"))}`;
     if (setting) options.privilegedFor(command)(container, setting);
   }
+}
+
+const READ_OR_HARMLESS =
+  /^(?:x-.*|context|dockerfile(?:_inline)?|args|target|labels|tags|platforms|pull|no_cache|cache_from|shm_size|ulimits|provenance|sbom)$/;
+
+/** Reads a service's `build`, and gives the image that it starts from. */
+function readServiceBuild(
+  container: Container,
+  written: Node,
+  { files, scope }: Project,
+): Setting | undefined {
+  const build = longForm(written, "build");
+  for (const { name, key, node } of membersOf(build)) {
+    if (READ_OR_HARMLESS.test(name)) continue;
+    const reference = `build.${name}:${textsIn(node).join(",")}`;
+    container.unresolved(reference, { at: key, cause: "through build" }, "it may reach the host");
+  }
+  const field = (key: string, fallback: string) =>
+    container.read(valueAt(build, key), `build.${key}`, scope) ??
+    settingOf(fallback, { at: build.place, cause: "through build" }, scope);
+  const [context, setting] = [field("context", "."), field("dockerfile", "Dockerfile")];
+  const path = files.locate(files.locate(scope.folderOf(context.at), context.text), setting.text);
+  const args = valueAt(build, "args");
+  if (args) passEnvironment(container, args, "build.args", scope);
+  const dockerfile = { path, setting, text: textOf(valueAt(build, "dockerfile_inline")) };
+  const target = textOf(valueAt(build, "target"));
+  return readBuild(
+    container,
+    { context, dockerfile, target, args: args && longForm(args, "args") },
+    files,
+  );
 }

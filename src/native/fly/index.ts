@@ -1,7 +1,7 @@
+import type { Limits } from "../../envelope/envelope.js";
 import { holdsSecret } from "../../finding/secrets.js";
 import { type Setting, secretNamed, type Tally } from "../setting.js";
 import { tomlFormat } from "../toml-format.js";
-import { flyLimits } from "./size.js";
 
 const DEFAULT_PORT = 8080;
 
@@ -48,4 +48,51 @@ function readSecrets(top: Setting, tally: Tally): void {
     const name = secret.text();
     if (name) tally.grant(secretNamed(name), secret.place, "as a file in the machine");
   }
+}
+
+const MB_PER_CPU: Readonly<Record<string, number>> = { "shared-cpu": 256, performance: 2048 };
+
+/** The largest of the file's machines, since any of them may run the workload. */
+function flyLimits(top: Setting, tally: Tally): Limits {
+  const machines = ["vm", "compute"].flatMap((key) => top.get(key).oneOrMore());
+  const sizes = machines.map((machine) => sizeOf(machine, tally));
+  const largest = (name: "cpu" | "memoryMb") => {
+    const most = sizes.reduce((most, size) => Math.max(most, size[name] ?? Infinity), 0);
+    return most > 0 && most < Infinity ? most : undefined;
+  };
+  return { cpu: largest("cpu"), memoryMb: largest("memoryMb") };
+}
+
+/** flyctl applies size, then memory, then memory_mb, whatever their order in the file. */
+function sizeOf(machine: Setting, tally: Tally): Limits {
+  const preset = presetOf(machine.get("size"));
+  const [memory, memoryMb] = [machine.get("memory"), machine.get("memory_mb")];
+  const [loser, winner] = [megabytes(memory), memoryMb.count()];
+  if (loser && winner && loser !== winner) {
+    tally.remarks.push({
+      kind: "conflict",
+      at: memoryMb.place,
+      subject: "memory",
+      message: `memory is ${loser} MB and memory_mb is ${winner}; memory_mb wins`,
+      help: "Keep one of memory and memory_mb.",
+      related: [{ at: memory.place, message: "this size is ignored" }],
+    });
+  }
+  return {
+    cpu: machine.get("cpus").count() ?? preset.cpu,
+    memoryMb: winner ?? loser ?? preset.memoryMb,
+  };
+}
+
+function presetOf(size: Setting): Limits {
+  const [, kind = "", cpus] = /^([a-z-]+)-([1-9]\d{0,2})x$/.exec(size.text() ?? "") ?? [];
+  const perCpu = Object.hasOwn(MB_PER_CPU, kind) ? MB_PER_CPU[kind] : undefined;
+  if (!perCpu) return size.doubt("a shared-cpu or performance size") ?? {};
+  return { cpu: Number(cpus), memoryMb: perCpu * Number(cpus) };
+}
+
+function megabytes(memory: Setting): number | undefined {
+  const size = /^(\d{1,9}(?:\.\d+)?) ?(?:([mg])i?b?)?$/i.exec(memory.text() ?? "");
+  const amount = Math.ceil(Number(size?.[1]) * (size?.[2]?.toLowerCase() === "g" ? 1024 : 1));
+  return amount > 0 ? amount : memory.doubt("a size such as 512mb or 2gb");
 }

@@ -1,11 +1,12 @@
+import type { Protection } from "../../envelope/envelope.js";
 import type { Input, NativeSandbox } from "../sandbox.js";
 import { readEgress } from "./egress.js";
 import { readIngress } from "./ingress.js";
 import { podLimits } from "./limits.js";
 import type { Neighbours } from "./neighbours.js";
-import { noteInput, type Pod } from "./pod.js";
+import { nameOf, noteInput, type Pod } from "./pod.js";
 import { readPrivileges } from "./privileges.js";
-import { podProtections } from "./protections.js";
+import { type Resource, textAt } from "./resource.js";
 import { readStorage } from "./storage.js";
 
 export function sandboxOf(pod: Pod, neighbours: Neighbours): NativeSandbox {
@@ -41,4 +42,35 @@ export function sandboxOf(pod: Pod, neighbours: Neighbours): NativeSandbox {
 export function inputsOf(own: string, pods: readonly Pod[], more: Iterable<string> = []): Input[] {
   const paths = new Set([...more, ...pods.flatMap(({ inputs }) => [...inputs])]);
   return [...paths].flatMap((path) => (path === own ? [] : { path }));
+}
+
+const RUNTIMES = [
+  ["gvisor", /gvisor|runsc/],
+  ["kata", /kata/],
+] as const;
+
+/** Each protection that a container asks for, with the setting and the value that do. */
+const OF_A_CONTAINER = [
+  ["no-new-privileges", "allowPrivilegeEscalation", false],
+  ["read-only-root", "readOnlyRootFilesystem", true],
+] as const;
+
+function podProtections(pod: Pod, neighbours: readonly Resource[]): Protection[] {
+  const name = pod.spec.get("runtimeClassName").text() ?? "";
+  // A class's name is a convention, and its handler is what runs.
+  const handlers = neighbours.flatMap(({ kind, node }) =>
+    kind === "RuntimeClass" ? (textAt(node, "handler") ?? "") : [],
+  );
+  const runtimes = RUNTIMES.filter(([, pattern]) =>
+    (handlers.length > 0 ? handlers : [name]).every((each) => pattern.test(each)),
+  );
+  return [
+    ...runtimes.map(([name]) => ({ name })),
+    ...OF_A_CONTAINER.flatMap(([name, key, value]) => {
+      const lacking = pod.containers.filter(
+        (container) => container.get("securityContext", key).flag() !== value,
+      );
+      return lacking.length < pod.containers.length ? { name, except: lacking.map(nameOf) } : [];
+    }),
+  ];
 }

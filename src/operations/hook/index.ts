@@ -1,19 +1,23 @@
-import { basename, resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
 import type { Finding } from "../../generated/types.js";
 import { Linter } from "../../lint/linter.js";
 import { locatorFor } from "../../project/select.js";
-import { isConfig, TEMPLATE_FILES, templateFolders } from "../../registry/layout.js";
-import { Locator, type Selection } from "../../registry/locator.js";
+import {
+  hasTemplateFile,
+  isConfig,
+  TEMPLATE_FILES,
+  templateFolders,
+} from "../../registry/layout.js";
+import { Locator, type Selection, wholeOf } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
-import { isRegistry } from "../../registry/recognise.js";
+import { holdsOurs, isRegistry, looksLikeOurs } from "../../registry/recognise.js";
 import { upToGitTop } from "../../source/ancestors.js";
 import { nextCommit } from "../../source/next-commit.js";
 import { isWithin, labelOf } from "../../source/tree.js";
 import { validateSelections } from "../validate.js";
 import { type Commit, commitsIn } from "./commits.js";
-import { watchedAround, watchedAt } from "./watched.js";
 
 /** What an agent must put right before it goes on. */
 export interface Objection {
@@ -115,4 +119,34 @@ async function errorsIn(locator: Locator, selections: readonly Selection[]): Pro
 
 function objection(reason: string, errors: readonly Finding[]): Objection | undefined {
   return errors.length > 0 ? { reason, errors } : undefined;
+}
+
+/** What a change to a file bears on. For any other file it is nothing, and no config is read. */
+function watchedAt(locator: Locator, path: string): Selection[] {
+  const { tree } = locator;
+  if (isConfig(path)) return ours(locator, locator.select(path));
+  const isInTemplate =
+    TEMPLATE_FILES.includes(basename(path)) ||
+    [...upToGitTop(tree, dirname(path))].some((folder) => hasTemplateFile(tree, folder));
+  const selections = isInTemplate ? locator.select(path) : [];
+  // Any template may have extended one that is gone.
+  const remaining = selections.flatMap(({ registry, folder }) =>
+    folder ? { registry, folder: tree.kind(folder) && folder } : [],
+  );
+  return ours(locator, remaining);
+}
+
+/** The registries of the root that a folder is in. */
+function watchedAround(locator: Locator, folder: string): Selection[] {
+  return ours(locator, wholeOf(locator.configAround(folder)));
+}
+
+/** A hook runs unasked in every repository, so with no config the files must show whose they are. */
+function ours(locator: Locator, selections: readonly Selection[]): Selection[] {
+  const { tree } = locator;
+  return selections.filter(({ registry, folder }) => {
+    const config = locator.configFor(registry);
+    if (config.file && config.registries.includes(registry)) return true;
+    return folder ? looksLikeOurs(tree, folder, registry) : holdsOurs(tree, registry);
+  });
 }

@@ -5,6 +5,7 @@ import { formatGrant, formatGrants } from "../../envelope/grant.js";
 import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
 import { locate } from "../../finding/place.js";
+import { printable } from "../../finding/printable.js";
 import { quote } from "../../finding/words.js";
 import type { Finding, ImportReport } from "../../generated/types.js";
 import { findingsIn, type Judged, Linter } from "../../lint/linter.js";
@@ -25,7 +26,6 @@ import { draftGate, isUngateable } from "../gate.js";
 import { filesIn, inNewFolder, newFolderFor } from "../setup/new-folder.js";
 import { Schemas } from "../setup/schemas.js";
 import { Writer } from "../setup/writer.js";
-import { readmeText } from "./readme-text.js";
 import { defaultId, readSource } from "./source.js";
 import { type Draft, OPEN_EGRESS, templateText } from "./template-text.js";
 
@@ -140,4 +140,23 @@ function permitted(granted: readonly NativeGrant[], errors: readonly Judged[]): 
     errors.flatMap(({ finding, grants }) => (isUngateable(finding) ? grants.map(formatGrant) : [])),
   );
   return granted.filter(({ grant }) => !forbidden.has(formatGrant(grant)));
+}
+
+/** Users' text goes in indented blocks, where Markdown shows it as it is. */
+function readmeText(
+  source: string,
+  { template, defaults, leftOver }: Pick<ImportReport, "template" | "defaults" | "leftOver">,
+): string {
+  const block = (lead: string, items: readonly string[]) =>
+    items.length > 0 ? ["", lead, "", ...items.map((item) => `    ${printable(item)}`)] : [];
+  return [
+    `# ${template}`,
+    ...block("This template was imported from:", [source]),
+    ...block("The original gives no value for these fields, so they hold defaults:", defaults),
+    ...block(
+      "The original also grants these, which the template does not state:",
+      leftOver.map(({ grant, cause }) => `${grant}, ${cause}`),
+    ),
+    "",
+  ].join("\n");
 }

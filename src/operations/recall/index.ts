@@ -4,7 +4,6 @@ import type { RecallOptions } from "../../options.js";
 import { homeProject, locatorFor } from "../../project/select.js";
 import { MiniSearch } from "./minisearch.js";
 import { corpusOf, type Unranked } from "./passages.js";
-import { termOf, wordsIn } from "./terms.js";
 
 /** The passages of templates, READMEs, gates and rules that best match a query, by BM25. */
 export async function recall(query: string, options: RecallOptions): Promise<RecallReport> {
@@ -42,4 +41,24 @@ function ranked(passages: readonly Unranked[], query: string): Passage[] {
 /** What holds in the user's registry today comes before examples and history. */
 function weightOf({ kind, builtIn, caveat }: Unranked): number {
   return caveat || (builtIn && kind !== "rule") ? 0.6 : 1;
+}
+
+const FILLER = new Set(
+  `a an and are as at be by can did do does for from has have how i if in is it its may me my of on
+  or our that the their this to us was we what when where which who why will with`.split(/\s+/),
+);
+
+/** The words of a text. A field's name counts whole and by its parts, so `capAdd` is found by "cap". */
+function wordsIn(text: string): string[] {
+  return (text.match(/[\p{L}\p{M}\p{N}]+/gu) ?? []).flatMap((word) => {
+    const parts = word.split(/(?<=\p{Ll})(?=\p{Lu})/u);
+    return parts.length > 1 ? [word, ...parts] : word;
+  });
+}
+
+/** One spelling for "approve", "approves", "approved" and "approving". Null for a word that says nothing. */
+function termOf(word: string): string | null {
+  const lower = word.normalize("NFKC").toLowerCase();
+  if (FILLER.has(lower)) return null;
+  return lower.replace(/(?<=...)ies$/, "y").replace(/(?<=...)(?:ing|ed|es|e|(?<!s)s)$/, "");
 }

@@ -1,10 +1,13 @@
 import { lstatSync, mkdirSync, readFileSync, renameSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { whyUnreadable } from "../../document/read.js";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { Draft } from "../../document/draft.js";
+import { withEdits } from "../../document/edit.js";
+import { childOf } from "../../document/node.js";
+import { syntaxOf, whyUnreadable } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
 import { toFinding } from "../../finding/finding.js";
 import { count } from "../../finding/words.js";
-import type { SetupReport } from "../../generated/types.js";
+import type { Edit, SetupReport } from "../../generated/types.js";
 import { replaceFile } from "../../host/write.js";
 import { devcontainerMissing } from "../../lint/rules/devcontainer-missing.js";
 import { extendsInvalid } from "../../lint/rules/extends-invalid.js";
@@ -21,7 +24,6 @@ import { ARCHIVE, type TemplateFolder } from "../../registry/layout.js";
 import type { Template } from "../../registry/template.js";
 import { isWithin, labelOf } from "../../source/tree.js";
 import { filesIn } from "./new-folder.js";
-import { retired } from "./retired-text.js";
 
 /** Moves a template into its registry's archive, with its gates. If that fails, nothing changes. */
 export async function archive(reference: string, options: Options): Promise<SetupReport> {
@@ -112,4 +114,24 @@ function staleWaivers({ project: { config }, template: { folder } }: Selected): 
   return stale.length > 0
     ? [`${config.file?.label} has ${count(stale.length, "waiver")} with the old path.`]
     : [];
+}
+
+const PATH_FIELDS = ["$schema", "devcontainerJson"];
+const SCHEMA_POINTER = /^# yaml-language-server: \$schema=(?=\.\.\/)/m;
+
+/** A template file as it must read in `target`, one folder deeper: archived, with its paths intact. */
+function retired(path: string, bytes: Uint8Array, target: string): Uint8Array {
+  const draft = new Draft(bytes, syntaxOf(path));
+  const pointer = SCHEMA_POINTER.exec(draft.text);
+  if (pointer) draft.insert(pointer.index + pointer[0].length, "../");
+
+  const moved = PATH_FIELDS.flatMap((field): Edit[] => {
+    const node = childOf(draft.root, field);
+    if (node?.kind !== "scalar" || isAbsolute(node.text)) return [];
+    const named = pathFrom(dirname(path), node.text);
+    if (isWithin(named, dirname(path))) return [];
+    return [{ action: "set", path: [field], value: labelOf({ cwd: target }, named) }];
+  });
+  const status: Edit = { action: "set", path: ["status"], value: "archived" };
+  return withEdits(path, draft.toBytes(), [status, ...moved]);
 }

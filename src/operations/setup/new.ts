@@ -1,20 +1,26 @@
-import { writeFileSync } from "node:fs";
+import { cpSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { excess } from "../../envelope/envelope.js";
+import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
-import type { SetupReport } from "../../generated/types.js";
+import type { RuntimeName, SetupReport } from "../../generated/types.js";
 import { gateUnapproved } from "../../lint/rules/gate-unapproved.js";
+import { policyGrant } from "../../lint/rules/policy-grant.js";
+import { policyRuntime } from "../../lint/rules/policy-runtime.js";
 import type { Options } from "../../options.js";
 import { findingsOf, refusal } from "../../project/findings.js";
 import { homeProject, locatorFor, selectTemplate } from "../../project/select.js";
 import { runtimeNamed, withRuntime } from "../../project/with-runtime.js";
+import { devcontainerPath } from "../../registry/devcontainer-file.js";
+import { TEMPLATE_FILES } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
-import type { Template } from "../../registry/template.js";
+import { lineage, type Template } from "../../registry/template.js";
+import { RUNTIMES } from "../../runtimes/index.js";
 import { fixedSizeOf, runtimeOf } from "../../runtimes/planned.js";
+import { isWithin, labelOf } from "../../source/tree.js";
 import { draftGate, isUngateable } from "../gate.js";
-import { bringDevcontainer } from "./devcontainer-copy.js";
 import { filesIn, inNewFolder, newFolderFor } from "./new-folder.js";
 import { Schemas } from "./schemas.js";
-import { allowedStarter, starterFor } from "./starter.js";
 import { fieldsOfCopy, templateYaml, withGapsOf, withinLimits } from "./template-copy.js";
 import { Writer } from "./writer.js";
 
@@ -92,4 +98,51 @@ function fieldsFor(project: Project, source: Template, folder: string) {
 function readmeText(id: string, { fields }: Template): string {
   const description = printable(fields.get("description").value ?? "");
   return `# ${id}\n\n${description}\n\n<!-- Say when to use this template, and when not to. -->\n`;
+}
+
+/** Lets a new template boot the same dev container as `source`, and gives its `devcontainerJson`. */
+function bringDevcontainer(source: Template, folder: string) {
+  const path = devcontainerPath(source);
+  const home = path && [...lineage(source)].find((each) => isWithin(path, each.folder.path));
+  // A file that belongs to no template is shared, as it was.
+  if (!home) return path && labelOf({ cwd: folder }, path);
+  // The file may name any of its neighbours: a Dockerfile, a compose file, a feature.
+  const from = realpathSync(home.folder.path);
+  cpSync(from, folder, {
+    recursive: true,
+    verbatimSymlinks: true,
+    filter: (each) => each === from || !belongsToTemplate(basename(each)),
+  });
+  return labelOf({ cwd: home.folder.path }, path);
+}
+
+function belongsToTemplate(name: string): boolean {
+  return TEMPLATE_FILES.includes(name) || /^readme\.md$|trust.?gate/i.test(name);
+}
+
+/** It needs no account, so a new user can boot what they have just written. */
+const USUAL_RUNTIME = "bubblewrap";
+
+/** The built-in template that grants least on a runtime. */
+function starterFor({ builtIns }: Project, runtime: RuntimeName): Template {
+  const starter = builtIns.folders
+    .filter(({ id }) => id.endsWith("-default"))
+    .map((folder) => builtIns.load(folder))
+    .find(({ fields }) => fields.get("runtime").value === runtime);
+  if (!starter) throw new SandpactError("usage", `the built-in template for ${runtime} is missing`);
+  return starter;
+}
+
+/** The usual starter, or else the first one whose runtime, gaps and fixed size the policy allows. */
+async function allowedStarter(project: Project): Promise<Template> {
+  for (const runtime of [USUAL_RUNTIME, ...Object.keys(RUNTIMES)] as RuntimeName[]) {
+    const template = starterFor(project, runtime);
+    const { limits } = project.config.ceiling;
+    const size = { ...limits, ...fixedSizeOf(template)?.size };
+    if (excess({ grants: [], limits: size }, { grants: [], limits }).length > 0) continue;
+    const findings = await findingsOf({ project: project.builtIns, template });
+    if (!findings.some(({ rule }) => rule === policyRuntime.id || rule === policyGrant.id))
+      return template;
+  }
+  return starterFor(project, USUAL_RUNTIME);
 }

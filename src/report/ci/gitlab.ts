@@ -1,7 +1,6 @@
 import { printable } from "../../finding/printable.js";
 import { json } from "../json.js";
 import type { CheckRun } from "./check-run.js";
-import { wellFormed } from "./well-formed.js";
 
 const SEVERITIES = { error: "major", warning: "minor" };
 
@@ -9,11 +8,11 @@ const SEVERITIES = { error: "major", warning: "minor" };
 export function gitlab({ findings }: CheckRun): string {
   return json(
     findings.map(({ rule, severity, message, fingerprint, file, line }) => ({
-      description: wellFormed(printable(message)),
+      description: printable(message).toWellFormed(),
       check_name: rule,
       fingerprint,
       severity: SEVERITIES[severity],
-      location: { path: wellFormed(file), lines: { begin: line } },
+      location: { path: file.toWellFormed(), lines: { begin: line } },
     })),
   );
 }

@@ -4,7 +4,6 @@ import { printable } from "../../finding/printable.js";
 import type { Finding } from "../../generated/types.js";
 import { json } from "../json.js";
 import type { CheckRun, TrackedFinding } from "./check-run.js";
-import { wellFormed } from "./well-formed.js";
 
 const SCHEMA =
   "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -32,7 +31,7 @@ export function sarif({ version, rules, findings }: CheckRun): string {
 function descriptor({ rule: id, severity, message }: Finding, rules: CheckRun["rules"]) {
   const builtIn = rules.find((rule) => rule.id === id);
   // One of the config's own checks has only its message. GitHub takes 1,024 characters.
-  const own = wellFormed(plain(message).slice(0, 1024)) || id;
+  const own = plain(message).slice(0, 1024).toWellFormed() || id;
   const { summary = own, why = own, help = own } = builtIn ?? {};
   const isSecurity = builtIn && builtIn.category !== "schema" && builtIn.category !== "form";
   return {
@@ -70,7 +69,7 @@ function result(finding: TrackedFinding) {
 function location({ file, line, column, endLine, endColumn }: Location) {
   return {
     physicalLocation: {
-      artifactLocation: { uri: wellFormed(file).split("/").map(encodeURIComponent).join("/") },
+      artifactLocation: { uri: file.toWellFormed().split("/").map(encodeURIComponent).join("/") },
       region: { startLine: line, startColumn: column, endLine, endColumn },
     },
   };
@@ -78,6 +77,6 @@ function location({ file, line, column, endLine, endColumn }: Location) {
 
 /** In a message, `{0}` is a placeholder and `[text](target)` a link. */
 function plain(text: string, { isInLink = false } = {}): string {
-  const shown = wellFormed(printable(text)).replace(/[{}]/g, "$&$&");
+  const shown = printable(text).toWellFormed().replace(/[{}]/g, "$&$&");
   return isInLink || shown.includes("](") ? shown.replace(/[\\[\]]/g, "\\$&") : shown;
 }
