@@ -1,11 +1,14 @@
 import { createReadStream } from "node:fs";
-import { relative, resolve } from "node:path";
+import { relative } from "node:path";
 import type { ReviewedRun, ReviewReport, RunRecord } from "../generated/types.js";
 import type { Options } from "../options.js";
 import { locatorFor } from "../project/select.js";
 import { isGitTop, upToGitTop } from "../source/ancestors.js";
+import { findCheckout } from "../source/checkout.js";
+import { type Change, editsOf, withChangeOf } from "../workspace/runs/change.js";
 import { flagsOf } from "../workspace/runs/flags-of.js";
 import { applyPatch, pathsIn } from "../workspace/runs/patch.js";
+import { Secrets } from "../workspace/runs/secrets.js";
 import { createRunStore } from "../workspace/runs/store.js";
 
 function storeAround(options: Options) {
@@ -14,7 +17,7 @@ function storeAround(options: Options) {
   return { cwd: tree.cwd, top, store: createRunStore(top) };
 }
 
-function reviewed({ formatVersion, ...run }: RunRecord, cwd: string): ReviewedRun {
+function reviewed({ formatVersion, secretsAt, ...run }: RunRecord, cwd: string): ReviewedRun {
   return { ...run, patch: run.patch && relative(cwd, run.patch), flagged: run.flagged ?? [] };
 }
 
@@ -23,10 +26,34 @@ async function inspect(id: string, options: Options) {
   const { cwd, top, store } = storeAround(options);
   const record = store.get(id);
   const paths = record.patch ? await pathsIn(top, record.patch) : [];
-  const changed = paths.map(String);
-  const flagged = flagsOf(changed, top, options, record.flagged);
-  const run = { ...reviewed(record, cwd), flagged, changed };
-  return { top, store, patch: record.patch, paths, run };
+  const { mask } = await secretsOf(record);
+  const saved = record.flagged ?? [];
+  const known = new Set(saved.map(({ path }) => path));
+  const fresh = (await flagsAfresh(record, paths, top, options))
+    .map((flag) => ({ ...flag, path: mask(flag.path) }))
+    .filter(({ path }) => !known.has(path));
+  const changed = paths.map((path) => mask(String(path)));
+  const run = { ...reviewed(record, cwd), flagged: [...saved, ...fresh], changed };
+  return { top, store, patch: record.patch, paths, run, mask };
+}
+
+const secretsOf = async ({ patch, secretsAt = [] }: RunRecord) =>
+  patch ? Secrets.in(patch, secretsAt) : Secrets.of({});
+
+async function flagsAfresh(
+  { patch, base }: RunRecord,
+  paths: readonly Buffer[],
+  top: string,
+  options: Options,
+) {
+  if (!patch) return [];
+  const checkout = findCheckout(top);
+  const inFull = async (change: Change) => flagsOf(await editsOf(change), top, options, change);
+  // The base may be gone by now. The paths still tell much, and the saved flags the rest.
+  const flags =
+    checkout && (await withChangeOf(patch, base, checkout, inFull).catch(() => undefined));
+  const edits = paths.map((path) => ({ path: path.toString("latin1"), isLink: false }));
+  return flags ?? flagsOf(edits, top, options);
 }
 
 export function listRuns(options: Options): ReviewReport {
@@ -40,23 +67,31 @@ export async function showRun(id: string, options: Options): Promise<ReviewRepor
 }
 
 export async function applyRun(id: string, options: Options): Promise<ReviewReport> {
-  const { top, store, patch, paths, run } = await inspect(id, options);
+  const { top, store, patch, paths, run, mask } = await inspect(id, options);
   if (run.unsaved) {
     const reason = `no patch could be made; see \`sandpact review show ${run.id}\``;
     return { formatVersion: 1, runs: [run], applied: false, reason };
   }
   const reason = patch ? await store.inTurn(() => applyPatch(top, patch, paths)) : undefined;
-  return { formatVersion: 1, runs: [run], applied: reason === undefined, reason };
+  return {
+    formatVersion: 1,
+    runs: [run],
+    applied: reason === undefined,
+    reason: reason && mask(reason),
+  };
 }
 
 export function dropRun(id: string, options: Options): ReviewReport {
   return { formatVersion: 1, runs: [], dropped: storeAround(options).store.drop(id) };
 }
 
-/** In batches, since a patch may be large. Only a line feed ends a line. */
-export async function* patchLines(patch: string, { cwd = "." }: Options): AsyncGenerator<string[]> {
+/** With its secrets masked, and in batches, since a patch may be large. Only a line feed ends a line. */
+export async function* patchLines(id: string, options: Options): AsyncGenerator<string[]> {
+  const record = storeAround(options).store.get(id);
+  if (!record.patch) return;
+  const secrets = await secretsOf(record);
   let unended = "";
-  for await (const chunk of createReadStream(resolve(cwd, patch), "utf8")) {
+  for await (const chunk of secrets.masking(createReadStream(record.patch, "utf8"))) {
     const [first, ...rest]: string[] = chunk.split("\n");
     const lines = [unended + first, ...rest];
     unended = lines.pop() ?? "";

@@ -1,16 +1,20 @@
 import { messageOf } from "../finding/error.js";
 import { maskSecrets } from "../finding/secrets.js";
+import { Secrets } from "./runs/secrets.js";
 
 /** What a run has to say, and what failed in it. */
 export class Journal {
   readonly notes: string[] = [];
   readonly errors: string[] = [];
+  /** Masked in all that is said from then on. */
+  secrets = Secrets.of({});
 
   constructor(private readonly onNote?: (note: string) => unknown) {}
 
   readonly note = (...lines: readonly string[]): void => {
-    this.notes.push(...lines);
-    for (const line of lines) this.onNote?.(line);
+    const masked = lines.map(this.secrets.mask);
+    this.notes.push(...masked);
+    for (const line of masked) this.onNote?.(line);
   };
 
   /** Undefined if the step fails, which is then recorded and not thrown. */
@@ -18,7 +22,7 @@ export class Journal {
     try {
       return await step();
     } catch (error) {
-      this.errors.push(maskSecrets(messageOf(error)));
+      this.errors.push(maskSecrets(this.secrets.mask(messageOf(error))));
       return undefined;
     }
   };

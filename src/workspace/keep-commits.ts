@@ -9,6 +9,8 @@ import {
   type Workspace,
 } from "./index.js";
 import type { Journal } from "./journal.js";
+import type { Flag } from "./runs/flags.js";
+import { screenCommits } from "./runs/screen.js";
 import type { RunStore } from "./runs/store.js";
 
 interface Request extends Pick<WorkspaceOptions, "branch" | "merge"> {
@@ -17,7 +19,8 @@ interface Request extends Pick<WorkspaceOptions, "branch" | "merge"> {
   readonly store?: RunStore;
   readonly folder: string;
   readonly failed: boolean;
-  readonly flagged: readonly unknown[];
+  /** Gains the secrets that only the commits hold. */
+  readonly flagged: Flag[];
   readonly journal: Journal;
 }
 
@@ -34,6 +37,10 @@ export async function keepCommits(request: Request): Promise<{ branch?: string; 
     note("nothing changed, so there is no branch");
     return {};
   }
+  const commits = { base: workspace.base, tip: commit };
+  const screen = () =>
+    screenCommits(userGit(checkout.top), commits, journal.secrets, request.flagged);
+  for (const flag of (await attempt(screen)) ?? []) request.flagged.push(flag);
   if (!merge) return { branch };
 
   const failed = request.failed || journal.errors.length > 0;

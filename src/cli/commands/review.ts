@@ -41,11 +41,11 @@ class ShowRunCommand extends ReportCommand<ReviewReport> {
   });
 
   id = Option.String({ name: "ID" });
-  #patch: string | null | undefined;
+  #hasPatch = false;
 
   protected readonly formats = {
     text: (...[report, style]: Parameters<typeof runText>) => {
-      this.#patch = report.runs[0]?.patch;
+      this.#hasPatch = Boolean(report.runs[0]?.patch);
       return runText(report, style);
     },
   };
@@ -57,9 +57,9 @@ class ShowRunCommand extends ReportCommand<ReviewReport> {
   /** The patch follows the text report as a stream, since it may be large. */
   override async execute() {
     const code = await super.execute();
-    if (!this.#patch) return code;
+    if (!this.#hasPatch) return code;
     const { stdout, cwd } = this.context;
-    const lines = (await operations()).patchLines(this.#patch, { cwd });
+    const lines = (await operations()).patchLines(this.id, { cwd });
     const style = styleFor(wantsColor(this.context, stdout, this.color));
     return pipeline(patchText(lines, style), stdout, { end: false }).then(
       () => code,

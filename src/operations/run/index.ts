@@ -20,8 +20,11 @@ import {
 } from "../../workspace/index.js";
 import { Journal } from "../../workspace/journal.js";
 import { keepCommits } from "../../workspace/keep-commits.js";
-import { flagsOf } from "../../workspace/runs/flags-of.js";
+import { RESULT_REF } from "../../workspace/result-tree.js";
+import { screenPatch } from "../../workspace/runs/screen.js";
+import { Secrets } from "../../workspace/runs/secrets.js";
 import { createRunStore, type RunStore } from "../../workspace/runs/store.js";
+import { storeIn } from "../../workspace/store.js";
 
 interface Options extends OpenSandboxOptions, WorkspaceOptions, Streams {
   /** The code to record in place of the command's, once `signal` has stopped it. */
@@ -59,18 +62,24 @@ export async function run(
   const { note, attempt, notes, errors } = journal;
   const opened = await openSandbox(reference, options);
   const { run: id, template, runtime } = opened;
+  const secrets = Secrets.of(opened.secrets);
+  journal.secrets = secrets;
   const store = found && createRunStore(found.top);
   const { workspace, folder } = await furnish(opened, { checkout, store, cwd, journal }, options);
 
   const ended = await attempt(() => runCommand(opened, workspace, argv, options));
-  const refused = opened.refusals().map(refusedHost);
+  const refused = opened
+    .refusals()
+    .map((each) => refusedHost({ ...each, host: secrets.mask(each.host) }));
   await attempt(() => store?.resume(id));
   const captured = await attempt(() => captureWorkspace(opened.execPlain, workspace, folder));
   const destroyed = (await attempt(() => opened.close().then(() => true))) ?? false;
-  const { patch = null, changed = [] } = captured ?? {};
-  const flagged =
-    (await attempt(() => checkout && patch && flagsOf(changed, checkout.top, options))) || [];
-  await attempt(() => note(...(captured?.notes ?? [])));
+  const patch = captured?.patch ?? null;
+  const changed = captured?.changed.map(secrets.mask) ?? [];
+  const change = { store: storeIn(folder), base: workspace.base, result: RESULT_REF };
+  const screen = () => screenPatch({ ...change, top: checkout?.top, patch }, secrets, options);
+  const { flagged = [], secretsAt, notes: doubts = [] } = (await attempt(screen)) ?? {};
+  await attempt(() => note(...(captured?.notes ?? []), ...doubts));
 
   const timedOut = ended?.timedOut ?? false;
   const exitCode = () => {
@@ -86,7 +95,13 @@ export async function run(
   const record = { id, template, runtime, base: workspace.base, patch, flagged, branch };
   const unsaved = captured ? undefined : true;
   await attempt(() =>
-    store?.save({ ...record, exitCode: exitCode(), unsaved, notes: [...notes, ...errors] }),
+    store?.save({
+      ...record,
+      exitCode: exitCode(),
+      unsaved,
+      secretsAt,
+      notes: [...notes, ...errors],
+    }),
   );
   try {
     logRun({ run: id, template, runtime, exitCode: exitCode(), destroyed }, options.machine);

@@ -1,11 +1,12 @@
 import { expect, it } from "vitest";
-import { flaggedPaths } from "./flags.js";
+import { guardOf } from "./flags.js";
 
-const config = {
-  root: "/r/ops",
-  registries: ["/r/ops/boxes"],
-  file: { path: "/r/policy/strict.yaml" },
-};
+const guard = guardOf("/r", [
+  { path: "/r/ops/boxes", reason: "a template" },
+  { path: "/r/policy/strict.yaml", reason: "sandpact's config" },
+  { path: "/r/tools/on-git", reason: "git hooks" },
+  { path: "/elsewhere/src", reason: "git hooks" },
+]);
 
 it.each([
   ["ops/Boxes/a/README.md", "a template"],
@@ -25,12 +26,14 @@ it.each([
   ["docs/CODEOWNERS", "code owners"],
   [".claude/settings.json", "agent settings"],
   ["AGENTS.md", "agent settings"],
+  ["web/.npmrc", "an install script"],
+  ["app.code-workspace", "settings that run on opening the folder"],
+  ["node_modules/sandpact/bin/sandpact.js", "an installed package"],
   ["ops/boxes-old/a.txt", undefined],
   ["src/hooks/use-state.ts", undefined],
   ["src/templates/page.html", undefined],
   ["xgithub/a", undefined],
   [".gitignore", undefined],
 ])("takes %s for %s", (path, reason) => {
-  const flags = flaggedPaths([path], config, "/r", ["/r/tools/on-git"]);
-  expect(flags).toEqual(reason ? [{ path, reason }] : []);
+  expect(guard(path)).toBe(reason);
 });

@@ -1,6 +1,6 @@
 import { relative, sep } from "node:path";
 import type { RunRecord } from "../../generated/types.js";
-import type { Config } from "../../registry/config.js";
+import type { Trusted } from "../../sandbox/trusted-files.js";
 
 export type Flag = NonNullable<RunRecord["flagged"]>[number];
 
@@ -13,13 +13,17 @@ const GUARDED_NAMES = {
   "code owners": "codeowners",
   "git settings": ".git .gitattributes .gitmodules .lfsconfig",
   "git hooks":
-    ".husky .githooks .git-hooks .hooks githooks git-hooks .lefthook* lefthook*.yml lefthook*.yaml lefthook*.toml lefthook*.json .pre-commit-*.yaml",
-  CI: ".github .gitlab .gitlab-ci* .gitea .forgejo .circleci .buildkite .woodpecker* .drone.yml .travis.yml jenkinsfile* azure-pipelines*.yml azure-pipelines*.yaml bitbucket-pipelines.yml action.yml action.yaml",
+    ".husky .githooks .git-hooks .hooks githooks git-hooks .lefthook* lefthook*.yml lefthook*.yaml lefthook*.toml lefthook*.json .pre-commit-*.yaml prek.toml .huskyrc* .lintstagedrc* lint-staged.config.* .simple-git-hooks* simple-git-hooks.* .overcommit.yml .cargo-husky",
+  CI: ".github .gitlab .gitlab-ci* .gitea .forgejo .circleci .buildkite .woodpecker* .drone.yml .travis.yml jenkinsfile* azure-pipelines*.yml azure-pipelines*.yaml bitbucket-pipelines.yml action.yml action.yaml cloudbuild*.yaml cloudbuild*.yml buildspec*.yml appveyor.yml .appveyor.yml .cirrus.yml .semaphore .teamcity .tekton",
   "a dev container": ".devcontainer .devcontainer.json devcontainer*.json",
   "a sandbox's settings": "compose*.yaml compose*.yml docker-compose* fly.toml e2b.toml",
   "agent settings":
-    ".claude .claude.json claude.md claude.local.md agents.md gemini.md .agents .codex .gemini .cursor .cursorrules .windsurf .windsurfrules .aider.conf.yml .opencode opencode.json* .mcp.json .sandcastle",
-  "settings that run on opening the folder": ".vscode .idea .envrc",
+    ".claude .claude.json claude.md claude.local.md agents.md gemini.md .agents .codex .gemini .cursor .cursorrules .windsurf .windsurfrules agents.override.md qwen.md .qwen .claude-plugin .cline .clinerules .roo .roomodes .kiro .continue .amazonq .junie .augment .factory .amp .openhands .goosehints .aider.conf.yml .opencode opencode.json* .mcp.json .sandcastle",
+  "settings that run on opening the folder":
+    ".vscode *.code-workspace .idea .zed .helix .exrc .nvim.lua .nvimrc .lvimrc .dir-locals.el .envrc .envrc.* .direnv .mise .mise*.toml mise.toml mise.*.toml flake.nix shell.nix devenv.nix devbox.json .gitpod.yml .replit .idx vagrantfile",
+  "an install script":
+    ".npmrc .yarnrc .yarnrc.yml .yarn .pnp.* .pnpmfile.* pnpm-workspace.yaml bunfig.toml binding.gyp sitecustomize.py usercustomize.py .cargo gemfile *.gemspec extconf.rb .bundle podfile brewfile .mvn mvnw gradlew gradle-wrapper.*",
+  "an installed package": "node_modules",
 };
 
 const GUARDS = Object.entries(GUARDED_NAMES).map(([reason, names]) => {
@@ -35,28 +39,28 @@ export function foldedPath(path: string): string {
 }
 
 /**
- * The changes that alter what a later sandbox may do, or what runs outside one. `changed` holds
- * paths from `top`, with both sides of a rename. `hooks` is where git's hooks are.
+ * Says why a change to a path, given from `top`, alters what a later sandbox may do or what runs
+ * outside one: by its name, or by its place among the `trusted`.
  */
-export function flaggedPaths(
-  changed: readonly string[],
-  config: Pick<Config, "root" | "registries"> & { readonly file?: { readonly path: string } },
-  top: string = config.root,
-  hooks: readonly string[] = [],
-): Flag[] {
-  const place = (reason: string, path: string | undefined) =>
-    path ? [{ reason, at: foldedPath(relative(top, path).replaceAll(sep, "/")) }] : [];
-  const places = [
-    ...config.registries.flatMap((registry) => place("a template", registry)),
-    ...place("sandpact's config", config.file?.path),
-    ...hooks.flatMap((hook) => place("git hooks", hook)),
-  ];
-  return [...new Set(changed)].flatMap((path) => {
+export function guardOf(top: string, trusted: readonly Trusted[] = []) {
+  const [places, above] = [new Map<string, string>(), new Map<string, string>()];
+  for (const { path, reason } of trusted.toReversed()) {
+    const at = foldedPath(relative(top, path).replaceAll(sep, "/"));
+    places.set(at, reason);
+    // A link in place of a folder above a trusted place changes all that is in it.
+    for (const folder of startsOf(at)) above.set(folder, reason);
+  }
+  return (path: string): string | undefined => {
     const name = foldedPath(path);
-    // A link in place of a folder above a guarded place changes all that is in it.
-    const guard =
-      GUARDS.find(({ pattern }) => pattern.test(name)) ??
-      places.find(({ at }) => name.startsWith(at) || at.startsWith(name));
-    return guard ? [{ path, reason: guard.reason }] : [];
-  });
+    return (
+      GUARDS.find(({ pattern }) => pattern.test(name))?.reason ??
+      startsOf(name)
+        .map((start) => places.get(start))
+        .find(Boolean) ??
+      above.get(name)
+    );
+  };
 }
+
+const startsOf = (folded: string) =>
+  Array.from(folded.matchAll(/(?<!^)\//g), ({ index }) => folded.slice(0, index + 1));

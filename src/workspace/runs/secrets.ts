@@ -1,0 +1,165 @@
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { mask } from "../../finding/secrets.js";
+import type { RunRecord } from "../../generated/types.js";
+import { rawOf, textOf } from "../names.js";
+
+export type SecretPlaces = NonNullable<RunRecord["secretsAt"]>;
+
+/** A shorter value, such as `true` or `dev`, is in every file by chance. */
+const SHORTEST_VALUE = 6;
+/** For one line of several, which may be as common as `"version": 1,`. */
+const SHORTEST_LINE = 16;
+const LONGEST_CUT = 80;
+
+/** The values of a run's slots, to search for and to mask. They are held in memory only. */
+export class Secrets {
+  /** The slot of each spelling. A spelling has one character for each byte. */
+  readonly #slots: ReadonlyMap<string, string>;
+  readonly #texts: readonly string[];
+  readonly #longest: number;
+
+  private constructor(
+    spellings: readonly (readonly [spelling: string, slot: string])[],
+    /** The slots whose values are too short to search for. */
+    readonly tooShort: readonly string[] = [],
+  ) {
+    this.#slots = new Map(spellings);
+    const texts = [...this.#slots.keys()].map(textOf);
+    // A host's name reaches the proxy in lower case.
+    this.#texts = [...new Set([...texts, ...texts.map((text) => text.toLowerCase())])];
+    this.#longest = spellings.reduce((most, [{ length }]) => Math.max(most, length), 0);
+  }
+
+  static of(values: Readonly<Record<string, string>>): Secrets {
+    const slots = Object.entries(values).map(([slot, value]) => ({ slot, value: value.trim() }));
+    const isShort = ({ value }: { value: string }) => value.length < SHORTEST_VALUE;
+    return new Secrets(
+      slots
+        .filter((each) => !isShort(each))
+        .flatMap(({ slot, value }) => spellingsOf(value).map((each) => [each, slot] as const)),
+      slots.filter(isShort).map(({ slot }) => slot),
+    );
+  }
+
+  /** Those that a saved patch holds. Its record has only their places, so they are read from there. */
+  static async in(patch: string, places: SecretPlaces): Promise<Secrets> {
+    const spellings: [string, string][] = [];
+    for (const { offset, length } of places) {
+      const bytes = await buffer(
+        createReadStream(patch, { start: offset, end: offset + length - 1 }),
+      );
+      const spelling = bytes.toString("latin1");
+      if (spelling) spellings.push([spelling, ""], [unquoted(spelling), ""]);
+    }
+    return new Secrets(spellings);
+  }
+
+  get isEmpty(): boolean {
+    return this.#slots.size === 0;
+  }
+
+  /** Takes one stream's chunks in turn, a character for each byte, and gives where each spelling first is. */
+  searcher(): (chunk: string) => { slot: string; offset: number; length: number }[] {
+    const unseen = new Map(this.#slots);
+    let [tail, start] = ["", 0];
+    return (chunk) => {
+      const window = tail + chunk;
+      const found = [];
+      for (const [spelling, slot] of unseen) {
+        const at = window.indexOf(spelling);
+        if (at < 0) continue;
+        unseen.delete(spelling);
+        found.push({ slot, offset: start + at, length: spelling.length });
+      }
+      tail = window.slice(Math.max(window.length - this.#longest, 0));
+      start += window.length - tail.length;
+      return found;
+    };
+  }
+
+  /** Also masks the start of a value that a message has cut short. */
+  readonly mask = (text: string): string => {
+    const cut = [...text.matchAll(/…/g)].flatMap(({ index: end }) => {
+      for (let start = Math.max(end - LONGEST_CUT, 0); start <= end - SHORTEST_VALUE; start++)
+        if (this.#texts.some((each) => each.startsWith(text.slice(start, end))))
+          return { start, end };
+      return [];
+    });
+    return mask(text, [...this.#spans(text), ...cut]);
+  };
+
+  /** Holds back the end of each chunk, where a value may begin. */
+  async *masking(chunks: AsyncIterable<string>): AsyncGenerator<string> {
+    let [tail, maskedTail] = ["", ""];
+    for await (const chunk of chunks) {
+      const window = tail + chunk;
+      const masked = mask(maskedTail + chunk, this.#spans(window));
+      const settled = Math.max(window.length - this.#longest, 0);
+      [tail, maskedTail] = [window.slice(settled), masked.slice(settled)];
+      yield masked.slice(0, settled);
+    }
+    yield maskedTail;
+  }
+
+  #spans(text: string): { start: number; end: number }[] {
+    return this.#texts.flatMap((each) => {
+      const spans = [];
+      for (let at = text.indexOf(each); at >= 0; at = text.indexOf(each, at + each.length))
+        spans.push({ start: at, end: at + each.length });
+      return spans;
+    });
+  }
+}
+
+/** How ordinary programs write a value. One that means to hide it has endless other ways. */
+function spellingsOf(value: string): string[] {
+  const raw = rawOf(value);
+  const bytes = Buffer.from(value);
+  const hex = bytes.toString("hex");
+  const wrapped = (width: number) =>
+    base64Within(bytes, 0).replace(new RegExp(`.{${width}}(?=.)`, "g"), "$&\n");
+  const base64 = [0, 1, 2].map((shift) => base64Within(bytes, shift));
+  return [
+    ...[raw, wrapped(76), wrapped(64)].flatMap(withLines),
+    quoted(raw),
+    rawOf(JSON.stringify(value).slice(1, -1)),
+    encodeURIComponent(bytes.toString()),
+    Buffer.from(value, "utf16le").toString("latin1").replace(/\0$/, ""),
+    hex,
+    hex.toUpperCase(),
+    ...base64,
+    ...base64.map((each) => each.replaceAll("+", "-").replaceAll("/", "_")),
+  ];
+}
+
+/** The characters of base64 that depend on these bytes alone, when `shift` others come first. */
+function base64Within(bytes: Buffer, shift: number): string {
+  const whole = Buffer.concat([Buffer.alloc(shift), bytes]);
+  return whole
+    .toString("base64")
+    .slice(Math.ceil((shift * 4) / 3), Math.floor((whole.length * 4) / 3));
+}
+
+/** A patch marks each line that it adds, and a config indents them. A key's BEGIN line is no secret. */
+function withLines(text: string): string[] {
+  const lines = text.split("\n").map((line) => line.trim());
+  const telling = lines.filter((line) => line.length >= SHORTEST_LINE && !line.startsWith("-----"));
+  return [text, text.replaceAll("\n", "\n+"), ...telling];
+}
+
+const [ESCAPED, ESCAPES] = ['\x07\b\t\n\v\f\r"\\', 'abtnvfr"\\'];
+
+/** As git writes a file's name in a patch. */
+const quoted = (raw: string) =>
+  raw.replace(/[^ -~]|["\\]/g, (byte) => {
+    const octal = byte.charCodeAt(0).toString(8).padStart(3, "0");
+    return `\\${ESCAPES[ESCAPED.indexOf(byte)] ?? octal}`;
+  });
+
+const unquoted = (raw: string) =>
+  raw.replace(
+    /\\([0-3][0-7]{2}|[abtnvfr"\\])/g,
+    (_, code: string) =>
+      ESCAPED[ESCAPES.indexOf(code)] ?? String.fromCharCode(Number.parseInt(code, 8)),
+  );
