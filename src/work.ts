@@ -21,6 +21,10 @@ export interface Streams {
 }
 
 export interface ExecOptions extends Streams {
+  /** An absolute path in the sandbox. */
+  readonly cwd?: string;
+  /** Plain variables, for this command only. A secret belongs in a slot. */
+  readonly env?: Readonly<Record<string, string>>;
   /** The default is what is left of the sandbox's lifetime. */
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;

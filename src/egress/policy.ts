@@ -16,6 +16,9 @@ export interface Refusal {
   readonly reason: "not-granted" | "non-public-address";
 }
 
+/** A request that the proxy has judged. It was allowed unless it has a reason. */
+export type Connection = Omit<Refusal, "reason"> & Partial<Refusal>;
+
 /** A request that may go ahead, to these addresses and no others. */
 export interface Admission {
   readonly host: string;

@@ -11,13 +11,15 @@ import { connect, isIPv6, type Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import type { Target } from "../envelope/target.js";
 import { codeOf, messageOf, SandpactError } from "../finding/error.js";
-import { type Admission, ProxyPolicy, type Refusal } from "./policy.js";
+import { type Admission, type Connection, ProxyPolicy, type Refusal } from "./policy.js";
 
 export interface ProxyOptions {
   readonly socketPath: string;
   readonly targets: readonly Target[];
   /** The only user who may connect. By default, the one who runs this process. */
   readonly uid?: number;
+  /** Hears each decision, before the guest does. */
+  readonly onConnection?: (connection: Connection) => void;
 }
 
 export interface RunningProxy {
@@ -60,13 +62,14 @@ export async function startProxy({
   socketPath,
   targets,
   uid,
+  onConnection,
 }: ProxyOptions): Promise<RunningProxy> {
   const cannotStart = (cause: string) =>
     new SandpactError("provider", `The egress proxy cannot listen on ${socketPath}: ${cause}.`);
   if (Buffer.byteLength(socketPath) > LONGEST_SOCKET_PATH)
     throw cannotStart(`the path is over ${LONGEST_SOCKET_PATH} bytes. Set TMPDIR to a shorter one`);
 
-  const exit = new Exit(new ProxyPolicy(targets));
+  const exit = new Exit(new ProxyPolicy(targets), onConnection);
   // An upload may take as long as the sandbox lives, and the Host header is replaced anyway.
   const server = createServer({ requestTimeout: 0, requireHostHeader: false });
   // Clients such as nc close their side once the request is sent, and still expect the reply.
@@ -103,7 +106,10 @@ class Exit {
   readonly #refusals = new Map<string, Refusal>();
   #isClosed = false;
 
-  constructor(private readonly policy: ProxyPolicy) {}
+  constructor(
+    private readonly policy: ProxyPolicy,
+    private readonly onConnection: ProxyOptions["onConnection"],
+  ) {}
 
   async open(
     authority: string,
@@ -112,6 +118,7 @@ class Exit {
     try {
       const decision = await this.policy.judge(authority, defaultPort);
       if ("reason" in decision) return this.#refuse(decision);
+      this.onConnection?.({ host: decision.host, port: decision.port });
       // One guest connection can pipeline any number of requests.
       if (this.#sockets.size >= 2 * MOST_CONNECTIONS)
         return new Denial(503, "too many connections");
@@ -138,6 +145,7 @@ class Exit {
 
   #refuse(refusal: Refusal): Denial {
     const { host, port, reason } = refusal;
+    this.onConnection?.(refusal);
     const key = `${host} ${port} ${reason}`;
     this.#refusals.delete(key);
     this.#refusals.set(key, refusal);

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { execStreaming, requireCommand } from "../sandbox/command.js";
+import { execStreaming, requireCommand, requireExecOptions } from "../sandbox/command.js";
 import { type OpenSandboxOptions, openSandbox } from "../sandbox/open.js";
 import { refusedHost } from "../sandbox/refused.js";
 import type { SandboxHandle } from "../work.js";
@@ -19,11 +19,13 @@ export async function openHandle(
     template,
     runtime,
     deadline,
-    async exec(argv, { timeoutMs = deadline - Date.now(), signal, ...streams } = {}) {
+    async exec(argv, options = {}) {
       requireCommand(argv);
+      requireExecOptions(options, Object.keys(opened.secrets));
+      const { cwd, env, timeoutMs = deadline - Date.now(), signal } = options;
       const [out, err] = [collector("onStdout"), collector("onStderr")];
-      const { stdin, onStdout = out.add, onStderr = err.add } = streams;
-      const request = { argv, timeoutMs, signal };
+      const { stdin, onStdout = out.add, onStderr = err.add } = options;
+      const request = { argv, cwd, env, timeoutMs, signal };
       const result = await execStreaming(opened.exec, request, { stdin, onStdout, onStderr });
       return { ...result, stdout: out.text(), stderr: err.text() };
     },

@@ -1,13 +1,19 @@
 import { type Envelope, LIMIT_NAMES, type LimitName, type Limits } from "../envelope/envelope.js";
-import { PLAN_FIELDS } from "../envelope/grant.js";
+import { formatGrant, type Grant, PLAN_FIELDS } from "../envelope/grant.js";
 import type { PlanField } from "../generated/types.js";
 import { ownFileOf } from "../native/template-devcontainer.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import type { Template } from "../registry/template.js";
 import { RUNTIMES } from "./index.js";
 import { checkOptions } from "./options.js";
-import type { FieldEnforcement, FixedSize, Plan, Runtime } from "./runtime.js";
-import { type Spec, specOf } from "./spec.js";
+import {
+  type FieldEnforcement,
+  type FixedSize,
+  type Plan,
+  type Runtime,
+  unsupported,
+} from "./runtime.js";
+import { COMMON_KINDS, FIELD_OF_KIND, type Spec, specOf } from "./spec.js";
 
 export interface Promised extends FieldEnforcement {
   readonly field: PlanField;
@@ -73,7 +79,7 @@ export function planOf(template: Template): Planned | undefined {
     options: checkOptions(template, runtime)?.fields.value,
     ...(runtime.needsDevcontainerFile && { ownFile: ownFileOf(template) }),
   };
-  const plan = runtime.plan(spec);
+  const plan = accountingFor(grantsOf(template.requested), runtime, runtime.plan(spec));
   const gaps = template.envelope.get("acceptedGaps").value ?? [];
   const isUnset = (field: PlanField) =>
     (field === "disk" && !spec.compute.diskMb) ||
@@ -84,4 +90,17 @@ export function planOf(template: Template): Planned | undefined {
     accepted: gaps.some((gap) => gap.field === field),
   }));
   return { spec, plan, promises };
+}
+
+/** A plan would pass over a kind of grant that it has never heard of, and seem to keep every promise. */
+function accountingFor(grants: readonly Grant[], { handles = [] }: Runtime, plan: Plan): Plan {
+  const enforcement = { ...plan.enforcement };
+  for (const grant of grants) {
+    if (COMMON_KINDS.includes(grant.kind) || handles.includes(grant.kind)) continue;
+    const field = FIELD_OF_KIND[grant.kind];
+    const { status, reason } = enforcement[field];
+    const before = status === "unsupported" ? `${reason}; ` : "";
+    enforcement[field] = unsupported(`${before}it has no way to give ${formatGrant(grant)}`, grant);
+  }
+  return { ...plan, enforcement };
 }

@@ -20,6 +20,8 @@ export interface Runtime {
   readonly accepts?: Partial<Record<LimitName, AcceptedValues>>;
   /** The size that an image always boots with, where that is known. Undefined is the default image. */
   readonly fixedSize?: (image: BaseImage | undefined) => FixedSize | undefined;
+  /** The kinds of grant that its plan answers for, beyond the common ones. Any other is unsupported. */
+  readonly handles?: readonly Grant["kind"][];
   /** Pure: the same on every machine. */
   readonly plan: (spec: Spec) => Plan;
   /** Loaded on demand, so that linting never pays for an SDK. */

@@ -4,7 +4,7 @@ import type { HostPath } from "../envelope/host-path.js";
 import { Invalid } from "../envelope/invalid.js";
 import type { Target } from "../envelope/target.js";
 import { schema } from "../generated/template.js";
-import type { BaseImage, Tool } from "../generated/types.js";
+import type { BaseImage, PlanField, Tool } from "../generated/types.js";
 import type { OwnFile } from "../native/template-devcontainer.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import type { Template } from "../registry/template.js";
@@ -37,6 +37,30 @@ export interface Spec {
   /** The template's devcontainer.json, which boots as it is. */
   readonly ownFile?: OwnFile;
 }
+
+/** The kinds of grant that every plan answers for. A runtime names any other in `handles`. */
+export const COMMON_KINDS: readonly Grant["kind"][] = [
+  "egress",
+  "ingress",
+  "mount",
+  "secret",
+  "cap",
+  "root",
+];
+
+/** The row of a plan that answers for each kind. */
+export const FIELD_OF_KIND: Readonly<Record<Grant["kind"], PlanField>> = {
+  egress: "egress",
+  ingress: "ingress",
+  mount: "mounts",
+  secret: "secrets",
+  cap: "capabilities",
+  root: "root",
+  // No template asks a runtime for these.
+  host: "capabilities",
+  gap: "image",
+  unresolved: "image",
+};
 
 /** Undefined when part of the template cannot be read. */
 export function specOf(template: Template): Spec | undefined {

@@ -2,7 +2,6 @@ import { expect, it } from "vitest";
 import type { Check } from "../generated/types.js";
 import { requireProof } from "./admit.js";
 
-const proxy = { guestPort: 1, refusals: () => [] };
 const checkOf = (check: string, verdict: Check["verdict"]): Check => ({
   check,
   verdict,
@@ -14,17 +13,17 @@ it.each(["secrets", "mounts", "engine-sockets", "egress:name", "egress:dns", "eg
   "refuses an unproven %s, unless that is allowed",
   (name) => {
     const checks = [checkOf(name, "unproven")];
-    expect(() => requireProof("t", checks, { proxy })).toThrow(`${name}: seen`);
-    expect(requireProof("t", checks, { proxy }, true)).toEqual(checks);
+    expect(() => requireProof("t", checks, true)).toThrow(`${name}: seen`);
+    expect(requireProof("t", checks, true, true)).toEqual(checks);
   },
 );
 
 it.each(["egress:allow:down.test", "egress:open", "memory"])("admits an unproven %s", (name) => {
-  expect(requireProof("t", [checkOf(name, "unproven")], {})).toEqual([]);
+  expect(requireProof("t", [checkOf(name, "unproven")], false)).toEqual([]);
 });
 
 it("refuses a broken check whatever is allowed, unless it is optional", () => {
   const check = checkOf("cpu", "broken");
-  expect(() => requireProof("t", [check], {}, true)).toThrow("breaks its template: cpu");
-  expect(requireProof("t", [{ ...check, optional: true }], {})).toEqual([]);
+  expect(() => requireProof("t", [check], false, true)).toThrow("breaks its template: cpu");
+  expect(requireProof("t", [{ ...check, optional: true }], false)).toEqual([]);
 });

@@ -7,7 +7,6 @@ import { refusal } from "../project/findings.js";
 import type { Prepared } from "../project/prepare.js";
 import type { Selected } from "../project/select.js";
 import { grantsOf } from "../registry/listed-grants.js";
-import type { Sandbox } from "../runtimes/driver.js";
 import { RUNTIMES } from "../runtimes/index.js";
 
 const refused = (message: string) => new SandpactError("refused", message);
@@ -38,7 +37,7 @@ const OF_CLOSURE = /^(?:secrets|mounts|engine-sockets|egress:(?:name|address|por
 export function requireProof(
   id: string,
   checks: readonly Check[],
-  { proxy }: Pick<Sandbox, "proxy">,
+  hasProxy: boolean,
   allowUnproven = false,
 ): Check[] {
   const show = (some: readonly Check[]) =>
@@ -49,7 +48,7 @@ export function requireProof(
   // Behind a local proxy, the check of open egress is that this machine stays out of reach.
   const doubts = checks.filter(
     ({ check, verdict }) =>
-      verdict === "unproven" && (OF_CLOSURE.test(check) || (proxy && check === "egress:open")),
+      verdict === "unproven" && (OF_CLOSURE.test(check) || (hasProxy && check === "egress:open")),
   );
   if (doubts.length === 0 || allowUnproven) return doubts;
   throw refused(

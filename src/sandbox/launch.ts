@@ -1,19 +1,27 @@
+import type { Connection } from "../egress/policy.js";
 import type { RunningProxy } from "../egress/proxy.js";
 import { GUEST_PROXY_PORT } from "../egress/relay.js";
 import type { CreateRequest, Driver, Listed, Machine, Sandbox } from "../runtimes/driver.js";
 import { exec } from "./exec.js";
+import { Refusals } from "./refused.js";
 
 /** Has the driver create a sandbox, and adds what every sandbox has in the same way: a proxy and `exec`. */
 export async function launch(
   driver: Driver,
   request: Omit<CreateRequest, "proxy">,
   machine: Machine,
+  listener?: (connection: Connection) => void,
 ): Promise<Sandbox> {
+  const refusals = new Refusals();
+  const onConnection = (connection: Connection) => {
+    refusals.add(connection);
+    listener?.(connection);
+  };
   const targets = request.spec.egress;
   let proxy: RunningProxy | undefined;
   const listen = async (socketPath: string, uid?: number) => {
     const { startProxy } = await import("../egress/proxy.js");
-    proxy = await startProxy({ socketPath, targets, uid });
+    proxy = await startProxy({ socketPath, targets, uid, onConnection });
   };
   const instance = await driver
     .create({ ...request, proxy: targets.length > 0 ? { listen } : undefined }, machine)
@@ -21,11 +29,21 @@ export async function launch(
       await proxy?.close();
       throw error;
     });
-  if (!("spawn" in instance)) return instance;
+  if (!("spawn" in instance)) {
+    const [told, run] = [new Set<Connection>(), instance.exec.bind(instance)];
+    const tell = () => {
+      for (const refusal of instance.proxy?.refusals() ?? []) {
+        if (!told.has(refusal)) listener?.(refusal);
+        told.add(refusal);
+      }
+    };
+    instance.exec = (command) => run(command).finally(tell);
+    return instance;
+  }
   const { id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage } = instance;
   return {
     ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage },
-    proxy: proxy && { guestPort: GUEST_PROXY_PORT, refusals: proxy.refusals },
+    proxy: proxy && { guestPort: GUEST_PROXY_PORT, refusals: refusals.list },
     exec: (command) => exec(instance, command),
     inspect: () => instance.inspect(),
     stopAll: instance.stopAll?.bind(instance),

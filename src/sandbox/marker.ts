@@ -1,14 +1,14 @@
-import { randomBytes } from "node:crypto";
 import type { Machine } from "../runtimes/driver.js";
 
 const NAME = "SANDPACT_MARKER";
 
-/** Plants a random variable in our own environment. A sandbox that has it has inherited that environment. */
-export function plantMarker({ env }: Machine): {
-  machine: Machine;
-  marker: { name: string; value: string };
-} {
-  process.env[NAME] ??= randomBytes(16).toString("hex");
-  const value = process.env[NAME];
+/** For the command line, whose process is ours: it also shows a child that inherits `process.env` unasked. */
+export function markThisProcess(): void {
+  process.env[NAME] ??= crypto.randomUUID();
+}
+
+/** Adds a random variable to what drivers are given. A sandbox that has it has inherited that environment. */
+export function withMarker({ env }: Machine) {
+  const value = process.env[NAME] || crypto.randomUUID();
   return { machine: { env: { ...env, [NAME]: value } }, marker: { name: NAME, value } };
 }

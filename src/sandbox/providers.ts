@@ -1,16 +1,27 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { SandpactError } from "../finding/error.js";
 import type { RuntimeName } from "../generated/types.js";
-import type { Machine } from "../runtimes/driver.js";
+import type { Driver, Machine } from "../runtimes/driver.js";
 import { RUNTIMES } from "../runtimes/index.js";
-import type { Provider } from "./with-sandbox.js";
+import { withMarker } from "./marker.js";
+
+export interface Provider {
+  readonly driver: Driver;
+  readonly machine: Machine;
+  readonly isCloud: boolean;
+}
 
 /** The providers of one command: each is loaded and diagnosed once, and its creates are paced. */
 export class Providers {
   readonly #loaded = new Map<string, Promise<Provider>>();
   readonly #nextCreateAt = new Map<RuntimeName, number>();
+  readonly machine: Machine;
+  /** It is in the environment that each driver is given, and must reach no sandbox. */
+  readonly marker: { readonly name: string; readonly value: string };
 
-  constructor(private readonly machine: Machine) {}
+  constructor(machine: Machine) {
+    ({ machine: this.machine, marker: this.marker } = withMarker(machine));
+  }
 
   /** The provider, once it may be asked for another sandbox. Throws if it does not work here. */
   async awaitTurn(

@@ -5,6 +5,7 @@ import type { Options } from "../../options.js";
 import { bootText, headline } from "../../report/boot.js";
 import { bootJunit } from "../../report/ci/boot-junit.js";
 import { lines, styleFor } from "../../report/style.js";
+import { markThisProcess } from "../../sandbox/marker.js";
 import { EXIT, wantsColor } from "../context.js";
 import { Interruption } from "../interruption.js";
 import { wholeNumber } from "../numbers.js";
@@ -39,7 +40,8 @@ export class BootCommand extends ReportCommand<BootReport> {
   #interruption: Interruption | undefined;
 
   protected async report(options: Options) {
-    const { boot } = await import("../../operations/boot/index.js");
+    const { boot } = await import("../../operations/boot.js");
+    markThisProcess();
     const { all, runtime, canary, set, context } = this;
     const concurrency = wholeNumber("--concurrency", this.concurrency, 1);
     const settings = {

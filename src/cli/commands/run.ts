@@ -2,6 +2,7 @@ import { Command, Option } from "clipanion";
 import { codeOf, SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
 import { runRemarks } from "../../report/run.js";
+import { markThisProcess } from "../../sandbox/marker.js";
 import { type Context, RUN_FAILED } from "../context.js";
 import { Interruption } from "../interruption.js";
 import { outlet } from "../outlet.js";
@@ -59,6 +60,7 @@ export class RunCommand extends Command<Context> {
     stdout.on("error", lose);
     try {
       const { run } = await import("../../operations/run/index.js");
+      markThisProcess();
       const { config, set, envFile, base, copy, workspace, branch, merge, canary } = this;
       const result = await interruption.during((signal) =>
         run(this.template, this.#command(), {

@@ -1,0 +1,181 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Connection } from "../egress/policy.js";
+import { messageOf, SandpactError } from "../finding/error.js";
+import type { Check } from "../generated/types.js";
+import { probe } from "../probe/index.js";
+import type { Prepared } from "../project/prepare.js";
+import { devcontainerPath } from "../registry/devcontainer-file.js";
+import type { ExecRequest, ExecResult, HitLimit, Sandbox } from "../runtimes/driver.js";
+import { RUNTIMES } from "../runtimes/index.js";
+import type { Labels } from "../runtimes/labels.js";
+import type { Spec } from "../runtimes/spec.js";
+import { CLOUD_CANARY } from "./canary.js";
+import { destroyRun } from "./destroy.js";
+import { guardCheckouts } from "./guard-checkout.js";
+import { launch } from "./launch.js";
+import { newLabels } from "./ownership.js";
+import type { Provider, Providers } from "./providers.js";
+import { resolveMounts } from "./resolve-mounts.js";
+
+/** A cloud may still be starting a sandbox whose create has failed here. */
+const LATE_CREATE_MS = 2000;
+
+export type SandboxEvent =
+  | { readonly type: "created"; readonly id: string; readonly readyMs: number }
+  | { readonly type: "check"; readonly check: Check }
+  /** The workload's, and not the probes'. It was refused if it has a reason. */
+  | ({ readonly type: "connection" } & Connection)
+  | { readonly type: "limit"; readonly limit: HitLimit }
+  /** After every attempt to create. `leak` says what is left, unless it is confirmed that nothing is. */
+  | {
+      readonly type: "closed";
+      readonly run: string;
+      readonly livedMs: number;
+      readonly leak?: string;
+    };
+
+export interface LifeOptions {
+  readonly providers: Providers;
+  /** Stops the opening. It has no effect on a sandbox that is open. */
+  readonly signal: AbortSignal;
+  readonly canary?: URL;
+  /** Leaves the canary out behind a proxy that allows every host, where it is free to be down. */
+  readonly skipsAllowedCanary?: boolean;
+  /** It must not throw. */
+  readonly onEvent?: (event: SandboxEvent) => void;
+}
+
+/** One sandbox, from its create to its confirmed end. `boot`, `run` and `open` all go through this. */
+export class Life {
+  readonly labels: Labels;
+  readonly #limitsHit = new Set<HitLimit>();
+  #sandbox?: Sandbox;
+  #attempt?: { readonly provider: Provider; readonly startedAt: number };
+  #removeCovers?: () => void;
+  #isProbed = false;
+  #closing?: Promise<void>;
+
+  constructor(
+    private readonly prepared: Prepared,
+    private readonly options: LifeOptions,
+  ) {
+    this.labels = newLabels(prepared.spec.id);
+  }
+
+  /** Creates and probes, with no real secret. Whether or not it throws, call `close` afterwards. */
+  async open(): Promise<{ checks: Check[]; deadline: number; hasProxy: boolean }> {
+    const { template, project, runtime, promises } = this.prepared;
+    const { providers, signal } = this.options;
+    // A value that was masked as a secret, and then waived, is still what the workload needs.
+    const spec = { ...this.prepared.spec, env: template.fields.get("env").unmaskedValue ?? {} };
+    const plan = RUNTIMES[runtime].plan(spec);
+    const { mounts, hidden } = this.#guardedMounts();
+    const provider = await providers.awaitTurn(runtime, spec.options, signal);
+    const { timeoutSeconds } = spec.compute;
+    const lifetime = Math.min(timeoutSeconds, plan.granted?.timeoutSeconds ?? timeoutSeconds);
+    const deadline = Date.now() + lifetime * 1000;
+
+    this.#attempt = { provider, startedAt: performance.now() };
+    const { root } = project.config;
+    const devcontainerFile = devcontainerPath(template);
+    const { labels } = this;
+    const request = { plan, spec, labels, mounts, hidden, root, devcontainerFile, signal };
+    const sandbox = await launch(provider.driver, request, provider.machine, (connection) => {
+      if (this.#isProbed) this.#emit({ type: "connection", ...connection });
+    });
+    this.#sandbox = sandbox;
+    this.#emit({ type: "created", id: sandbox.id, readyMs: this.#elapsedMs() });
+    signal.throwIfAborted();
+
+    const checks = await probe(sandbox, {
+      spec: { ...spec, mounts, ...plan.probed },
+      promises,
+      granted: plan.granted,
+      canary: this.#canary(spec, sandbox, provider),
+      marker: providers.marker,
+      signal,
+    });
+    signal.throwIfAborted();
+    this.#isProbed = true;
+    for (const check of checks) this.#emit({ type: "check", check });
+    return { checks, deadline, hasProxy: sandbox.proxy !== undefined };
+  }
+
+  readonly exec = async (request: ExecRequest): Promise<ExecResult> => this.#live().exec(request);
+
+  readonly stopAll = async (): Promise<void> => this.#live().stopAll?.();
+
+  readonly limitsHit = async (): Promise<HitLimit[]> => {
+    for (const limit of (await this.#live().limitsHit?.()) ?? []) {
+      if (!this.#limitsHit.has(limit)) this.#emit({ type: "limit", limit });
+      this.#limitsHit.add(limit);
+    }
+    return [...this.#limitsHit];
+  };
+
+  /** Throws, naming the sandbox, unless it is confirmed that it is gone. Safe to call twice. */
+  readonly close = (): Promise<void> => {
+    this.#closing ??= this.#destroy().finally(this.#removeCovers);
+    return this.#closing;
+  };
+
+  /** Closes it because of `error`, and throws that, together with any leak. */
+  async abandon(error: unknown): Promise<never> {
+    await this.close().catch((leak) => {
+      throw new SandpactError("provider", `${messageOf(error)}; ${messageOf(leak)}`);
+    });
+    throw error;
+  }
+
+  #guardedMounts() {
+    const { project, runtime, spec } = this.prepared;
+    const { root } = project.config;
+    const declared = resolveMounts(spec.mounts, root, this.options.providers.machine);
+    // A dev container is given a copy of the root, so a mount from there shows none of the checkout.
+    const copied = declared.filter(
+      ({ path }) => RUNTIMES[runtime].needsDevcontainerFile && path.base === ".",
+    );
+    const ofHost = declared.filter((mount) => !copied.includes(mount));
+    const { mounts, removeCovers } = guardCheckouts(ofHost, [project.tree.cwd, root]);
+    this.#removeCovers = removeCovers;
+    return { mounts: [...copied, ...mounts], hidden: [] };
+  }
+
+  #canary({ egress }: Spec, { proxy }: Sandbox, { isCloud }: Provider): URL | undefined {
+    const { canary, skipsAllowedCanary } = this.options;
+    const isAllowed = proxy && egress.some(({ host }) => host.kind === "anywhere");
+    if (isAllowed && skipsAllowedCanary) return undefined;
+    return canary ?? (isCloud ? new URL(CLOUD_CANARY) : undefined);
+  }
+
+  async #destroy(): Promise<void> {
+    if (!this.#attempt) return;
+    const { driver, machine, isCloud } = this.#attempt.provider;
+    const sandbox = this.#sandbox;
+    // If this fails, the sweep by label tries again, and it is the sweep that confirms.
+    await Promise.allSettled([sandbox?.destroy()]);
+    let leak = await destroyRun(driver, this.labels, machine);
+    const livedMs = this.#elapsedMs();
+    if (!sandbox && isCloud && !leak) {
+      await delay(LATE_CREATE_MS);
+      leak = await destroyRun(driver, this.labels, machine);
+    }
+    if (leak && sandbox && !leak.includes(sandbox.id)) leak = `${sandbox.id}: ${leak}`;
+    this.#emit({ type: "closed", run: this.labels.run, livedMs, leak });
+    if (leak)
+      throw new SandpactError("provider", `NOT DESTROYED: ${leak}. Run \`sandpact reap --yes\``);
+  }
+
+  #live(): Sandbox {
+    if (this.#sandbox && this.#closing === undefined) return this.#sandbox;
+    throw new SandpactError("usage", `the sandbox ${this.#sandbox?.id} is closed`);
+  }
+
+  #elapsedMs(): number {
+    return Math.round(performance.now() - (this.#attempt?.startedAt ?? 0));
+  }
+
+  #emit(event: SandboxEvent): void {
+    this.options.onEvent?.(event);
+  }
+}
