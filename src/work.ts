@@ -51,6 +51,8 @@ export interface SandboxHandle extends AsyncDisposable {
   readonly runtime: string;
   /** When the sandbox ends, in epoch milliseconds. */
   readonly deadline: number;
+  /** What its mounts leave open, such as a socket of the host. */
+  readonly notes: readonly string[];
   /** No shell reads `argv`. The command gets the template's secrets. */
   exec(argv: readonly string[], options?: ExecOptions): Promise<ExecOutcome>;
   copyIn(hostPath: string, guestPath: string): Promise<void>;

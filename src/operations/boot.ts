@@ -117,6 +117,7 @@ async function bootOne(
 }
 
 function record(result: BootResult, event: SandboxEvent, { plan }: Prepared): void {
+  if (event.type === "note") result.notes.push(`${event.note.replace(/^t/, "T")}.`);
   if (event.type === "check") result.checks.push(event.check);
   if (event.type === "created")
     Object.assign(result, { sandbox: event.id, readyMs: event.readyMs });

@@ -19,6 +19,7 @@ export async function openHandle(
     template,
     runtime,
     deadline,
+    notes: opened.notes,
     async exec(argv, options = {}) {
       requireCommand(argv);
       requireExecOptions(options, Object.keys(opened.secrets));

@@ -1,91 +1,222 @@
-import {
-  chmodSync,
-  existsSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmdirSync,
-  statSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
-import { join, posix, resolve } from "node:path";
+import { chmodSync, type Dirent, mkdirSync, opendirSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join, posix } from "node:path";
 import { formatHostPath } from "../envelope/host-path.js";
 import { SandpactError } from "../finding/error.js";
-import type { ResolvedMount } from "../runtimes/driver.js";
-import { findCheckout, hookPaths } from "../source/checkout.js";
+import { listed, quote } from "../finding/words.js";
+import type { Prepared } from "../project/prepare.js";
+import { gateNames } from "../registry/gate.js";
+import { isConfig } from "../registry/layout.js";
+import type { Machine, ResolvedMount } from "../runtimes/driver.js";
+import { RUNTIMES } from "../runtimes/index.js";
+import { isGitTop, upToGitTop } from "../source/ancestors.js";
+import { DiskTree } from "../source/disk.js";
+import { gitFolders } from "../source/git-index.js";
+import { follow } from "../source/links.js";
 import { isWithin, labelOf } from "../source/tree.js";
+import { resolveMounts } from "./resolve-mounts.js";
+import { runLogPath } from "./run-log.js";
+import { type Trusted, trustedIn } from "./trusted-files.js";
 
-interface Guarded {
-  /** The given ones, and an empty folder over each git folder that one of them would show. */
+/** For each mount. A larger one would slow every boot. */
+const MOST_ENTRIES = 50_000;
+const MOST_COVERS = 64;
+
+export interface Guarded {
+  /** The template's, then an empty folder over each git folder that one of them would show. */
   readonly mounts: readonly ResolvedMount[];
-  removeCovers(): void;
+  /** The real paths that must not show through what a driver mounts for itself. */
+  readonly hidden: readonly string[];
+  /** What the mounts leave open, for the user to hear before the command starts. */
+  readonly notes: readonly string[];
 }
 
 /**
- * Keeps the repositories around these folders from the sandbox: their config may hold a token, and
- * their hooks run on the host.
+ * Resolves a template's mounts, and keeps from the sandbox the repositories around it, whose config may
+ * hold a token and whose hooks run on the host, and all that decides what a sandbox may do.
  */
-export function guardCheckouts(
-  mounts: readonly ResolvedMount[],
-  folders: readonly string[],
+export function guardMounts(
+  { spec, template, project, runtime }: Pick<Prepared, "spec" | "template" | "project" | "runtime">,
+  machine: Machine,
+  mostEntries = MOST_ENTRIES,
 ): Guarded {
-  const asGiven = { mounts, removeCovers() {} };
-  if (mounts.length === 0) return asGiven;
-  const tops = folders
-    .flatMap((folder) => findCheckout(folder)?.top ?? [])
-    .map((top) => realpathSync(top));
-  const git = tops.flatMap(gitFolders);
-  for (const top of new Set(tops)) {
-    const guarded = [...git, ...hookPaths(top), join(top, ".sandpact")];
-    for (const mount of mounts) requireClosed(mount, top, mount.mode === "rw" ? guarded : git);
+  const { config } = project;
+  const disk = new DiskTree(project.tree.cwd);
+  const root = follow(config.root).end;
+  const tops = [follow(disk.cwd).end, root].flatMap(
+    (folder) => [...upToGitTop(disk, folder)].find((each) => isGitTop(disk, each)) ?? [],
+  );
+  const git = tops.flatMap((top) => gitPlaces(disk, top));
+  // Outside a repository, the root is all that is known to be the user's project.
+  const homes =
+    template.folder.builtIn || dirname(root) === root ? tops : outermost([...tops, root]);
+  const hidden = outermost([...homes, ...git.map(checkoutAround)]);
+
+  const declared = resolveMounts(spec.mounts, config.root, machine);
+  // A dev container mounts what its file says, and gets a copy in place of the root.
+  const mountsItself = RUNTIMES[runtime].needsDevcontainerFile;
+  const ofHost = declared.filter(({ path }) => !mountsItself || path.base !== ".");
+  const trusted = ofHost.some(({ mode }) => mode === "rw")
+    ? [...new Set([...tops, ...homes])].flatMap((top) => [
+        { path: join(top, ".sandpact"), reason: "saved runs" },
+        ...trustedIn(top, [config]).trusted,
+      ])
+    : [];
+  for (const mount of ofHost) requireClosed(mount, tops, git, trusted);
+
+  const [mounts, notes] = [[...declared], [] as string[]];
+  for (const mount of ofHost) {
+    const found = search(mount.realPath, git, mostEntries);
+    const [approval] = mount.mode === "rw" ? found.approvals : [];
+    if (approval) throw refusal(mount, `${approval}, which decides what a sandbox may do`);
+    const own = git.filter(
+      (path) => isWithin(path, mount.realPath) && disk.kind(path) === "folder",
+    );
+    const shown = outermost([...own, ...found.repositories]).filter(
+      (folder) => !isMountedOver(guestPathOf(mount, folder), mount, declared),
+    );
+    const covered = shown.splice(0, mountsItself ? 0 : MOST_COVERS);
+    mounts.push(...covered.map((folder) => cover(mount, folder, machine)));
+    notes.push(...notesOn(mount, found, shown));
   }
-
-  const outermost = [...new Set(git)].filter(
-    (path) =>
-      statSync(path).isDirectory() && !git.some((other) => other !== path && isWithin(path, other)),
-  );
-  const covers = mounts.flatMap((mount) =>
-    outermost
-      .filter((folder) => isWithin(folder, mount.realPath))
-      .map((folder) => ({
-        ...mount,
-        guestPath: posix.join(mount.guestPath, labelOf({ cwd: mount.realPath }, folder)),
-      })),
-  );
-  if (covers.length === 0) return asGiven;
-  // Not a tmpfs, which Podman fills with a copy of what it covers.
-  const empty = realpathSync(mkdtempSync(join(tmpdir(), "sandpact-empty-")));
-  chmodSync(empty, 0o555);
-  return {
-    mounts: [...mounts, ...covers.map((cover) => ({ ...cover, realPath: empty }))],
-    removeCovers: () => rmdirSync(empty),
-  };
-}
-
-function requireClosed({ mode, path, realPath }: ResolvedMount, top: string, guarded: string[]) {
-  const isWritable = mode === "rw";
-  const exposed =
-    isWritable && isWithin(top, realPath)
-      ? "the checkout"
-      : guarded.find(
-          (folder) => isWithin(realPath, folder) || (isWritable && isWithin(folder, realPath)),
-        );
-  if (!exposed) return;
-  const [kind, use] = isWritable ? ["writable", "change"] : ["read-only", "read"];
-  throw new SandpactError(
-    "refused",
-    `the ${kind} mount ${formatHostPath(path)} would let the command ${use} ${exposed}; the workspace is a copy, and needs no mount`,
-  );
+  return { mounts, hidden, notes };
 }
 
 /** In a linked worktree or a submodule, `.git` is a file that says where the repository is. */
-function gitFolders(top: string): string[] {
-  const dotGit = join(top, ".git");
-  if (!existsSync(dotGit)) return [];
-  const pointedTo = (file: string, from: string) =>
-    realpathSync(resolve(from, readFileSync(file, "utf8").replace(/^gitdir: |[\r\n]+$/g, "")));
-  if (!statSync(dotGit).isFile()) return [realpathSync(dotGit)];
-  const own = pointedTo(dotGit, top);
-  const common = join(own, "commondir");
-  return [dotGit, own, ...(existsSync(common) ? [pointedTo(common, own)] : [])];
+function gitPlaces(disk: DiskTree, top: string): string[] {
+  const { own, common } = gitFolders(disk, top);
+  return [join(top, ".git"), own, common].map((path) => follow(path).end);
+}
+
+/** The main worktree or the superproject that keeps a git folder, or else that folder. */
+const checkoutAround = (path: string) => path.replace(/(?<=.)\/\.git(?:\/.*)?$/s, "");
+
+function outermost(paths: readonly string[]): string[] {
+  const all = new Set(paths);
+  const isInner = (path: string): boolean =>
+    dirname(path) !== path && (all.has(dirname(path)) || isInner(dirname(path)));
+  return [...all].filter((path) => !isInner(path));
+}
+
+function requireClosed(
+  mount: ResolvedMount,
+  tops: readonly string[],
+  git: readonly string[],
+  trusted: readonly Trusted[],
+): void {
+  const { mode, realPath } = mount;
+  const holds = (path: string) => mode === "rw" && isWithin(path, realPath);
+  const needsNone = "the workspace is a copy, and needs no mount";
+  if (tops.some(holds)) throw refusal(mount, "the checkout", needsNone);
+  const repository = git.find((path) => isWithin(realPath, path) || holds(path));
+  if (repository) throw refusal(mount, repository, needsNone);
+  const exposed = trusted.find(
+    ({ path }) => holds(path) || (mode === "rw" && isWithin(realPath, path)),
+  );
+  if (exposed) throw refusal(mount, `${exposed.path} (${exposed.reason})`);
+}
+
+function refusal(
+  { mode, path }: ResolvedMount,
+  what: string,
+  help = "mount a folder that holds only the work, or mount this one read-only",
+): SandpactError {
+  const [kind, use] = mode === "rw" ? ["writable", "change"] : ["read-only", "read"];
+  const cause = `the ${kind} mount ${formatHostPath(path)} would let the command ${use} ${what}`;
+  return new SandpactError("refused", `${cause}; ${help}`);
+}
+
+interface Found {
+  /** Sockets and named pipes. A read-only mount does not keep a program from writing to them. */
+  readonly channels: string[];
+  readonly repositories: string[];
+  /** The gates and configs of any project. */
+  readonly approvals: string[];
+  readonly unlisted: string[];
+  entriesLeft: number;
+}
+
+/** The nearest entries first. No link is followed, since it leads elsewhere inside the sandbox. */
+function search(top: string, covered: readonly string[], entriesLeft: number): Found {
+  const found: Found = {
+    channels: [],
+    repositories: [],
+    approvals: [],
+    unlisted: [],
+    entriesLeft,
+  };
+  const stats = statSync(top);
+  const folders = stats.isDirectory() ? [top] : [];
+  const sort = (path: string, entry: typeof stats | Dirent) => {
+    const name = basename(path);
+    if (entry.isSocket() || entry.isFIFO()) found.channels.push(path);
+    else if (isApproval(path)) found.approvals.push(path);
+    else if (!entry.isDirectory() || covered.includes(path)) return;
+    else (name === ".git" ? found.repositories : folders).push(path);
+  };
+  if (!stats.isDirectory()) sort(top, stats);
+  for (const folder of folders)
+    for (const entry of entriesIn(folder, found)) sort(join(folder, entry.name), entry);
+  return found;
+}
+
+const isApproval = (path: string) =>
+  isConfig(path) || gateNames([{ name: basename(path) }]).length > 0;
+
+function entriesIn(folder: string, found: Found): Dirent[] {
+  const entries: Dirent[] = [];
+  if (found.entriesLeft < 0) return entries;
+  try {
+    const listing = opendirSync(folder);
+    for (
+      let entry = listing.readSync();
+      entry && found.entriesLeft-- > 0;
+      entry = listing.readSync()
+    )
+      entries.push(entry);
+    listing.closeSync();
+  } catch {
+    found.unlisted.push(folder);
+  }
+  return entries;
+}
+
+function notesOn(mount: ResolvedMount, found: Found, uncovered: readonly string[]): string[] {
+  const named = (paths: readonly string[]) => listed(paths.map(quote), "and", 5);
+  const unknown = "so a socket, a git folder or a gate there would go unnoticed";
+  const { channels, unlisted, entriesLeft } = found;
+  return [
+    channels.length > 0 &&
+      `lets the sandbox talk to any program on the host that listens at ${named(channels.map((path) => guestPathOf(mount, path)))}, whatever its egress`,
+    uncovered.length > 0 && `shows ${named(uncovered)}, whose config may hold a token`,
+    unlisted.length > 0 && `holds ${named(unlisted)}, which cannot be listed, ${unknown}`,
+    entriesLeft < 0 && `has too many files to search them all, ${unknown}`,
+  ].flatMap((note) => (note ? `the mount ${formatHostPath(mount.path)} ${note}` : []));
+}
+
+const guestPathOf = ({ guestPath, realPath }: ResolvedMount, path: string) =>
+  posix.resolve("/", guestPath, labelOf({ cwd: realPath }, path));
+
+function isMountedOver(
+  point: string,
+  outer: ResolvedMount,
+  all: readonly ResolvedMount[],
+): boolean {
+  const top = posix.resolve("/", outer.guestPath);
+  return all
+    .map(({ guestPath }) => posix.resolve("/", guestPath))
+    .some((inner) => inner !== top && isWithin(inner, top) && isWithin(point, inner));
+}
+
+/** Not a tmpfs, which Podman fills with a copy of what it covers. All sandboxes share the one folder. */
+function cover(mount: ResolvedMount, folder: string, machine: Machine): ResolvedMount {
+  const empty = join(dirname(runLogPath(machine)), "empty");
+  mkdirSync(dirname(empty), { recursive: true, mode: 0o700 });
+  mkdirSync(empty, { recursive: true });
+  chmodSync(empty, 0o555);
+  return {
+    ...mount,
+    mode: "ro",
+    guestPath: guestPathOf(mount, folder),
+    realPath: realpathSync(empty),
+  };
 }

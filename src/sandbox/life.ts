@@ -11,16 +11,17 @@ import type { Labels } from "../runtimes/labels.js";
 import type { Spec } from "../runtimes/spec.js";
 import { CLOUD_CANARY } from "./canary.js";
 import { destroyRun } from "./destroy.js";
-import { guardCheckouts } from "./guard-checkout.js";
+import { guardMounts } from "./guard-checkout.js";
 import { launch } from "./launch.js";
 import { newLabels } from "./ownership.js";
 import type { Provider, Providers } from "./providers.js";
-import { resolveMounts } from "./resolve-mounts.js";
 
 /** A cloud may still be starting a sandbox whose create has failed here. */
 const LATE_CREATE_MS = 2000;
 
 export type SandboxEvent =
+  /** What its mounts leave open. */
+  | { readonly type: "note"; readonly note: string }
   | { readonly type: "created"; readonly id: string; readonly readyMs: number }
   | { readonly type: "check"; readonly check: Check }
   /** The workload's, and not the probes'. It was refused if it has a reason. */
@@ -51,7 +52,6 @@ export class Life {
   readonly #limitsHit = new Set<HitLimit>();
   #sandbox?: Sandbox;
   #attempt?: { readonly provider: Provider; readonly startedAt: number };
-  #removeCovers?: () => void;
   #isProbed = false;
   #closing?: Promise<void>;
 
@@ -69,7 +69,8 @@ export class Life {
     // A value that was masked as a secret, and then waived, is still what the workload needs.
     const spec = { ...this.prepared.spec, env: template.fields.get("env").unmaskedValue ?? {} };
     const plan = RUNTIMES[runtime].plan(spec);
-    const { mounts, hidden } = this.#guardedMounts();
+    const { mounts, hidden, notes } = guardMounts(this.prepared, providers.machine);
+    for (const note of notes) this.#emit({ type: "note", note });
     const provider = await providers.awaitTurn(runtime, spec.options, signal);
     const { timeoutSeconds } = spec.compute;
     const lifetime = Math.min(timeoutSeconds, plan.granted?.timeoutSeconds ?? timeoutSeconds);
@@ -115,7 +116,7 @@ export class Life {
 
   /** Throws, naming the sandbox, unless it is confirmed that it is gone. Safe to call twice. */
   readonly close = (): Promise<void> => {
-    this.#closing ??= this.#destroy().finally(this.#removeCovers);
+    this.#closing ??= this.#destroy();
     return this.#closing;
   };
 
@@ -125,20 +126,6 @@ export class Life {
       throw new SandpactError("provider", `${messageOf(error)}; ${messageOf(leak)}`);
     });
     throw error;
-  }
-
-  #guardedMounts() {
-    const { project, runtime, spec } = this.prepared;
-    const { root } = project.config;
-    const declared = resolveMounts(spec.mounts, root, this.options.providers.machine);
-    // A dev container is given a copy of the root, so a mount from there shows none of the checkout.
-    const copied = declared.filter(
-      ({ path }) => RUNTIMES[runtime].needsDevcontainerFile && path.base === ".",
-    );
-    const ofHost = declared.filter((mount) => !copied.includes(mount));
-    const { mounts, removeCovers } = guardCheckouts(ofHost, [project.tree.cwd, root]);
-    this.#removeCovers = removeCovers;
-    return { mounts: [...copied, ...mounts], hidden: [] };
   }
 
   #canary({ egress }: Spec, { proxy }: Sandbox, { isCloud }: Provider): URL | undefined {

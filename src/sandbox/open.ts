@@ -28,6 +28,8 @@ export interface Opened {
   readonly deadline: number;
   /** The unproven checks that `allowUnproven` let pass. */
   readonly doubts: readonly Check[];
+  /** What its mounts leave open, such as a socket. */
+  readonly notes: readonly string[];
   /** Adds the real secrets. */
   exec(request: ExecRequest): Promise<ExecResult>;
   /** Without secrets, for transport. */
@@ -54,6 +56,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   const secrets = slotValues(spec.secretSlots, options);
 
   const refusals = new Refusals();
+  const notes: string[] = [];
   const life = new Life(prepared, {
     providers: new Providers(options.machine),
     signal: options.signal,
@@ -61,6 +64,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
     skipsAllowedCanary: true,
     onEvent(event) {
       if (event.type === "connection") refusals.add(event);
+      if (event.type === "note") notes.push(event.note);
     },
   });
   try {
@@ -71,6 +75,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
       run: life.labels.run,
       deadline,
       doubts: requireProof(spec.id, checks, hasProxy, options.allowUnproven),
+      notes,
       exec: (request) => life.exec({ ...request, env: { ...request.env, ...secrets } }),
       execPlain: life.exec,
       secrets,

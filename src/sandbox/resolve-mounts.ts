@@ -1,11 +1,12 @@
 import { realpathSync } from "node:fs";
 import { whyUnreadable } from "../document/read.js";
+import { Bound } from "../envelope/bound.js";
 import { formatHostPath } from "../envelope/host-path.js";
 import { exposedByMount, isPublicData } from "../envelope/sensitive-paths.js";
 import { SandpactError } from "../finding/error.js";
 import type { Machine, ResolvedMount } from "../runtimes/driver.js";
 import type { Mount } from "../runtimes/spec.js";
-import { declaredLocation, exposedByRealPath } from "../runtimes/support/real-path.js";
+import { declaredLocation, exposedByRealPath, mountAt } from "../runtimes/support/real-path.js";
 import { isWithin } from "../source/tree.js";
 
 /** A link can lead anywhere, and a gate saw only its name. So each mount is judged again by its real path. */
@@ -14,6 +15,9 @@ export function resolveMounts(
   root: string,
   machine: Machine,
 ): ResolvedMount[] {
+  const approved = new Bound(
+    mounts.map(({ mode, path }) => mountAt(mode, declaredLocation(path, root, machine))),
+  );
   return mounts.map((mount) => {
     const refuse = (cause: string) =>
       new SandpactError("refused", `the mount ${formatHostPath(mount.path)} ${cause}`);
@@ -32,13 +36,8 @@ export function resolveMounts(
     if (exposed) throw refuse(`is really ${realPath}, which exposes ${exposed}`);
     // Only the host's administrator decides where /etc/localtime and its like lead.
     if (isPublicData(mount)) return { ...mount, realPath };
-
-    const isApproved = mounts.some(
-      ({ path, mode }) =>
-        (mode === "rw" || mount.mode === "ro") &&
-        isWithin(realPath, declaredLocation(path, root, machine)),
-    );
-    if (!isApproved) throw refuse(`leads by a link to ${realPath}, which is not approved`);
+    if (!approved.covers(mountAt(mount.mode, realPath)))
+      throw refuse(`leads by a link to ${realPath}, which is not approved`);
     return { ...mount, realPath };
   });
 }

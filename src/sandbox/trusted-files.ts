@@ -5,6 +5,7 @@ import { installedTop, PACKAGE_TOP } from "../package.js";
 import { type Config, defaultConfig, readConfig } from "../registry/config.js";
 import { CONFIG_FILES, isConfig, TEMPLATE_FILES } from "../registry/layout.js";
 import { looksLikeOurs } from "../registry/recognise.js";
+import { isGitTop } from "../source/ancestors.js";
 import { hookPaths } from "../source/checkout.js";
 import { DiskTree } from "../source/disk.js";
 import { follow } from "../source/links.js";
@@ -26,7 +27,9 @@ const LINK_DEPTH = 4;
 export function trustedIn(top: string, known: readonly Config[]) {
   const disk = new DiskTree(top);
   const isWanted = (name: string) => isConfig(name) || TEMPLATE_FILES.includes(name);
-  const found = filesUnder(disk, top, { isWanted, allTracked: false })
+  const isRepository = isGitTop(disk, top);
+  // Any other folder may be as large as the user's home.
+  const found = (isRepository ? filesUnder(disk, top, { isWanted, allTracked: false }) : [])
     .filter(({ whyUnlisted }) => !whyUnlisted)
     .map(({ path }) => path);
   const others = found.filter(
@@ -47,7 +50,7 @@ export function trustedIn(top: string, known: readonly Config[]) {
   const trusted = throughLinks([
     ...as("a template", [...registries, ...strays]),
     ...as("sandpact's config", files),
-    ...as("git hooks", disk.kind(join(top, ".git")) ? hookPaths(top) : []),
+    ...as("git hooks", isRepository ? hookPaths(top) : []),
     ...as(INSTALLATION, installations(disk, [top, ...configs.map(({ root }) => root)])),
   ]);
   return { configs, trusted };

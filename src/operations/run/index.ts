@@ -133,7 +133,10 @@ async function furnish(
   const { note, attempt } = journal;
   let folder = "";
   try {
-    note(...opened.doubts.map(({ check, observed }) => `${check} is unproven: ${observed}`));
+    note(
+      ...opened.notes,
+      ...opened.doubts.map(({ check, observed }) => `${check} is unproven: ${observed}`),
+    );
     if (isWanted && !checkout)
       note("this is no git repository, so the command starts in an empty folder that is not kept");
     folder = store?.begin(opened.run) ?? "";

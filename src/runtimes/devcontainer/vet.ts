@@ -1,6 +1,6 @@
-import { existsSync, realpathSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname } from "node:path";
 import { parseDocument } from "../../document/read.js";
+import { Bound } from "../../envelope/bound.js";
 import { formatGrant, type Grant } from "../../envelope/grant.js";
 import { SandpactError } from "../../finding/error.js";
 import { locate, type Place, SourceFile } from "../../finding/place.js";
@@ -9,9 +9,9 @@ import { listed, quote } from "../../finding/words.js";
 import { devcontainerFormat, readDevcontainerNode } from "../../native/devcontainer/index.js";
 import type { NativeFile } from "../../native/sandbox.js";
 import { DiskTree } from "../../source/disk.js";
-import { isWithin } from "../../source/tree.js";
+import { follow } from "../../source/links.js";
 import type { CreateRequest, Machine } from "../driver.js";
-import { declaredLocation } from "../support/real-path.js";
+import { declaredLocation, mountAt } from "../support/real-path.js";
 import type { Copy } from "./copy.js";
 
 /** What the CLI makes of a file, its features and its image's labels. */
@@ -72,17 +72,17 @@ function objections(
   machine: Machine,
 ): Objection[] {
   // The copy stands in for the root, so a mount of the root approves no path outside the copy.
-  const approved = [
-    { realPath: top, mode: "rw" },
-    ...mounts.filter(({ path }) => path.base !== "."),
-  ];
+  const approved = new Bound([
+    mountAt("rw", top),
+    ...mounts.flatMap(({ path, mode, realPath }) =>
+      path.base === "." ? [] : mountAt(mode, realPath),
+    ),
+  ]);
   const fault = (grant: Grant) => {
     if (grant.kind === "host" || grant.kind === "unresolved") return "";
     if (grant.kind !== "mount") return undefined;
-    const real = realLocation(declaredLocation(grant.path, top, machine));
-    const isApproved = approved.some(
-      ({ realPath, mode }) => (mode === "rw" || grant.mode === "ro") && isWithin(real, realPath),
-    );
+    const real = follow(declaredLocation(grant.path, top, machine)).end;
+    const isApproved = approved.covers(mountAt(grant.mode, real));
     return isApproved ? undefined : " is outside the copy of the root and the template's mounts,";
   };
   return [
@@ -97,9 +97,4 @@ function objections(
         return why === undefined ? [] : { at, what: `${formatGrant(grant)}${why} ${cause}` };
       }),
   ];
-}
-
-/** The engine may create a missing source, below whatever its parents lead to. */
-function realLocation(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(realLocation(dirname(path)), basename(path));
 }

@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { relative, resolve, sep } from "node:path";
+import type { Grant } from "../../envelope/grant.js";
 import type { HostPath } from "../../envelope/host-path.js";
 import { exposedByMount } from "../../envelope/sensitive-paths.js";
 import { isWithin } from "../../source/tree.js";
@@ -25,6 +26,12 @@ export function declaredLocation(
     base
   ]();
   return resolve(start, ...Array<string>(up).fill(".."), ...segments);
+}
+
+/** A mount of a place on this machine, for a `Bound` to compare. */
+export function mountAt(mode: "ro" | "rw", location: string): Grant {
+  const segments = location.split(sep).filter(Boolean);
+  return { kind: "mount", mode, path: { base: "/", up: 0, segments } };
 }
 
 /** The forbidden-path rule for a real path, now that it is known where the home folder is. */

@@ -72,7 +72,6 @@ export async function flagsOf(
     },
   );
   const places = throughLinks([
-    ...trusted,
     ...named,
     ...trees.flatMap((tree) => readByAudit(tree, top)).map((path) => ({ path, reason: SANDBOX })),
     ...configs
@@ -80,7 +79,7 @@ export async function flagsOf(
       .map((path) => ({ path, reason: SANDBOX })),
     ...(result ? startedBy(result, byName) : []),
   ]);
-  const byPlace = guardOf(top, places);
+  const byPlace = guardOf(top, [...trusted, ...places]);
   const leaving = result ? linksOut(result, top) : new Set();
 
   const byContent = (path: string, { before, after }: Edit) => {
