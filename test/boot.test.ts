@@ -96,7 +96,12 @@ describeUnless(BUBBLEWRAP_LACK, "boot", () => {
     const { run } = bootRoot();
     const outcome = await run(
       ["boot", "local-default", "--json"],
-      wrapped("bwrap", 'exec "$REAL" "$@" </dev/null'),
+      // Its shell does nothing, and succeeds.
+      wrapped(
+        "bwrap",
+        `[ "$1" = --args ] || exec "$REAL" "$@"; shift 2
+        exec "$REAL" --args 3 --ro-bind /bin/true "/bin/$(basename "$(realpath /bin/sh)")" "$@"`,
+      ),
     );
     expect(outcome.code).toBe(3);
     expect(resultsOf(outcome)[0]).toMatchObject({ verdict: "unproven", destroyed: true });
@@ -147,7 +152,7 @@ describeUnless(BUBBLEWRAP_LACK, "boot", () => {
     // Fails once it is past the trial, telling all that it was given.
     const telling = wrapped(
       "bwrap",
-      'case "$*" in *--args*) { echo "$@"; env; cat <&3; } >&2; exit 1;; esac; exec "$REAL" "$@"',
+      'case "$*" in *--args*) { env; cat <&3; echo "$@"; } >&2; exit 1;; esac; exec "$REAL" "$@"',
     );
     const outcomes = [
       await run(["plan", "job"], env),

@@ -209,7 +209,7 @@ describeUnless(BUBBLEWRAP_LACK, "run", () => {
     await printed();
     expect(processesWith(TOKEN, ["cmdline"])).toEqual([]);
     child.stdin.end();
-    const failing = wrapped("bwrap", 'case "$*" in *doomed*) exit 1 ;; esac; exec "$REAL" "$@"');
+    const failing = wrapped("bwrap", 'case "$*" in *--args*) exit 1 ;; esac; exec "$REAL" "$@"');
     const outcomes = [await ended, await repo.run(sh("doomed"), { TOKEN, ...failing })];
     expect(outcomes).toMatchObject([{ code: 0, stdout: `${TOKEN.length}\n` }, { code: 125 }]);
     expect(JSON.stringify([outcomes, repo.log(), await repo.runs()])).not.toContain(TOKEN);

@@ -23,7 +23,8 @@ export async function openHandle(
     async exec(argv, options = {}) {
       requireCommand(argv);
       requireExecOptions(options, Object.keys(opened.secrets));
-      const { cwd, env, timeoutMs = deadline - Date.now(), signal } = options;
+      const { cwd, env, signal } = options;
+      const timeoutMs = Math.min(options.timeoutMs ?? Infinity, deadline - Date.now());
       const [out, err] = [collector("onStdout"), collector("onStderr")];
       const { stdin, onStdout = out.add, onStderr = err.add } = options;
       const request = { argv, cwd, env, timeoutMs, signal };

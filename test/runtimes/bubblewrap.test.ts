@@ -29,7 +29,7 @@ describeUnless(BUBBLEWRAP_LACK, "bubblewrap", () => {
     });
     expect(stderr.match(/No such file/g)).toHaveLength(3);
     expect(stderr.match(/Read-only/g)).toHaveLength(2);
-    expect(stdout).toMatch(/^\S*bwrap\0/);
+    expect(stdout).toMatch(/^sandpact-init-\w+\0$/);
     expect(stdout).not.toContain("canary-7f3");
   });
 

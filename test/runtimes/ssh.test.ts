@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import { parseTarget, type Target } from "../../src/envelope/target.js";
 import type { BootReport } from "../../src/generated/types.js";
-import { farFolder } from "../../src/runtimes/ssh/connection.js";
+import { remoteFolder } from "../../src/runtimes/ssh/connection.js";
 import { driver } from "../../src/runtimes/ssh/launch.js";
 import { bootRoot, processesWith, slowTool, wrapped } from "../support/booting.js";
 import { ROOT_LACK } from "../support/bubblewrap.js";
@@ -57,10 +57,9 @@ describeUnless(SSHD_LACK, "ssh", () => {
     const sandbox = await createSandbox(subject());
     expect((await capture(sandbox, ["sh", "-c", "exit 255"])).exitCode).toBe(255);
     expect((await capture(sandbox, ["cat", "/proc/1/environ"])).stdout).toBe("");
-    await expect(capture(sandbox, ["true"], { env: { "A=B": "" } })).rejects.toThrow(/bwrap: /);
     await capture(sandbox, ["sh", "-c", "mkdir -p /tmp/a/b; chmod 0 /tmp/a /tmp"]);
     await sandbox.destroy();
-    expect(existsSync(farFolder(sandbox.labels))).toBe(false);
+    expect(existsSync(remoteFolder(sandbox.labels))).toBe(false);
     expect(sshd.logins() - before).toBe(1);
   });
 
@@ -101,11 +100,11 @@ describeUnless(SSHD_LACK, "ssh", () => {
     );
   });
 
-  it("is removed by the far host at its deadline", async () => {
+  it("ends its processes at the deadline, and keeps its files", async () => {
     const compute = { cpu: 1, memoryMb: 64, timeoutSeconds: 5, estimatedHourlyCost: 0 };
     const sandbox = await createSandbox(subject(), { compute });
-    expect(await capture(sandbox, ["sleep", "60"])).toMatchObject({ timedOut: true });
-    await eventually(() => expect(existsSync(farFolder(sandbox.labels))).toBe(false));
+    expect(await capture(sandbox, ["sleep", "60"])).toMatchObject({ exitCode: 137 });
+    expect(existsSync(`${remoteFolder(sandbox.labels)}/home`)).toBe(true);
     await expect(capture(sandbox, ["true"])).rejects.toThrow(/has ended/);
   });
 
@@ -176,9 +175,9 @@ describeUnless(SSHD_LACK, "ssh", () => {
       await eventually(() =>
         expect([...processesWith(seconds), ...processesWith(run)]).toEqual([]),
       );
-      expect(existsSync(`/tmp/sandpact-ssh-${run}`)).toBe(false);
       expect((await root.run(["reap", "ssh", "--yes"], sshd.env)).code).toBe(0);
       expect(root.leftInTmp()).toEqual([]);
+      expect(existsSync(`/tmp/sandpact-ssh-${run}`)).toBe(false);
     },
   );
 });

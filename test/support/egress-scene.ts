@@ -7,7 +7,7 @@ import { driver } from "../../src/runtimes/bubblewrap/launch.js";
 import type { Sandbox } from "../../src/runtimes/driver.js";
 import { planEgress } from "../../src/runtimes/e2b/egress.js";
 import type { Spec } from "../../src/runtimes/spec.js";
-import { planBubblewrap } from "../../src/runtimes/support/bubblewrap-plan.js";
+import { planBubblewrap } from "../../src/runtimes/support/bubblewrap/plan.js";
 import { supervise } from "../../src/runtimes/support/child.js";
 import { localEnforcement } from "../../src/runtimes/support/local-plan.js";
 import { launch } from "../../src/sandbox/launch.js";

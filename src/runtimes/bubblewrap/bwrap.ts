@@ -1,91 +1,103 @@
-import { spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { chmodSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { machine } from "node:os";
+import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { SandpactError } from "../../finding/error.js";
-import type { ExecRequest, ExecResult } from "../driver.js";
-import { hiddenArguments } from "../support/bubblewrap-start.js";
+import { printable } from "../../finding/printable.js";
+import { orEmpty } from "../../host/process.js";
+import { type Bind, bindFlags } from "../support/bubblewrap/binds.js";
+import { initArguments, initName, type Transport } from "../support/bubblewrap/init.js";
+import { FILTERED_MACHINES, seccompFilter } from "../support/bubblewrap/seccomp.js";
 import { type CgroupFolder, joinCgroup } from "../support/cgroup.js";
-import { supervise } from "../support/child.js";
-import type { HostUser } from "./host-user.js";
+import { runFolder } from "../support/run-folder.js";
+import type { System } from "./file-system.js";
+import { type HostUser, startAs } from "./host-user.js";
 
 export interface Invocation {
-  /** Ends with bwrap's path. */
-  readonly command: readonly string[];
-  readonly user?: HostUser;
+  readonly bwrap: string;
+  readonly run: string;
   readonly args: readonly string[];
-  readonly fileSystem: readonly string[];
+  readonly capabilities: readonly string[];
+  readonly user?: HostUser;
+  readonly system: System;
+  /** Its home, /tmp and the like. */
+  readonly own: readonly Bind[];
+  readonly mounts: readonly Bind[];
   readonly cgroup: readonly CgroupFolder[];
 }
 
-const [ARGS_FD, STATUS_FD] = [3, 4];
-const LONGEST_COMPLAINT = 1000;
+const [ARGS_FD, SECCOMP_FD] = [3, 4];
 
-/** Runs one command in new namespaces. Throws if bwrap itself fails, which no exit code could tell. */
-export async function runBwrap(invocation: Invocation, request: ExecRequest): Promise<ExecResult> {
-  const [program = "", ...prefix] = invocation.command;
-  // The shell gives a missing program its usual 127.
-  const command = ["/bin/sh", "-c", 'exec "$@"', "sh", ...request.argv];
-  const flags = [
-    ...invocation.args,
-    "--json-status-fd",
-    String(STATUS_FD),
-    "--args",
-    String(ARGS_FD),
+export const hasSeccomp = () => FILTERED_MACHINES.test(machine());
+
+export function startBwrap(invocation: Invocation): Transport {
+  const { bwrap, run, args, capabilities, system, own, mounts, cgroup } = invocation;
+  // An earlier command could have locked its home, or put a link in the place of a mount that lies
+  // in a writable one.
+  for (const name of ["home", "tmp"]) chmodSync(join(runFolder(run), name), 0o700);
+  const moved = mounts.find(({ source }) => realpathSync(source) !== source);
+  if (moved) throw new SandpactError("provider", `the mount on ${moved.target} has become a link`);
+
+  const all = [...system.binds, ...own, ...mounts];
+  const { prefix, user, binds } = startAs(invocation.user, all, runFolder(run));
+  const options = [
+    ...args,
+    ...(hasSeccomp() ? ["--seccomp", String(SECCOMP_FD)] : []),
+    ...["--proc", "/proc", "--dev", "/dev"],
+    ...bindFlags(binds.slice(0, system.binds.length)),
+    ...system.covers.flatMap((path) => ["--tmpfs", path]),
+    ...system.covers.flatMap((path) => ["--remount-ro", path]),
+    ...bindFlags(binds.slice(system.binds.length)),
+    ...["--remount-ro", "/"],
   ];
-  const hidden = hiddenArguments(request.env, invocation.fileSystem);
-
-  // PID 1 of the sandbox is bwrap, and shows its environment to the workload, so it gets none.
-  const child = spawn(program, [...prefix, ...flags, "--", ...command], {
+  const [program = "", ...rest] = [...prefix, bwrap, "--args", String(ARGS_FD), "--"];
+  // It is detached so that a Ctrl-C leaves the sandbox up for the capture.
+  const child = spawn(program, [...rest, ...system.perl, ...initArguments(run)], {
     env: {},
     cwd: "/",
     detached: true,
-    stdio: ["pipe", "pipe", "pipe", "pipe", "pipe"],
-    ...invocation.user,
-  });
-  let [status, complaint, wasKilled] = ["", "", false];
-  child.stdio[STATUS_FD]?.on("data", (chunk) => {
-    status += chunk;
-    if (wasKilled) killInit(status);
-  });
-  child.stderr.on("data", (chunk) => {
-    if (complaint.length < LONGEST_COMPLAINT) complaint += chunk;
-  });
+    stdio: ["pipe", "pipe", "pipe", "pipe", ...(hasSeccomp() ? (["pipe"] as const) : [])],
+    ...user,
+  }) as ChildProcessWithoutNullStreams;
+  const send = (descriptor: number, bytes: string | Buffer) =>
+    (child.stdio[descriptor] as Duplex | undefined)?.on("error", () => {}).end(bytes);
   const kill = () => {
-    wasKilled = true;
-    if (child.pid && child.exitCode === null && child.signalCode === null) killNow(-child.pid);
-    killInit(status);
+    killProcessesOf(run);
+    for (const stream of child.stdio) stream?.destroy();
   };
-  const finished = supervise(child, request, kill);
 
-  // bwrap waits for these, which gives the time to put it in its cgroup. They keep values out of
-  // its command line, and end with the file system: without all of them, nothing can run.
-  const args = (child.stdio[ARGS_FD] as Duplex | null)?.on("error", () => {});
+  // bwrap waits for its options, which gives the time to put it in its cgroup. If they never come,
+  // it has no file system and can run nothing.
   try {
-    if (child.pid && !wasKilled) joinCgroup(invocation.cgroup, child.pid);
-    args?.end(hidden);
+    if (child.pid) joinCgroup(cgroup, child.pid);
   } catch (error) {
     kill();
-    await finished;
     throw error;
   }
-
-  const result = await finished;
-  if (status.includes('"exit-code"') || wasKilled || child.signalCode) return result;
-  throw new SandpactError(
-    "provider",
-    `bubblewrap cannot start the sandbox: ${complaint.trim().slice(0, LONGEST_COMPLAINT)}`,
-  );
+  send(SECCOMP_FD, seccompFilter(capabilities));
+  send(ARGS_FD, `${options.join("\0")}\0`);
+  const failure = (complaint: string) =>
+    new SandpactError("provider", `bubblewrap cannot start the sandbox: ${printable(complaint)}`);
+  return { child, kill, failure };
 }
 
-/** In its first moments PID 1 has left bwrap's process group, and is not yet tied to bwrap's life. */
-function killInit(status: string): void {
-  const pid = /"child-pid": (\d+)\D/.exec(status)?.[1];
-  if (pid && !status.includes('"exit-code"')) killNow(Number(pid));
-}
-
-function killNow(pid: number): void {
-  try {
-    process.kill(pid, "SIGKILL");
-  } catch {
-    // It has ended by itself.
+/**
+ * Kills each bwrap that has the run's name among its arguments, and its child, the sandbox's PID 1.
+ * This also finds a child that was orphaned before it was tied to bwrap's life, and waits for ever.
+ */
+export function killProcessesOf(run: string): void {
+  const read = (pid: string, file: string) =>
+    orEmpty(() => readFileSync(`/proc/${pid}/${file}`, "latin1"));
+  const all = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
+  const named = all.filter((pid) => read(pid, "cmdline").split("\0").includes(initName(run)));
+  if (named.length === 0) return;
+  const parentOf = (pid: string) => /^PPid:\t(\d+)/m.exec(read(pid, "status"))?.[1] ?? "";
+  for (const pid of [...all.filter((pid) => named.includes(parentOf(pid))), ...named]) {
+    try {
+      process.kill(Number(pid), "SIGKILL");
+    } catch {
+      // It has ended by itself.
+    }
   }
 }

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import {
   chmodSync,
   chownSync,
@@ -8,30 +9,63 @@ import {
   realpathSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Invalid } from "../../envelope/invalid.js";
 import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
-import { GUEST_HOME } from "../../registry/access.js";
+import { isWithin } from "../../source/tree.js";
 import type { CreateRequest, Machine } from "../driver.js";
-import { ETC_FILES, rootFileSystem, SYSTEM_FOLDERS } from "../support/bubblewrap-plan.js";
+import { type Bind, coversOver, HOST_SYSTEM } from "../support/bubblewrap/binds.js";
+import { ETC_FILES, rootFileSystem } from "../support/bubblewrap/plan.js";
+import { findProgram } from "../support/child.js";
 import { declaredLocation, exposedByRealPath } from "../support/real-path.js";
 import type { HostUser } from "./host-user.js";
 
-export interface Bind {
-  readonly flag: "--bind" | "--ro-bind" | "--ro-bind-try" | "--symlink";
-  readonly source: string;
-  readonly target: string;
+export const NO_PERL =
+  "perl is not installed, and a sandbox's first process needs it; install perl";
+const LENT = "/run/sandpact/perl";
+
+export interface System {
+  readonly binds: readonly Bind[];
+  /** Guest paths at which a hidden folder would show. */
+  readonly covers: readonly string[];
+  /** The command that starts perl in the guest. */
+  readonly perl: readonly string[];
 }
 
 /** Only these are taken from an image, so that a folder of data cannot be passed off as one. */
 const IMAGE_FOLDERS = /^(?:usr|s?bin|lib(?:x?32|64)?|etc|opt|var|nix)$/;
 
-/** The read-only system that programs run from. */
-export function systemBinds(request: CreateRequest, machine: Machine): Bind[] {
+const systemFirst = ({ env }: Machine) => ({ env: { PATH: `/usr/bin:/bin:${env.PATH ?? ""}` } });
+
+export const findPerl = (machine: Machine) => findProgram("perl", systemFirst(machine));
+
+/** The read-only system that programs run from, and the perl that runs its PID 1. */
+export function systemOf(request: CreateRequest, machine: Machine): System {
   const image = imageFolder(request, machine);
-  if (!image)
-    return SYSTEM_FOLDERS.map((path) => ({ flag: "--ro-bind-try", source: path, target: path }));
+  const binds = image ? imageBinds(image) : HOST_SYSTEM;
+  const covers = coversOver(binds, request.hidden);
+  const found = findPerl(machine);
+  if (!found) throw new SandpactError("provider", NO_PERL);
+  const perl = realpathSync(found);
+  if (!image && isWithin(perl, "/usr")) return { binds, covers, perl: [perl] };
+
+  // An image need not have perl, so the host lends its own, with the libraries that it loads.
+  const { stdout } = spawnSync("ldd", [perl], { ...systemFirst(machine), encoding: "utf8" });
+  const libraries = [...new Set((stdout ?? "").match(/\/\S+(?= \(0x)/g))];
+  const lent = (file: string) => join(LENT, basename(file));
+  const loader = libraries.find((file) => /^ld[-6.]/.test(basename(file)));
+  const loans = [perl, ...libraries].map(
+    (file): Bind => ({ flag: "--ro-bind", source: realpathSync(file), target: lent(file) }),
+  );
+  return {
+    binds: [...binds, ...loans],
+    covers,
+    perl: [...(loader ? [lent(loader), "--library-path", LENT] : []), lent(perl)],
+  };
+}
+
+function imageBinds(image: string): Bind[] {
   return readdirSync(image, { withFileTypes: true })
     .filter(({ name }) => IMAGE_FOLDERS.test(name))
     .map((entry) => {
@@ -67,27 +101,16 @@ function exists(path: string): boolean {
   }
 }
 
-/** Makes the sandbox's home and /tmp in its run folder, and for the host's system a stand-in /etc. */
-export function ownBinds(
-  { spec }: CreateRequest,
-  folder: string,
-  user: HostUser | undefined,
-): Bind[] {
-  const writable = Object.entries({ home: GUEST_HOME, tmp: "/tmp" }).map(([name, target]): Bind => {
-    const source = join(folder, name);
-    mkdirSync(source, { mode: 0o700 });
-    if (user) chownSync(source, user.uid, user.gid);
-    return { flag: "--bind", source, target };
-  });
-  if (rootFileSystem(spec)) return writable;
-
-  const etc = Object.entries(ETC_FILES).map(([name, text]): Bind => {
-    const source = join(folder, name);
-    writeFileSync(source, text);
-    chmodSync(source, 0o644);
-    return { flag: "--ro-bind", source, target: `/etc/${name}` };
-  });
-  return [...writable, ...etc];
+/** Makes what `ownBinds` names. */
+export function makeOwnFiles(folder: string, user: HostUser | undefined): void {
+  for (const name of ["home", "tmp"]) {
+    mkdirSync(join(folder, name), { mode: 0o700 });
+    if (user) chownSync(join(folder, name), user.uid, user.gid);
+  }
+  for (const [name, text] of Object.entries(ETC_FILES)) {
+    writeFileSync(join(folder, name), text);
+    chmodSync(join(folder, name), 0o644);
+  }
 }
 
 /** The outer ones first, or they would hide those within them. */

@@ -1,6 +1,10 @@
+import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import stageScript from "../../../guest/stage.sh?raw";
+import { isWithin } from "../../source/tree.js";
 import type { ResolvedMount } from "../driver.js";
+import type { Bind } from "../support/bubblewrap/binds.js";
 
 export interface HostUser {
   readonly uid: number;
@@ -24,7 +28,7 @@ export function hostUser(mounts: readonly ResolvedMount[]): HostUser | undefined
   return { uid: owner?.uid ?? NOBODY, gid: owner?.gid || NOBODY };
 }
 
-export function canReach(path: string, user: HostUser): boolean {
+function canReach(path: string, user: HostUser): boolean {
   const folder = dirname(path);
   if (folder === path) return true;
   const { uid, mode } = statSync(folder);
@@ -32,27 +36,29 @@ export function canReach(path: string, user: HostUser): boolean {
 }
 
 const STAGE = "/mnt";
-const STAGE_THEN_DROP = `
-  PATH=/usr/sbin:/usr/bin:/sbin:/bin
-  uid=$1 gid=$2; shift 2
-  while [ "$1" != -- ]; do mount --rbind "$1" "$2" || exit; shift 2; done; shift
-  exec setpriv --reuid "$uid" --regid "$gid" --clear-groups env -i "$@"`;
 
 /**
- * For sources behind a folder that only root may enter, such as /root: a command prefix that shows
- * them at /mnt in a private mount namespace, and then becomes the user. It keeps its process id.
+ * How root starts bwrap as the user. Sources behind a folder that only root may enter, such as
+ * /root, are first shown at /mnt in a private mount namespace. The process keeps its id.
  */
-export function stage(sources: readonly string[], runFolder: string, user: HostUser) {
+export function startAs(user: HostUser | undefined, binds: readonly Bind[], runFolder: string) {
+  const sources = binds.flatMap(({ flag, source }) => (flag.endsWith("bind") ? source : []));
+  const closed = user ? sources.filter((source) => !canReach(source, user)) : [];
+  if (!user || closed.length === 0) return { prefix: [], user, binds };
+
+  const staged = sources.filter((source) => closed.includes(source) || isWithin(source, STAGE));
   const folder = join(runFolder, "stage");
-  mkdirSync(folder);
+  mkdirSync(folder, { recursive: true });
   chmodSync(folder, 0o711);
-  const pairs = sources.flatMap((source, index) => {
-    const mountPoint = join(folder, String(index));
-    if (statSync(source).isDirectory()) mkdirSync(mountPoint);
+  // The same name at each start, so that a later one needs no room on the disk.
+  const nameOf = (source: string) => createHash("sha256").update(source).digest("hex");
+  const pairs = staged.flatMap((source) => {
+    const mountPoint = join(folder, nameOf(source));
+    if (statSync(source).isDirectory()) mkdirSync(mountPoint, { recursive: true });
     else writeFileSync(mountPoint, "");
     return [source, mountPoint];
   });
-  const shell = ["sh", "-c", STAGE_THEN_DROP, "sh", String(user.uid), String(user.gid)];
+  const shell = ["/bin/sh", "-c", stageScript, "sh", String(user.uid), String(user.gid)];
   return {
     prefix: [
       "unshare",
@@ -65,7 +71,10 @@ export function stage(sources: readonly string[], runFolder: string, user: HostU
       STAGE,
       "--",
     ],
-    pathOf: (source: string) =>
-      sources.includes(source) ? join(STAGE, String(sources.indexOf(source))) : source,
+    binds: binds.map((bind) =>
+      bind.flag.endsWith("bind") && staged.includes(bind.source)
+        ? { ...bind, source: join(STAGE, nameOf(bind.source)) }
+        : bind,
+    ),
   };
 }

@@ -1,12 +1,14 @@
+import * as options from "../../generated/bubblewrap-options.js";
 import type { Runtime } from "../runtime.js";
-import { planBubblewrap } from "../support/bubblewrap-plan.js";
+import { planBubblewrap } from "../support/bubblewrap/plan.js";
 
 export const bubblewrap: Runtime = {
   isolation: "process",
   imageKind: "folder",
+  options,
   accepts: {
     cpu: { test: (cpu) => cpu >= 0.01, description: "at least 0.01" },
-    // bubblewrap's own two processes count.
+    // bwrap and the sandbox's PID 1 count.
     maxProcesses: { test: (processes) => processes >= 4, description: "at least 4" },
   },
   testedAgainst: "Real bubblewrap, as root and as an ordinary user, on cgroup v1.",

@@ -1,141 +1,174 @@
 import { spawnSync } from "node:child_process";
+import { existsSync, statfsSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { GUEST_PROXY_PORT, GUEST_SOCKET } from "../../egress/relay.js";
+import { GUEST_SOCKET } from "../../egress/relay.js";
 import { SandpactError } from "../../finding/error.js";
-import type { CreateRequest, Diagnosis, Driver, Listed, Machine, Sandbox } from "../driver.js";
-import { planBubblewrap } from "../support/bubblewrap-plan.js";
-import { requireStart, START_TIMEOUT_MS } from "../support/bubblewrap-start.js";
-import { type CgroupFolder, cgroupFolders, createCgroup, removeCgroup } from "../support/cgroup.js";
+import type {
+  Attached,
+  CreateRequest,
+  Diagnosis,
+  Driver,
+  HitLimit,
+  Instance,
+  Listed,
+  Machine,
+} from "../driver.js";
+import { type Bind, ownBinds } from "../support/bubblewrap/binds.js";
+import { START_TIMEOUT_MS } from "../support/bubblewrap/init.js";
+import { BASE_ENV, type BubblewrapOptions, rootFileSystem } from "../support/bubblewrap/plan.js";
+import { ATTACHED_SECONDS, BubblewrapSandbox } from "../support/bubblewrap/sandbox.js";
+import { cgroupFolders, cgroupLimitsHit, createCgroup, removeCgroup } from "../support/cgroup.js";
 import { findProgram } from "../support/child.js";
 import {
   createRunFolder,
   listRunFolders,
   readRunRecord,
   removeRunFolder,
+  runFolder,
 } from "../support/run-folder.js";
-import type { Invocation } from "./bwrap.js";
-import { type Bind, mountBinds, ownBinds, systemBinds } from "./file-system.js";
-import { canReach, type HostUser, hostUser, stage } from "./host-user.js";
-import { BubblewrapSandbox } from "./sandbox.js";
+import { hasSeccomp, type Invocation, killProcessesOf, startBwrap } from "./bwrap.js";
+import { findPerl, makeOwnFiles, mountBinds, NO_PERL, systemOf } from "./file-system.js";
+import { hostUser } from "./host-user.js";
 
 const NOT_INSTALLED = "bwrap is not on the PATH; install the bubblewrap package";
+const TMPFS = 0x01021994;
+const TRIAL = "--unshare-all --unshare-user --ro-bind / / --proc /proc /bin/sh -c :".split(" ");
 
-export const driver: Driver = {
+/** What a run's record keeps, so that another process can start a sandbox over its files. */
+type Recipe = Pick<Invocation, "args" | "capabilities" | "user" | "system" | "own">;
+
+export const driver: Driver<BubblewrapOptions> = {
   diagnose,
   create,
+  attach,
   list: async (filter) => listRunFolders("bubblewrap", filter),
-  destroy: ({ labels }: Listed) => removeRun(labels.run),
+  async destroy({ labels }) {
+    killProcessesOf(labels.run);
+    await removeRun(labels.run);
+  },
 };
 
 async function diagnose(machine: Machine): Promise<Diagnosis> {
   if (process.platform !== "linux") return { lacks: ["it runs only on Linux"], caveats: [] };
   const bwrap = findProgram("bwrap", machine);
   if (!bwrap) return { lacks: [NOT_INSTALLED], caveats: [] };
-  const trial = [
-    "--unshare-all",
-    "--unshare-user",
-    "--ro-bind",
-    "/",
-    "/",
-    "--proc",
-    "/proc",
-    "/bin/sh",
-    "-c",
-    ":",
-  ];
-  const { status, stderr, error } = spawnSync(bwrap, trial, {
+  const { status, stderr, error } = spawnSync(bwrap, TRIAL, {
     env: {},
     cwd: "/",
     encoding: "utf8",
     timeout: START_TIMEOUT_MS,
     ...hostUser([]),
   });
-  const hasCgroup = cgroupFolders("sandpact").length > 0;
-  return {
-    lacks:
-      status === 0
-        ? []
-        : [
-            `bwrap cannot make its namespaces (${error?.message ?? stderr.trim()}); allow unprivileged user namespaces`,
-          ],
-    caveats: hasCgroup
-      ? []
-      : ["this user may not make a cgroup, so CPU, memory and process limits are not applied"],
-  };
+  const [lacks, caveats]: [string[], string[]] = [[], []];
+  if (status !== 0)
+    lacks.push(
+      `bwrap cannot make its namespaces (${error?.message ?? stderr.trim()}); allow unprivileged user namespaces`,
+    );
+  if (!findPerl(machine)) lacks.push(NO_PERL);
+  if (cgroupFolders("sandpact").length === 0)
+    caveats.push(
+      "this user may not make a cgroup, so CPU, memory and process limits are not applied",
+    );
+  if (!hasSeccomp()) caveats.push("there is no seccomp filter for this kind of processor");
+  return { lacks, caveats };
 }
 
-async function create(request: CreateRequest, machine: Machine): Promise<Sandbox> {
-  const { spec, labels } = request;
+function bwrapOf(machine: Machine): string {
   const bwrap = findProgram("bwrap", machine);
   if (!bwrap) throw new SandpactError("provider", NOT_INSTALLED);
-  const system = systemBinds(request, machine);
-  const user = hostUser(request.mounts);
-  const cgroup = cgroupFolders(`sandpact-${labels.run}`);
-  const folder = createRunFolder("bubblewrap", labels, { cgroup: cgroup.map(({ path }) => path) });
+  return bwrap;
+}
 
-  let proxy: Awaited<ReturnType<typeof import("../../egress/proxy.js").startProxy>> | undefined;
-  const release = async () => {
-    await proxy?.close();
-    await removeRun(labels.run);
-  };
+async function create(
+  request: CreateRequest<BubblewrapOptions>,
+  machine: Machine,
+): Promise<Instance> {
+  const { plan, spec, labels, proxy, signal } = request;
+  const { run } = labels;
+  const { args, env } = plan.options;
+  const bwrap = bwrapOf(machine);
+  const system = systemOf(request, machine);
+  const user = hostUser(request.mounts);
+  const files = ownBinds(runFolder(run), Boolean(rootFileSystem(spec)));
+  const recipe: Recipe = { args, capabilities: spec.capabilities, user, system, own: files };
+  const cgroup = cgroupFolders(`sandpact-${run}`);
+  const cgroupPaths = cgroup.map(({ path }) => path);
+  const notes = { cgroup: cgroupPaths, recipe, path: env.PATH };
+  const socket = join(createRunFolder("bubblewrap", labels, notes), "proxy.sock");
+
+  const readOnly = (source: string, target: string): Bind => ({
+    flag: "--ro-bind",
+    source,
+    target,
+  });
+  const own = [
+    ...files,
+    // A guest sees its limits only if it sees its cgroup.
+    ...cgroup.map(({ path, guestPath }) => readOnly(path, guestPath)),
+    ...(proxy ? [readOnly(socket, GUEST_SOCKET)] : []),
+  ];
+  let mounts = mountBinds(request);
+  const lifetimeSeconds = spec.compute.timeoutSeconds;
+  const sandbox = new BubblewrapSandbox({
+    run,
+    env,
+    lifetimeSeconds,
+    hasProxy: Boolean(proxy),
+    start: async () => startBwrap({ ...recipe, bwrap, run, own, mounts, cgroup }),
+  });
+  const destroy = () => sandbox.close().then(() => removeRun(run));
   try {
     createCgroup(cgroup, spec.compute);
-    const own = [...system, ...ownBinds(request, folder, user), ...cgroup.map(cgroupBind)];
-    if (spec.egress.length > 0) {
-      const socketPath = join(folder, "proxy.sock");
-      const { startProxy } = await import("../../egress/proxy.js");
-      proxy = await startProxy({ socketPath, targets: spec.egress, uid: user?.uid });
-      own.push({ flag: "--ro-bind", source: socketPath, target: GUEST_SOCKET });
-    }
-    const { args, env } = planBubblewrap(spec).options;
-    const sandbox = new BubblewrapSandbox({
-      request,
-      invocation: {
-        args,
-        cgroup,
-        ...commandFor(bwrap, [...own, ...mountBinds(request)], folder, user),
-      },
-      env,
-      ownMounts: own.map(({ target }) => target),
-      proxy: proxy && { guestPort: GUEST_PROXY_PORT, refusals: proxy.refusals },
-      release,
-    });
-    await requireStart(sandbox, request.signal);
-    return sandbox;
+    makeOwnFiles(runFolder(run), user);
+    await proxy?.listen(socket, user?.uid);
+    await sandbox.requireStart(signal);
   } catch (error) {
-    await release();
+    await destroy();
     throw error;
   }
-}
 
-/** A guest sees its limits only if it sees its cgroup. */
-function cgroupBind({ path, guestPath }: CgroupFolder): Bind {
-  return { flag: "--ro-bind", source: path, target: guestPath };
-}
-
-function commandFor(
-  bwrap: string,
-  binds: readonly Bind[],
-  folder: string,
-  user: HostUser | undefined,
-): Pick<Invocation, "command" | "user" | "fileSystem"> {
-  const sources = binds
-    .filter(({ flag }) => flag === "--bind" || flag === "--ro-bind")
-    .map(({ source }) => source);
-  const staged =
-    user && !sources.every((source) => canReach(source, user))
-      ? stage(sources, folder, user)
-      : undefined;
-  const flags = binds.flatMap(({ flag, source, target }) => [
-    flag,
-    staged?.pathOf(source) ?? source,
-    target,
-  ]);
+  let hit: HitLimit[] = [];
+  const limitsHit = async () => (hit = [...new Set([...hit, ...cgroupLimitsHit(cgroup)])]);
   return {
-    command: [...(staged?.prefix ?? []), bwrap],
-    user: staged ? undefined : user,
-    fileSystem: ["--proc", "/proc", "--dev", "/dev", ...flags, "--remount-ro", "/"],
+    id: `sandpact-${run}`,
+    labels,
+    sizedBy: cgroup.length > 0 ? "cgroup" : "nothing",
+    ownMounts: [...system.binds, ...own].map(({ target }) => target),
+    spawn: sandbox.spawn,
+    inspect: async () => ({ lifetimeSeconds }),
+    limitsHit,
+    async stopAll() {
+      await sandbox.stopAll();
+      // Files in a tmpfs stay charged to the cgroup that wrote them, and a new one starts empty.
+      if (statfsSync(tmpdir()).type === TMPFS && readRunRecord(run)) {
+        await limitsHit();
+        await removeCgroup(cgroupPaths);
+        createCgroup(cgroup, spec.compute);
+      }
+      // A workload can wreck the place of a mount. Its work can be saved without any of them.
+      if (mounts.length > 0)
+        await sandbox.requireStart().catch(() => {
+          mounts = [];
+        });
+    },
+    destroy,
   };
+}
+
+async function attach(listed: Listed, machine: Machine): Promise<Attached | undefined> {
+  const { run } = listed.labels;
+  const { recipe, path } = (readRunRecord(run) ?? {}) as { recipe?: Recipe; path?: string };
+  if (!recipe || !path || !recipe.own.every(({ source }) => existsSync(source))) return undefined;
+  const bwrap = bwrapOf(machine);
+  killProcessesOf(run);
+  const { spawn, stopAll, close } = new BubblewrapSandbox({
+    run,
+    env: { ...BASE_ENV, PATH: path },
+    lifetimeSeconds: ATTACHED_SECONDS,
+    start: async () => startBwrap({ ...recipe, bwrap, run, mounts: [], cgroup: [] }),
+  });
+  return { spawn, stopAll, destroy: () => close().then(() => removeRun(run)) };
 }
 
 async function removeRun(run: string): Promise<void> {

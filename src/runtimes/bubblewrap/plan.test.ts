@@ -1,6 +1,6 @@
 import { planAllowsNoMore } from "../../../test/support/plan-property.js";
 import { proxyAllows } from "../../../test/support/proxy-reading.js";
-import { planBubblewrap } from "../support/bubblewrap-plan.js";
+import { planBubblewrap } from "../support/bubblewrap/plan.js";
 
 planAllowsNoMore(planBubblewrap, ({ args, mounts, env, proxyAllows: entries }) => ({
   allows: (host, port) =>

@@ -1,4 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import script from "../../../guest/ssh-host.sh?raw";
 import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
 import { supervise } from "../support/child.js";
@@ -8,9 +9,9 @@ import type { Settings } from "./settings.js";
 const CALL_TIMEOUT_MS = 30_000;
 const LONGEST_COMPLAINT = 4000;
 const LONGEST_ANSWER = 2 ** 22;
-const FAR_PATH = "/usr/local/bin:/usr/bin:/bin";
+const REMOTE_PATH = "/usr/local/bin:/usr/bin:/bin";
 
-/** Collects the start of a stream's text: the far host is not trusted to stop. */
+/** Collects the start of a stream's text: the remote host is not trusted to stop. */
 export function firstText(limit = LONGEST_COMPLAINT) {
   let text = "";
   const add = (chunk: Uint8Array) => {
@@ -26,19 +27,19 @@ export class Client {
     private readonly folder?: string,
   ) {}
 
-  /** Starts a script on the far host, with none of the login's environment. */
-  start(script: string, args: readonly string[], flags: readonly string[] = []) {
-    const words = ["env", "-i", `PATH=${FAR_PATH}`, "/bin/sh", "-c", script, "sh", ...args];
+  /** Starts one action of guest/ssh-host.sh, with none of the login's environment. */
+  start(args: readonly string[], flags: readonly string[] = []) {
+    const words = ["env", "-i", `PATH=${REMOTE_PATH}`, "/bin/sh", "-c", script, "sh", ...args];
     return this.#spawn(flags, [`exec ${words.map(quoted).join(" ")}`]);
   }
 
-  call(action: string, script: string, args: readonly string[]): Promise<string> {
-    return this.#answer(action, this.start(script, args));
+  call(action: string, args: readonly string[]): Promise<string> {
+    return this.#answer(action, this.start(args));
   }
 
   /** The local socket is named from the connection's folder. */
-  async forward(farSocket: string, localSocket: string): Promise<void> {
-    const flags = ["-O", "forward", "-R", `${farSocket}:./${localSocket}`];
+  async forward(remoteSocket: string, localSocket: string): Promise<void> {
+    const flags = ["-O", "forward", "-R", `${remoteSocket}:./${localSocket}`];
     await this.#answer("forward the egress proxy's socket", this.#spawn(flags, []));
   }
 

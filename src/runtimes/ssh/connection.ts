@@ -1,64 +1,126 @@
-import type { CreateRequest } from "../driver.js";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { GUEST_SOCKET } from "../../egress/relay.js";
+import { ConnectionLost } from "../driver.js";
 import { type Labels, toProviderLabels } from "../labels.js";
-import { ETC_FILES } from "../support/bubblewrap-plan.js";
-import { START_TIMEOUT_MS } from "../support/bubblewrap-start.js";
-import { abandon, type Client, firstText } from "./client.js";
-import { FAR_PREFIX, KEEP } from "./far-scripts.js";
+import { type Bind, bindFlags, HOST_SYSTEM, ownBinds } from "../support/bubblewrap/binds.js";
+import { initArguments, START_TIMEOUT_MS, type Transport } from "../support/bubblewrap/init.js";
+import { ETC_FILES } from "../support/bubblewrap/plan.js";
+import { FILTERED_MACHINES, seccompFilter } from "../support/bubblewrap/seccomp.js";
+import { runFolder } from "../support/run-folder.js";
+import { abandon, Client, firstText } from "./client.js";
+import type { Settings } from "./settings.js";
 
-const CLOSE_TIMEOUT_MS = 20_000;
+export const REMOTE_PREFIX = "/tmp/sandpact-ssh-";
+export const PROXY_SOCKET = "proxy.sock";
+/** ssh's own code for a failure. */
+const FAILED = 255;
+/** How long the connection outlasts the sandbox, for the clean-up. */
+const SPARE_SECONDS = 60;
 
-export const farFolder = ({ run }: Labels) => FAR_PREFIX + run;
+export const remoteFolder = ({ run }: Labels) => REMOTE_PREFIX + run;
 
-export interface Connection {
-  readonly isOpen: () => boolean;
-  /** True if the far host confirms that it has removed the sandbox. */
-  readonly close: () => Promise<boolean>;
+interface Guest {
+  readonly args: readonly string[];
+  readonly capabilities: readonly string[];
+  /** This machine's hidden folders, in case the remote host is this machine. */
+  readonly covers: readonly string[];
+  readonly hasProxy: boolean;
 }
 
-/** Opens the sandbox's one connection. Only this process holds its input, so it ends when we do. */
-export async function connect(
-  client: Client,
-  { spec, labels, signal }: CreateRequest,
-): Promise<Connection> {
-  signal.throwIfAborted();
-  const files = { labels: JSON.stringify(toProviderLabels(labels)), ...ETC_FILES };
-  const args = [
-    farFolder(labels),
-    String(spec.compute.timeoutSeconds),
-    ...Object.entries(files).flat(),
-  ];
-  const master = client.start(KEEP, args, ["-M"]);
-  const [greeting, complaint] = [firstText(), firstText()];
-  master.stdin.on("error", () => {});
-  master.stderr.on("data", complaint.add);
-  master.on("error", (error) => complaint.add(Buffer.from(error.message)));
-  const closed = new Promise<number | null>((resolve) => master.on("close", resolve));
-  const ready = new Promise<"ready">((resolve) => {
-    master.stdout.on("data", (chunk) => {
-      greeting.add(chunk);
-      if (/^ready$/m.test(greeting.read())) resolve("ready");
+/** The one connection that a sandbox's calls share. It is made again if it has been lost. */
+export class Connection {
+  readonly client: Client;
+  readonly binds: readonly Bind[];
+  readonly #folder: string;
+  #master?: ChildProcessWithoutNullStreams;
+  /** Whether the remote folder has been made. */
+  hasFolder = false;
+
+  constructor(
+    settings: Settings,
+    private readonly labels: Labels,
+    private readonly guest: Guest,
+  ) {
+    this.client = new Client(settings, runFolder(labels.run));
+    this.#folder = remoteFolder(labels);
+    const source = `${this.#folder}/${PROXY_SOCKET}`;
+    const socket: Bind = { flag: "--ro-bind", source, target: GUEST_SOCKET };
+    this.binds = [...HOST_SYSTEM, ...ownBinds(this.#folder), ...(guest.hasProxy ? [socket] : [])];
+  }
+
+  /** Starts bwrap on the remote host, which kills it after that many seconds. */
+  readonly start = async (seconds: number): Promise<Transport> => {
+    const { client, guest } = this;
+    if (!this.#master?.stdin.writable) await this.#open(seconds + SPARE_SECONDS);
+    const filter = Array.from(seccompFilter(guest.capabilities), (byte) => `\\${byte.toString(8)}`);
+    const child = client.start([
+      ...["start", this.#folder, String(seconds)],
+      ...[FILTERED_MACHINES.source, filter.join(""), guest.covers.join("\n")],
+      ...[...guest.args, "--proc", "/proc", "--dev", "/dev", ...bindFlags(this.binds)],
+      ...["--remount-ro", "/", "--setenv", "PATH", "/usr/bin:/bin:/usr/local/bin"],
+      ...["--", "perl", ...initArguments(this.labels.run)],
+    ]);
+    let stopping: Promise<unknown> | undefined;
+    return {
+      child,
+      kill: () => {
+        // Killing the client would leave the sandbox running. The next connection stops it otherwise.
+        stopping ??= client
+          .call("stop the sandbox", ["stop", this.#folder])
+          .catch(() => this.close())
+          .then(() => abandon(child));
+      },
+      failure: (complaint) => client.failure("start a sandbox", complaint),
+      loss: () => {
+        if (stopping || (child.exitCode !== null && child.exitCode !== FAILED)) return undefined;
+        this.close();
+        return new ConnectionLost(`the connection to ${client.settings.destination} was lost`);
+      },
+    };
+  };
+
+  close(): void {
+    if (this.#master) abandon(this.#master);
+  }
+
+  /** Only this process holds the connection's input, so it ends when we do. */
+  async #open(seconds: number): Promise<void> {
+    const { client, hasFolder } = this;
+    const files = { labels: JSON.stringify(toProviderLabels(this.labels)), ...ETC_FILES };
+    const args = hasFolder
+      ? ["reopen", this.#folder, String(seconds)]
+      : ["create", this.#folder, String(seconds), ...Object.entries(files).flat()];
+    rmSync(join(runFolder(this.labels.run), "control"), { force: true });
+    const master = client.start(args, ["-M"]);
+    this.#master = master;
+    const [greeting, complaint] = [firstText(), firstText()];
+    master.stdin.on("error", () => {});
+    master.stderr.on("data", complaint.add);
+    master.on("error", (error) => complaint.add(Buffer.from(error.message)));
+    const timer = setTimeout(abandon, START_TIMEOUT_MS, master);
+    const isReady = await new Promise<boolean>((resolve) => {
+      master.on("close", () => resolve(false));
+      master.stdout.on("data", (chunk) => {
+        greeting.add(chunk);
+        if (/^ready$/m.test(greeting.read())) resolve(true);
+      });
     });
-  });
-
-  const giveUp = () => abandon(master);
-  const within = <T>(ms: number, waiting: Promise<T>) => {
-    const timer = setTimeout(giveUp, ms);
-    return waiting.finally(() => clearTimeout(timer));
-  };
-  signal.addEventListener("abort", giveUp);
-  const first = await within(START_TIMEOUT_MS, Promise.race([ready, closed]));
-  signal.removeEventListener("abort", giveUp);
-  if (first !== "ready")
-    throw client.failure(
-      "start a sandbox",
-      master.killed ? "no answer came in time" : complaint.read(),
-    );
-
-  return {
-    isOpen: () => master.stdin.writable && master.exitCode === null && master.signalCode === null,
-    async close() {
-      master.stdin.end();
-      return (await within(CLOSE_TIMEOUT_MS, closed)) === 0;
-    },
-  };
+    clearTimeout(timer);
+    if (!isReady) {
+      const reason = master.killed ? "no answer came in time" : complaint.read();
+      const error = client.failure(hasFolder ? "reach the sandbox" : "start a sandbox", reason);
+      const mayPass = hasFolder && (master.killed || master.exitCode === FAILED);
+      throw mayPass ? new ConnectionLost(error.message) : error;
+    }
+    this.hasFolder = true;
+    try {
+      if (this.guest.hasProxy)
+        await client.forward(`${this.#folder}/${PROXY_SOCKET}`, PROXY_SOCKET);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
 }

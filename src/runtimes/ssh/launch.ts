@@ -1,16 +1,13 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { type RunningProxy, startProxy } from "../../egress/proxy.js";
-import { GUEST_PROXY_PORT, GUEST_SOCKET, PROXY_ENV, withRelay } from "../../egress/relay.js";
 import { SandpactError } from "../../finding/error.js";
-import { GUEST_HOME } from "../../registry/access.js";
 import { isWithin } from "../../source/tree.js";
-import type { CreateRequest, Driver, Machine, Sandbox } from "../driver.js";
+import type { Attached, CreateRequest, Driver, Instance, Listed, Machine } from "../driver.js";
 import { fromProviderLabels, type Labels } from "../labels.js";
-import { ETC_FILES, SYSTEM_FOLDERS } from "../support/bubblewrap-plan.js";
-import { requireStart } from "../support/bubblewrap-start.js";
-import { withOddVariables } from "../support/odd-variables.js";
+import { coversOver, HOST_SYSTEM } from "../support/bubblewrap/binds.js";
+import { BASE_ENV, isolationFlags } from "../support/bubblewrap/plan.js";
+import { ATTACHED_SECONDS, BubblewrapSandbox } from "../support/bubblewrap/sandbox.js";
 import {
   createRunFolder,
   listRunFolders,
@@ -18,47 +15,41 @@ import {
   removeRunFolder,
 } from "../support/run-folder.js";
 import { Client } from "./client.js";
-import { type Connection, connect, farFolder } from "./connection.js";
-import { execFar } from "./exec.js";
-import { END, FAR_PREFIX, LIFETIME, LIST } from "./far-scripts.js";
-import { planSsh } from "./plan.js";
+import { Connection, PROXY_SOCKET, REMOTE_PREFIX, remoteFolder } from "./connection.js";
+import type { SshPlanOptions } from "./plan.js";
 import { readSettings, type Settings } from "./settings.js";
 
-const SOCKET = "proxy.sock";
-
-export const driver: Driver = {
+export const driver: Driver<SshPlanOptions> = {
   async diagnose(machine) {
     const found = readSettings(machine);
     return {
       lacks: "lacks" in found ? found.lacks : [],
-      caveats: ["CPU, memory and process limits are not applied on the far host"],
+      caveats: ["CPU, memory and process limits are not applied on the remote host"],
     };
   },
 
   create,
+  attach,
 
   async list(filter, machine) {
     const settings = settingsOf(machine);
+    const { destination } = settings;
+    // A folder that is half made or half removed has no record.
     const recorded = listRunFolders("ssh", filter).filter(
-      ({ labels }) => readRunRecord(labels.run)?.destination === settings.destination,
+      ({ labels }) => (readRunRecord(labels.run)?.destination ?? destination) === destination,
     );
-    // A run's record is kept until the far host has confirmed its end, so one run needs no login.
+    // A run's record is kept until the remote host has confirmed its end, so one run needs no login.
     if (filter.run) return recorded;
-    const answer = await new Client(settings).call("list sandboxes", LIST, [FAR_PREFIX]);
-    const far = answer
-      .split("\n")
-      .flatMap((line) => labelsIn(line) ?? [])
-      .filter(({ owner }) => owner === filter.owner);
+    const remote = (await listRemote(settings, REMOTE_PREFIX)).filter(
+      ({ owner }) => owner === filter.owner,
+    );
     const runs = new Map(
-      [...recorded.map(({ labels }) => labels), ...far].map((labels) => [labels.run, labels]),
+      [...recorded.map(({ labels }) => labels), ...remote].map((labels) => [labels.run, labels]),
     );
     return [...runs.values()].map((labels) => ({ id: idOf(labels), labels }));
   },
 
-  async destroy({ id, labels }, machine) {
-    await new Client(settingsOf(machine)).call(`destroy ${id}`, END, [farFolder(labels)]);
-    removeRunFolder(labels.run);
-  },
+  destroy: async ({ labels }, machine) => remove(new Client(settingsOf(machine)), labels),
 };
 
 const idOf = ({ run }: Labels) => `sandpact-${run}`;
@@ -69,13 +60,16 @@ function settingsOf(machine: Machine): Settings {
   return found;
 }
 
-function labelsIn(line: string): Labels | undefined {
-  try {
-    return fromProviderLabels(JSON.parse(line));
-  } catch {
-    // A login may print a greeting.
-    return undefined;
-  }
+async function listRemote(settings: Settings, prefix: string): Promise<Labels[]> {
+  const answer = await new Client(settings).call("list sandboxes", ["list", prefix]);
+  return answer.split("\n").flatMap((line) => {
+    try {
+      return fromProviderLabels(JSON.parse(line)) ?? [];
+    } catch {
+      // A login may print a greeting.
+      return [];
+    }
+  });
 }
 
 /** Options need no gate. With keys of its own, a repository could send secrets to any host. */
@@ -88,78 +82,85 @@ function refuseOwnKnownHosts({ root }: CreateRequest, { env, options }: Machine)
   }
 }
 
-async function create(request: CreateRequest, machine: Machine): Promise<Sandbox> {
-  const { spec, labels } = request;
+async function create(request: CreateRequest<SshPlanOptions>, machine: Machine): Promise<Instance> {
+  const { plan, spec, labels, proxy, signal } = request;
+  const { args, env, timeoutSeconds } = plan.options;
   const settings = settingsOf(machine);
   refuseOwnKnownHosts(request, machine);
-  const here = createRunFolder("ssh", labels, { destination: settings.destination });
-  const client = new Client(settings, here);
-  const folder = farFolder(labels);
-  const deadline = Date.now() + spec.compute.timeoutSeconds * 1000;
-
-  let connection: Connection | undefined;
-  let proxy: RunningProxy | undefined;
-  const destroy = async () => {
-    await proxy?.close();
-    const isGone = (await connection?.close()) ?? true;
-    if (isGone) removeRunFolder(labels.run);
-    else if (readRunRecord(labels.run)) await driver.destroy({ id: idOf(labels), labels }, machine);
-  };
+  const covers = coversOver(HOST_SYSTEM, request.hidden);
+  const folder = createRunFolder("ssh", labels, { destination: settings.destination });
+  const guest = { args, capabilities: spec.capabilities, covers, hasProxy: Boolean(proxy) };
+  const connection = new Connection(settings, labels, guest);
+  const sandbox = new BubblewrapSandbox({
+    run: labels.run,
+    env,
+    lifetimeSeconds: timeoutSeconds,
+    hasProxy: guest.hasProxy,
+    start: connection.start,
+  });
+  const destroy = () => destroyOver(connection, sandbox, labels);
+  const hangUp = () => connection.close();
+  signal.addEventListener("abort", hangUp);
   try {
-    connection = await connect(client, request);
-    if (spec.egress.length > 0) {
-      proxy = await startProxy({ socketPath: join(here, SOCKET), targets: spec.egress });
-      await client.forward(`${folder}/${SOCKET}`, SOCKET);
-    }
-    const { args, env } = planSsh(spec).options;
-    const binds = bindsIn(folder, Boolean(proxy));
-    const fileSystem = ["--proc", "/proc", "--dev", "/dev", ...binds.flat(), "--remount-ro", "/"];
-    const far = { client, connection, folder, args, fileSystem, deadline };
-    const sandbox: Sandbox = {
-      id: idOf(labels),
-      labels,
-      sizedBy: "nothing",
-      ownMounts: binds.map(([, , target]) => target),
-      proxy: proxy && { guestPort: GUEST_PROXY_PORT, refusals: proxy.refusals },
-      async exec(command) {
-        if (!readRunRecord(labels.run))
-          throw client.failure("run a command", "the sandbox has ended");
-        const argv = withOddVariables(spec.env, command.argv);
-        return execFar(far, {
-          ...command,
-          argv: proxy ? withRelay(argv) : argv,
-          env: { ...env, ...(proxy && PROXY_ENV), ...command.env },
-        });
-      },
-      async inspect() {
-        const answer = await client.call("read the deadline", LIFETIME, [folder]);
-        const seconds = /(\d+)\n$/.exec(answer)?.[1];
-        return seconds ? { lifetimeSeconds: Number(seconds) } : {};
-      },
-      destroy,
-    };
-    await requireStart(sandbox, request.signal);
-    return sandbox;
+    await proxy?.listen(join(folder, PROXY_SOCKET));
+    await sandbox.requireStart(signal);
   } catch (error) {
     // What this fails to remove keeps its record, and the caller's sweep reports it.
     await Promise.allSettled([destroy()]);
     throw error;
+  } finally {
+    signal.removeEventListener("abort", hangUp);
+  }
+  return {
+    id: idOf(labels),
+    labels,
+    sizedBy: "nothing",
+    ownMounts: connection.binds.map(({ target }) => target),
+    spawn: sandbox.spawn,
+    stopAll: sandbox.stopAll,
+    async inspect() {
+      const answer = await connection.client.call("read the deadline", [
+        "lifetime",
+        remoteFolder(labels),
+      ]);
+      const seconds = /(\d+)\n$/.exec(answer)?.[1];
+      return seconds ? { lifetimeSeconds: Number(seconds) } : {};
+    },
+    destroy,
+  };
+}
+
+async function attach({ labels }: Listed, machine: Machine): Promise<Attached | undefined> {
+  const settings = settingsOf(machine);
+  if ((await listRemote(settings, remoteFolder(labels))).length === 0) return undefined;
+  // Made anew, since the remote host may have kept its files over a restart of this machine.
+  removeRunFolder(labels.run);
+  createRunFolder("ssh", labels, { destination: settings.destination });
+  const args = isolationFlags({ root: false, capabilities: [], options: { ...machine.options } });
+  const guest = { args, capabilities: [], covers: [], hasProxy: false };
+  const connection = new Connection(settings, labels, guest);
+  connection.hasFolder = true;
+  const sandbox = new BubblewrapSandbox({
+    run: labels.run,
+    env: BASE_ENV,
+    lifetimeSeconds: ATTACHED_SECONDS,
+    start: connection.start,
+  });
+  const { spawn, stopAll } = sandbox;
+  return { spawn, stopAll, destroy: () => destroyOver(connection, sandbox, labels) };
+}
+
+async function destroyOver(connection: Connection, sandbox: BubblewrapSandbox, labels: Labels) {
+  try {
+    await sandbox.close();
+    if (connection.hasFolder && readRunRecord(labels.run)) await remove(connection.client, labels);
+    else removeRunFolder(labels.run);
+  } finally {
+    connection.close();
   }
 }
 
-type Bind = readonly [flag: string, source: string, target: string];
-
-function bindsIn(folder: string, hasProxy: boolean): Bind[] {
-  const own = (flag: string, name: string, target: string): Bind => [
-    flag,
-    `${folder}/${name}`,
-    target,
-  ];
-  return [
-    ...SYSTEM_FOLDERS.map((path): Bind => ["--ro-bind-try", path, path]),
-    own("--bind", "home", GUEST_HOME),
-    own("--bind", "tmp", "/tmp"),
-    ...Object.keys(ETC_FILES).map((name) => own("--ro-bind", name, `/etc/${name}`)),
-    ...(hasProxy ? [own("--ro-bind", SOCKET, GUEST_SOCKET)] : []),
-  ];
+async function remove(client: Client, labels: Labels): Promise<void> {
+  await client.call(`destroy ${idOf(labels)}`, ["remove", remoteFolder(labels)]);
+  removeRunFolder(labels.run);
 }

@@ -4,34 +4,35 @@ import {
   type BubblewrapOptions,
   planBubblewrap,
   rootFileSystem,
-} from "../support/bubblewrap-plan.js";
+} from "../support/bubblewrap/plan.js";
 
 export interface SshPlanOptions extends Omit<BubblewrapOptions, "mounts" | "limits"> {
-  /** What the template says of the far host. The rest comes from variables at launch. */
+  /** What the template says of the remote host. The rest comes from variables at launch. */
   readonly connection: NonNullable<Spec["options"]>;
   readonly timeoutSeconds: number;
 }
 
-/** The bubblewrap sandbox, less all that would name a path on the far host. */
+/** The bubblewrap sandbox, less all that would name a path on the remote host. */
 export function planSsh(spec: Spec): Plan<SshPlanOptions> {
   const local = planBubblewrap({ ...spec, image: undefined, mounts: [] });
   const { args, image, env, proxyAllows } = local.options;
   const { timeoutSeconds } = spec.compute;
+  const { userNamespaces: _, ...connection } = spec.options ?? {};
   const [mount] = spec.mounts;
-  const noCgroup = unbounded("not applied: sandpact makes no cgroup on the far host");
+  const noCgroup = unbounded("not applied: sandpact makes no cgroup on the remote host");
   return {
-    options: { connection: { ...spec.options }, args, image, env, proxyAllows, timeoutSeconds },
+    options: { connection, args, image, env, proxyAllows, timeoutSeconds },
     enforcement: {
       ...local.enforcement,
       image: rootFileSystem(spec)
-        ? unsupported("only the far host's own system folders can be the image")
-        : enforced("the far host's system folders, read-only"),
+        ? unsupported("only the remote host's own system folders can be the image")
+        : enforced("the remote host's system folders, read-only"),
       cpu: noCgroup,
       memory: noCgroup,
       processes: noCgroup,
-      timeout: enforced("the far host kills it at its deadline, or when the connection ends"),
+      timeout: enforced("the remote host kills it at its deadline, or when the connection ends"),
       mounts: mount
-        ? unsupported("your paths are not on the far host, and none of its own is mounted", {
+        ? unsupported("your paths are not on the remote host, and none of its own is mounted", {
             kind: "mount",
             mode: mount.mode,
             path: mount.path,

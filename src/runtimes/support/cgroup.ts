@@ -10,6 +10,8 @@ import {
 import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { codeOf } from "../../finding/error.js";
+import { orEmpty } from "../../host/process.js";
+import type { HitLimit } from "../driver.js";
 import type { Spec } from "../spec.js";
 
 const TOP = "/sys/fs/cgroup";
@@ -92,6 +94,17 @@ export function createCgroup(
 
 export function joinCgroup(folders: readonly CgroupFolder[], pid: number): void {
   for (const { path } of folders) writeFileSync(join(path, "cgroup.procs"), String(pid));
+}
+
+/** The kernel counts each process that it has killed for memory, and each that it has refused. */
+export function cgroupLimitsHit(folders: readonly CgroupFolder[]): HitLimit[] {
+  const shows = (file: string, count: RegExp) =>
+    folders.some(({ path }) => count.test(orEmpty(() => readFileSync(join(path, file), "utf8"))));
+  const hit: HitLimit[] = [];
+  if (["memory.events", "memory.oom_control"].some((file) => shows(file, /^oom_kill [1-9]/m)))
+    hit.push("memoryMb");
+  if (shows("pids.events", /^max [1-9]/m)) hit.push("maxProcesses");
+  return hit;
 }
 
 /** Kills whatever is still in the cgroup, and removes it. */

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import {
   chmodSync,
+  existsSync,
   lstatSync,
   mkdirSync,
   readdirSync,
@@ -22,22 +23,41 @@ export function runFolder(run: string): string {
   return join(tmpdir(), PREFIX + run);
 }
 
+/**
+ * While a folder is made or removed it has no record, so it goes by a name that holds its labels.
+ * A kill at any moment then leaves nothing that cannot be listed.
+ */
+function transitFolder(runtime: unknown, { run, owner, process, template }: Labels): string {
+  return runFolder([run, runtime, owner, process, template].join(","));
+}
+
 export function createRunFolder(runtime: RuntimeName, labels: Labels, notes: object = {}): string {
-  const folder = runFolder(labels.run);
+  const draft = transitFolder(runtime, labels);
+  mkdirSync(draft);
   // The sandbox's user must pass through it, but need not list it.
-  mkdirSync(folder);
-  chmodSync(folder, 0o711);
+  chmodSync(draft, 0o711);
   const record = JSON.stringify({ runtime, ...toProviderLabels(labels), ...notes });
-  writeFileSync(join(folder, "run.tmp"), record, { mode: 0o600 });
-  renameSync(join(folder, "run.tmp"), join(folder, "run.json"));
-  return folder;
+  writeFileSync(join(draft, "run.json"), record, { mode: 0o600 });
+  renameSync(draft, runFolder(labels.run));
+  return runFolder(labels.run);
+}
+
+function isOurs(folder: string): boolean {
+  const stats = lstatSync(folder, { throwIfNoEntry: false });
+  return Boolean(stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid));
+}
+
+/** The names after the prefix, of one run's folders or of all. */
+function folderNames(run?: string): string[] {
+  return (existsSync(tmpdir()) ? readdirSync(tmpdir()) : [])
+    .flatMap((name) => (name.startsWith(PREFIX) ? name.slice(PREFIX.length) : []))
+    .filter((name) => (!run || name.split(",")[0] === run) && isOurs(runFolder(name)));
 }
 
 /** What `createRunFolder` recorded. Undefined if the folder is gone, or is somebody else's. */
 export function readRunRecord(run: string): Record<string, unknown> | undefined {
   try {
-    const stats = lstatSync(runFolder(run));
-    if (!stats.isDirectory() || stats.uid !== (process.getuid?.() ?? stats.uid)) return undefined;
+    if (!isOurs(runFolder(run))) return undefined;
     return JSON.parse(readFileSync(join(runFolder(run), "run.json"), "utf8"));
   } catch {
     return undefined;
@@ -48,31 +68,27 @@ export function listRunFolders(
   runtime: RuntimeName,
   filter: Parameters<Driver["list"]>[0],
 ): Listed[] {
-  const runs = filter.run
-    ? [filter.run]
-    : readdirSync(tmpdir()).flatMap((name) =>
-        name.startsWith(PREFIX) ? name.slice(PREFIX.length) : [],
-      );
-  return runs.flatMap((run) => {
-    const record = readRunRecord(run);
+  return folderNames(filter.run).flatMap((name) => {
+    const [run, itsRuntime, owner, process, template] = name.split(",");
+    const record = itsRuntime
+      ? { runtime: itsRuntime, ...toProviderLabels({ run, owner, process, template }) }
+      : readRunRecord(name);
     const labels = record?.runtime === runtime ? fromProviderLabels(record) : undefined;
-    return labels?.run === run && labels.owner === filter.owner
+    return labels && labels.run === run && labels.owner === filter.owner
       ? { id: `sandpact-${run}`, labels }
       : [];
   });
 }
 
-/** The record goes last, so that a removal that fails half way can still be found. */
 export function removeRunFolder(run: string): void {
-  if (!readRunRecord(run)) return;
-  const folder = runFolder(run);
-  const paths = readdirSync(folder).flatMap((name) =>
-    name === "run.json" ? [] : join(folder, name),
-  );
-  // On a workspace, rm takes a third of Node's time. Whatever it leaves is tried again.
-  spawnSync("/bin/rm", ["-rf", "--", ...paths], { stdio: "ignore" });
-  for (const path of paths) removeTree(path);
-  rmSync(folder, { recursive: true, force: true });
+  const record = readRunRecord(run);
+  const labels = fromProviderLabels(record);
+  if (labels) renameSync(runFolder(run), transitFolder(record?.runtime, labels));
+  for (const name of folderNames(run).filter((name) => name !== run)) {
+    // On a workspace, rm takes a third of Node's time. Whatever it leaves is tried again.
+    spawnSync("/bin/rm", ["-rf", "--", runFolder(name)], { stdio: "ignore" });
+    removeTree(runFolder(name));
+  }
 }
 
 function removeTree(path: string): void {

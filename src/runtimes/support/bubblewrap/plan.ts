@@ -1,10 +1,10 @@
-import { type HostPath, parseHostPath } from "../../envelope/host-path.js";
-import { Invalid } from "../../envelope/invalid.js";
-import { exposedBy } from "../../envelope/sensitive-paths.js";
-import { GUEST_HOME } from "../../registry/access.js";
-import { enforced, type FieldEnforcement, type Plan, partial, unsupported } from "../runtime.js";
-import type { Spec } from "../spec.js";
-import { type LocalOptions, localEnforcement, localOptions, OWN_MACHINE } from "./local-plan.js";
+import { type HostPath, parseHostPath } from "../../../envelope/host-path.js";
+import { Invalid } from "../../../envelope/invalid.js";
+import { exposedBy } from "../../../envelope/sensitive-paths.js";
+import { GUEST_HOME } from "../../../registry/access.js";
+import { enforced, type FieldEnforcement, type Plan, partial, unsupported } from "../../runtime.js";
+import type { Spec } from "../../spec.js";
+import { type LocalOptions, localEnforcement, localOptions, OWN_MACHINE } from "../local-plan.js";
 
 /** The `baseImage.source` that means the host's own system folders, as leaving it out does. */
 const HOST_IMAGE = "host";
@@ -34,39 +34,50 @@ export interface BubblewrapOptions extends LocalOptions {
   readonly limits: Omit<Spec["compute"], "estimatedHourlyCost" | "diskMb">;
 }
 
+/** The environment that a template's own variables are added to. */
+export const BASE_ENV = {
+  PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+  HOME: GUEST_HOME,
+};
+
+type Privileges = Pick<Spec, "root" | "capabilities" | "options">;
+
+const mayNest = ({ options }: Privileges) => options?.userNamespaces !== false;
+
+export function isolationFlags(privileges: Privileges): string[] {
+  const uid = String(privileges.root ? 0 : GUEST_UID);
+  return [
+    ...["--unshare-all", "--unshare-user", "--uid", uid, "--gid", uid, "--hostname", "sandbox"],
+    ...(mayNest(privileges) ? [] : ["--disable-userns"]),
+    ...["--cap-drop", "ALL"],
+    ...privileges.capabilities.flatMap((name) => ["--cap-add", `CAP_${name}`]),
+    ...["--die-with-parent", "--new-session", "--as-pid-1", "--clearenv", "--chdir", "/"],
+  ];
+}
+
 export function planBubblewrap(spec: Spec): Plan<BubblewrapOptions> {
   const { cpu, memoryMb, maxProcesses, timeoutSeconds } = spec.compute;
-  const uid = String(spec.root ? 0 : GUEST_UID);
-  const byCgroup = partial("by a cgroup where this user may make one, and otherwise not at all");
+  const byCgroup = "enforced only if you can create cgroups";
+  const nesting = mayNest(spec)
+    ? "a nested user namespace gives every capability inside it (runtimeOptions.userNamespaces: false forbids those)"
+    : "nested user namespaces are forbidden";
   return {
     options: {
-      args: [
-        ...["--unshare-all", "--unshare-user", "--uid", uid, "--gid", uid, "--hostname", "sandbox"],
-        ...[
-          "--cap-drop",
-          "ALL",
-          ...spec.capabilities.flatMap((name) => ["--cap-add", `CAP_${name}`]),
-        ],
-        ...["--die-with-parent", "--new-session", "--clearenv", "--chdir", GUEST_HOME],
-      ],
+      args: isolationFlags(spec),
       image: rootFileSystem(spec) ? (spec.image?.source ?? "") : SYSTEM_FOLDERS,
-      env: {
-        PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-        HOME: GUEST_HOME,
-        ...spec.env,
-      },
+      env: { ...BASE_ENV, ...spec.env },
       limits: { cpu, memoryMb, maxProcesses, timeoutSeconds },
       ...localOptions(spec),
     },
     enforcement: {
       ...localEnforcement(spec),
       image: imageKeeping(spec),
-      cpu: byCgroup,
-      memory: byCgroup,
-      processes: byCgroup,
+      cpu: partial(byCgroup),
+      memory: partial(`${byCgroup}; its files count as memory only if TMPDIR is a tmpfs`),
+      processes: partial(byCgroup),
       timeout: enforced("sandpact kills it at its deadline, and the kernel does if sandpact dies"),
       capabilities: enforced(
-        "all are dropped, and any that is added counts only in its own user namespace",
+        `all are dropped, and any that is added counts only in its own user namespace; ${nesting}; a seccomp filter applies on x86-64 and ARM`,
       ),
       root: enforced(
         spec.root
