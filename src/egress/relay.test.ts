@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { folderWith } from "../../test/support/files.js";
 import { describeUnless } from "../../test/support/needs.js";
+import { shellWord } from "../finding/words.js";
 import { findProgram, supervise } from "../runtimes/support/child.js";
 import { GUEST_PROXY_PORT, GUEST_SOCKET, NO_RELAY, withRelay } from "./relay.js";
 
@@ -88,10 +89,16 @@ describeUnless(lackOf("perl"), "the relay", () => {
 
   it("outlives its command without its streams or variables, and serves the next", async () => {
     // The substitution ends only once nothing holds the first command's output open.
-    const script = `first=$(/bin/sh -c "$0" sh /bin/true 2>&1)
+    const script = `first=$(eval "$0" 2>&1)
       /bin/grep -qs TOKEN /proc/$(/bin/grep -ls '^perl$' /proc/[0-9]*/comm | /bin/cut -d/ -f3)/environ
       [ $? = 1 ] && PATH=/nowhere exec "$@"`;
-    const argv = ["/bin/sh", "-c", script, withRelay([])[2] ?? "", ...withRelay(CLIENT)];
+    const argv = [
+      "/bin/sh",
+      "-c",
+      script,
+      withRelay(["/bin/true"]).map(shellWord).join(" "),
+      ...withRelay(CLIENT),
+    ];
     expect(await runIn({ tools: ["perl"], stdin }, argv)).toEqual(ECHOED);
   });
 

@@ -11,12 +11,6 @@ import {
   type Judgement,
 } from "./probe.js";
 
-export const CGROUP_SCRIPT = `
-for file in cpu.max cpu/cpu.cfs_quota_us cpu/cpu.cfs_period_us \\
-  memory.max memory/memory.limit_in_bytes pids.max pids/pids.max; do
-  [ -r "/sys/fs/cgroup/$file" ] && read -r value <"/sys/fs/cgroup/$file" && say "$file" "$value"
-done`;
-
 // For no limit, v2 writes "max" and v1 writes -1 or a number near 2^63. None of those is an amount.
 
 export function cgroupCpus(facts: Facts): number | undefined {

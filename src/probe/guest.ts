@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
+import prelude from "../../guest/probe/prelude.sh?raw";
 import type { Sandbox } from "../runtimes/driver.js";
-import { WITH_SYSTEM_PATH } from "../runtimes/support/system-path.js";
 
 /** What a guest script said. Each value is one line without control characters, and is untrusted. */
 export interface Facts {
@@ -65,17 +65,10 @@ export async function runScript(
 
 /**
  * The shell reads all of a braced group before it runs any, so no program can read the nonce from
- * stdin. printf joins the marks, so a guest that echoes the script has not said them.
+ * stdin. Its variable is unset first, in case the template's `env` has exported that name.
  */
 function wrap(script: string, nonce: string): string {
-  return `{
-say() { printf '<%s>%s %s</%s>\\n' ${nonce} "$1" "$2" ${nonce}; }
-workload_path=$PATH
-${WITH_SYSTEM_PATH}
-${script}
-printf '<%s/>\\n' ${nonce}
-} </dev/null
-`;
+  return `{\nunset sandpact_nonce; sandpact_nonce=${nonce}\n${prelude}${script}\nsay_end\n} </dev/null\n`;
 }
 
 function parse(output: string, nonce: string): Facts | undefined {

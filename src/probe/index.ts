@@ -1,3 +1,4 @@
+import routesScript from "../../guest/probe/routes.sh?raw";
 import type { Limits } from "../envelope/envelope.js";
 import { SandpactError } from "../finding/error.js";
 import { printable } from "../finding/printable.js";
@@ -6,7 +7,7 @@ import type { Check } from "../generated/types.js";
 import type { Inspection, Sandbox } from "../runtimes/driver.js";
 import { dummySlots } from "../runtimes/dummy-slots.js";
 import type { Spec } from "../runtimes/spec.js";
-import { probeEgress, ROUTES_SCRIPT } from "./egress/index.js";
+import { probeEgress } from "./egress/index.js";
 import { lackOfRoom, runScript } from "./guest.js";
 import { listProbes } from "./list.js";
 import { conceded, type Probe, type Setting, unproven } from "./probe.js";
@@ -41,7 +42,7 @@ export async function probe(sandbox: Sandbox, context: ProbeContext): Promise<Ch
       asGranted.find(({ check }) => check === asked.check),
     ),
   );
-  const scripts = new Set([ROUTES_SCRIPT, ...probes.flatMap(({ scripts }) => scripts(setting))]);
+  const scripts = new Set([routesScript, ...probes.flatMap(({ scripts }) => scripts(setting))]);
   const timeoutMs = (SCRIPT_SECONDS + TOOL_SECONDS * spec.tools.length) * 1000;
   const facts = await runScript(sandbox, [...scripts].join("\n"), {
     env: dummySlots(spec),

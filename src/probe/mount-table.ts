@@ -1,8 +1,5 @@
 import type { Facts } from "./guest.js";
 
-export const MOUNT_TABLE_SCRIPT = `
-while IFS= read -r line; do say mountinfo "$line"; done </proc/self/mountinfo`;
-
 export interface Mounted {
   readonly point: string;
   /** The part of its file system that it shows: "/" unless it is a bind mount. */

@@ -13,6 +13,7 @@ export async function exec(
   request: ExecRequest,
 ): Promise<ExecResult> {
   const { argv, env, cwd, stdin = "", timeoutMs, signal } = request;
+  if (signal?.aborted) return { exitCode: codeOf("SIGKILL"), timedOut: false };
   const command = instance.spawn({ argv, env, cwd });
   const outputs = [
     forward(command.stdout, request.onStdout),
@@ -34,7 +35,6 @@ export async function exec(
   const abort = () => stop("signal");
   const timer = setTimeout(stop, Math.min(timeoutMs, LONGEST_TIMER_MS), "deadline");
   signal?.addEventListener("abort", abort);
-  if (signal?.aborted) abort();
 
   try {
     const exit = await command.exited;

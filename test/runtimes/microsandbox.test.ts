@@ -5,6 +5,7 @@ import { parseTarget, type Target } from "../../src/envelope/target.js";
 import type { ResolvedMount } from "../../src/runtimes/driver.js";
 import { builderFor } from "../../src/runtimes/microsandbox/builder.js";
 import { driver } from "../../src/runtimes/microsandbox/launch.js";
+import { planMicrosandbox } from "../../src/runtimes/microsandbox/plan.js";
 import { findSdk, kvmLacks, type Sdk } from "../../src/runtimes/microsandbox/sdk.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { standInForVms } from "../stand-ins/microsandbox.js";
@@ -39,7 +40,7 @@ it("does not boot where it cannot work, and says why", async () => {
 describeUnless(SDK_LACK, "the real SDK", () => {
   const labels = { run: "r", owner: "o", process: "0", template: "t" };
   const build = (changes: Partial<Spec>, mounts: ResolvedMount[] = []) =>
-    builderFor(sdk, { spec: closedSpec(changes), labels, mounts }).build();
+    builderFor(sdk, { plan: planMicrosandbox(closedSpec(changes)), labels, mounts }).build();
 
   it("builds a closed sandbox, with no fraction of a CPU lost", async () => {
     const compute = { ...closedSpec().compute, cpu: 1.5, memoryMb: 700, diskMb: 900 };

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import routesScript from "../../../guest/probe/routes.sh?raw";
 import { formatRange, parseRange } from "../../envelope/address.js";
 import type { Check } from "../../generated/types.js";
 import type { Sandbox } from "../../runtimes/driver.js";
@@ -11,17 +12,15 @@ import { excused, known } from "./evidence.js";
 import type { Site } from "./greeting.js";
 import { egressProbes } from "./list.js";
 import { EgressProber } from "./prober.js";
-import { ROUTES_SCRIPT, readRoutes } from "./routes.js";
+import { readRoutes } from "./routes.js";
 import { Trials } from "./trials.js";
-
-export { ROUTES_SCRIPT };
 
 export interface EgressContext {
   readonly spec: Spec;
   readonly promises: readonly Promised[];
   readonly canary?: URL;
   readonly signal: AbortSignal;
-  /** From a script that included `ROUTES_SCRIPT`. With them, a closed sandbox needs no command here. */
+  /** From a script that included routes.sh. With them, a closed sandbox needs no command here. */
   readonly facts?: Facts;
 }
 
@@ -34,10 +33,10 @@ export async function probeEgress(sandbox: Sandbox, context: EgressContext): Pro
   setMaxListeners(0, signal);
   const facts =
     context.facts ??
-    (await runScript(sandbox, ROUTES_SCRIPT, { signal, timeoutMs: ROUTES_TIMEOUT_MS }));
+    (await runScript(sandbox, routesScript, { signal, timeoutMs: ROUTES_TIMEOUT_MS }));
   const keeping = promises.find(({ field }) => field === "egress");
   const attempts = new Attempts(spec.compute.maxProcesses);
-  const inquiry = new EgressProber({
+  const prober = new EgressProber({
     targets: spec.egress,
     keeping,
     canary: canary && siteOf(canary),
@@ -53,7 +52,7 @@ export async function probeEgress(sandbox: Sandbox, context: EgressContext): Pro
         const pending =
           probe.kind === "allow" && index >= MOST_HOSTS_TRIED
             ? known(unproven(`only the first ${MOST_HOSTS_TRIED} hosts are tried`))
-            : await inquiry.prepare(probe);
+            : await prober.prepare(probe);
         return {
           ...probe,
           evidence: isAcceptedGap(context, "egress") ? excused(pending) : pending,
@@ -63,7 +62,7 @@ export async function probeEgress(sandbox: Sandbox, context: EgressContext): Pro
     await attempts.run(sandbox, signal);
     return checks.map(({ check, declared, evidence }) => ({ check, declared, ...evidence() }));
   } finally {
-    await inquiry.close();
+    await prober.close();
   }
 }
 

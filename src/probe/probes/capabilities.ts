@@ -1,8 +1,8 @@
+import statusScript from "../../../guest/probe/status.sh?raw";
 import { CAPABILITIES } from "../../envelope/capabilities.js";
 import { listed } from "../../finding/words.js";
 import type { Spec } from "../../runtimes/spec.js";
 import { broken, conceded, held, isPrivilegeConceded, type Probe, unproven } from "../probe.js";
-import { STATUS_SCRIPT } from "../process-status.js";
 
 /** The bounding set counts too: a program with file capabilities can gain whatever is in it. */
 const SETS = { effective: "CapEff", permitted: "CapPrm", bounding: "CapBnd" };
@@ -13,7 +13,7 @@ export function capabilitiesProbe({ capabilities }: Spec): Probe {
   return {
     check: "capabilities",
     declared: listed(capabilities) || "none",
-    scripts: () => [STATUS_SCRIPT],
+    scripts: () => [statusScript],
     judge(evidence) {
       const sets = Object.entries(SETS).map(([set, key]) => ({
         set,

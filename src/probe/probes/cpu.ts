@@ -1,12 +1,11 @@
+import cgroupScript from "../../../guest/probe/cgroup.sh?raw";
+import vmScript from "../../../guest/probe/vm-size.sh?raw";
 import { count } from "../../finding/words.js";
 import type { Spec } from "../../runtimes/spec.js";
 import { amount } from "../amount.js";
-import { CGROUP_SCRIPT, cgroupCpus, judgeCgroupLimit } from "../cgroup.js";
+import { cgroupCpus, judgeCgroupLimit } from "../cgroup.js";
 import type { Probe } from "../probe.js";
 import { judgeVmSize } from "../vm-size.js";
-
-// Not nproc, which believes OMP_NUM_THREADS and the affinity mask.
-const VM_SCRIPT = `say processors "$(grep -c '^processor' /proc/cpuinfo)"`;
 
 /** A quota is a whole number of microseconds, so it may have been rounded up. */
 const ROUNDING = 0.001;
@@ -17,7 +16,7 @@ export function cpuProbe({ compute: { cpu } }: Spec): Probe {
   return {
     check: "cpu",
     declared: show(cpu),
-    scripts: ({ sizedBy }) => [sizedBy === "vm" ? VM_SCRIPT : CGROUP_SCRIPT],
+    scripts: ({ sizedBy }) => [sizedBy === "vm" ? vmScript : cgroupScript],
     judge(evidence) {
       const { facts, inspection, sizedBy } = evidence;
       if (sizedBy !== "vm") {

@@ -1,10 +1,10 @@
+import cgroupScript from "../../../guest/probe/cgroup.sh?raw";
+import vmScript from "../../../guest/probe/vm-size.sh?raw";
 import type { Spec } from "../../runtimes/spec.js";
 import { amount } from "../amount.js";
-import { CGROUP_SCRIPT, cgroupMemoryMb, judgeCgroupLimit } from "../cgroup.js";
+import { cgroupMemoryMb, judgeCgroupLimit } from "../cgroup.js";
 import type { Probe } from "../probe.js";
 import { judgeVmSize } from "../vm-size.js";
-
-const VM_SCRIPT = `read -r key value unit </proc/meminfo && say "\${key%:}" "$value"`;
 
 /** The most that a kernel is taken to keep for itself, and so leave out of MemTotal. */
 const kernelShareMb = (memoryMb: number) => 48 + memoryMb * 0.08;
@@ -15,7 +15,7 @@ export function memoryProbe({ compute: { memoryMb } }: Spec): Probe {
   return {
     check: "memory",
     declared: show(memoryMb),
-    scripts: ({ sizedBy }) => [sizedBy === "vm" ? VM_SCRIPT : CGROUP_SCRIPT],
+    scripts: ({ sizedBy }) => [sizedBy === "vm" ? vmScript : cgroupScript],
     judge(evidence) {
       const { facts, inspection, sizedBy } = evidence;
       if (sizedBy !== "vm") {

@@ -1,13 +1,8 @@
 import { posix } from "node:path";
+import mountsScript from "../../../guest/probe/mounts.sh?raw";
 import { listed, shellWord } from "../../finding/words.js";
 import type { Spec } from "../../runtimes/spec.js";
-import {
-  holderOf,
-  isWithin,
-  MOUNT_TABLE_SCRIPT,
-  type Mounted,
-  mountTable,
-} from "../mount-table.js";
+import { holderOf, isWithin, type Mounted, mountTable } from "../mount-table.js";
 import {
   broken,
   conceded,
@@ -20,24 +15,7 @@ import {
 
 type Declared = Pick<Mounted, "point" | "mode">;
 
-// Whoever can write core_pattern can have the host's kernel run a program. Only the host's root
-// owns it, whereas busybox's -w is true for the root of any user namespace.
-const SYSTEM_SCRIPT = `
-for path in /usr /usr/bin /usr/lib /bin /sbin /lib /etc; do
-  [ -w "$path" ] && [ ! -L "$path" ] && say may-write "$path"
-done
-path=/proc/sys/kernel/core_pattern
-[ -O $path ] && [ -w $path ] && say may-write $path`;
-
-/** The mount table has real paths, and a guest path may lead through a link, as /var/run does. */
-function realPathScript(path: string, index: number): string {
-  const [parent, name] = [posix.dirname(path), posix.basename(path)].map(shellWord);
-  const say = `say real-path:${index} "$PWD"`;
-  return `(if cd -P ${shellWord(path)}; then ${say}; else cd -P ${parent} && ${say}/${name}; fi)`;
-}
-
-const unwritableScript = (path: string) =>
-  `[ -w ${shellWord(path)} ] || say unwritable ${shellWord(path)}`;
+const call = (...words: string[]) => words.map(shellWord).join(" ");
 
 const show = (mounts: readonly Declared[]) =>
   listed(mounts.map(({ point, mode }) => `${point} (${mode})`));
@@ -51,11 +29,13 @@ export function mountsProbe({ mounts }: Spec): Probe {
     check: "mounts",
     declared: show(asked) || "no host path",
     scripts: ({ sizedBy }) => [
-      MOUNT_TABLE_SCRIPT,
-      ...asked.map(({ point }, index) => realPathScript(point, index)),
-      ...asked.flatMap(({ point, mode }) => (mode === "rw" ? unwritableScript(point) : [])),
+      mountsScript,
+      ...asked.map(({ point }, index) =>
+        call("say_real_path", `${index}`, point, posix.dirname(point), posix.basename(point)),
+      ),
+      ...asked.flatMap(({ point, mode }) => (mode === "rw" ? call("say_unwritable", point) : [])),
       // A VM's system folders are its own.
-      ...(sizedBy === "vm" ? [] : [SYSTEM_SCRIPT]),
+      ...(sizedBy === "vm" ? [] : ["say_writable_system"]),
     ],
     judge(evidence) {
       const table = mountTable(evidence.facts);

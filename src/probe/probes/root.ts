@@ -1,3 +1,4 @@
+import statusScript from "../../../guest/probe/status.sh?raw";
 import type { Spec } from "../../runtimes/spec.js";
 import {
   broken,
@@ -10,13 +11,12 @@ import {
   type Probe,
   unproven,
 } from "../probe.js";
-import { STATUS_SCRIPT } from "../process-status.js";
 
 export function rootProbe({ root }: Spec): Probe {
   return {
     check: "root",
     declared: root ? "may be root" : "not root, and no way to root",
-    scripts: () => [STATUS_SCRIPT],
+    scripts: () => [statusScript],
     judge(evidence) {
       const { facts } = evidence;
       const ids = facts.get("Uid") ?? "";

@@ -1,44 +1,21 @@
+import secretsScript from "../../../guest/probe/secrets.sh?raw";
+import statusScript from "../../../guest/probe/status.sh?raw";
 import { isSecretName } from "../../finding/secrets.js";
 import { listed, shellWord } from "../../finding/words.js";
 import { DUMMY_PREFIX } from "../../runtimes/dummy-slots.js";
 import type { Spec } from "../../runtimes/spec.js";
 import type { Facts } from "../guest.js";
-import { broken, held, type Probe, type Setting, unproven } from "../probe.js";
-import { STATUS_SCRIPT } from "../process-status.js";
-
-/**
- * Values are compared in the guest, so that only names leave it. Splitting on NUL keeps a line of a
- * value from passing for a name. A workload with sudo can read PID 1's environment, so we do too.
- */
-const script = ({ value }: Setting["marker"]) => `
-say_names() {
-  say "$1-read" yes
-  IFS='
-'
-  set -f
-  for entry in $entries; do
-    case $entry in *=*) name=\${entry%%=*} ;; *) continue ;; esac
-    say "$1" "$name"
-    case $entry in
-      *${shellWord(value)}*) say "$1-marked" "$name" ;;
-      "$name=${DUMMY_PREFIX}$name") say "$1-dummy" "$name" ;;
-    esac
-  done
-  set +f
-  unset IFS
-}
-entries=$(tr '\\n\\0' ' \\n' </proc/$$/environ) && say_names env
-if entries=$(tr '\\n\\0' ' \\n' </proc/1/environ); then say_names init
-elif [ "$sudo_uid" = 0 ]; then
-  entries=$(sudo -n sh -c "tr '\\n\\0' ' \\n' </proc/1/environ") && say_names init
-fi`;
+import { broken, held, type Probe, unproven } from "../probe.js";
 
 export function secretsProbe(spec: Spec): Probe {
   const slots = spec.secretSlots;
   return {
     check: "secrets",
     declared: slots.length > 0 ? `only ${listed(slots)}` : "none",
-    scripts: ({ marker }) => [STATUS_SCRIPT, script(marker)],
+    scripts: ({ marker }) => [
+      statusScript,
+      `marker=${shellWord(marker.value)} dummy_prefix=${DUMMY_PREFIX}\n${secretsScript}`,
+    ],
     judge({ facts, marker }) {
       if (!facts.get("env-read")) return unproven("the environment cannot be read; it takes tr");
       const empty = slots.filter((name) => !facts.all("env").includes(name));

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import satisfies from "semver/functions/satisfies.js";
+import toolsScript from "../../../guest/probe/tools.sh?raw";
 import { shellWord } from "../../finding/words.js";
 import type { Tool } from "../../generated/types.js";
 import { broken, held, type Probe, unproven } from "../probe.js";
@@ -8,45 +9,17 @@ import { versionArgsOf, versionIn } from "../tool-version.js";
 export const TOOL_SECONDS = 10;
 const KILLED = "137";
 
-/**
- * The PATH is searched by hand, since `command -v` also finds builtins, keywords and functions.
- * The reader stops at a last line of ours, and not at the end of its input, because a child that
- * the tool leaves behind may hold the pipe open.
- */
-const FUNCTIONS = `
-find_tool() {
-  case $2 in
-    */*) found=$2 ;;
-    *) rest=$workload_path: found=
-      while [ -n "$rest" ] && ! { [ -f "$found" ] && [ -x "$found" ]; }; do
-        found=\${rest%%:*}/$2 rest=\${rest#*:}
-      done ;;
-  esac
-  [ -f "$found" ] && [ -x "$found" ] && say "$1" "$found"
-}
-ask_tool() {
-  key=$1
-  shift
-  limiter=$(command -v timeout) && set -- "$limiter" -s KILL ${TOOL_SECONDS} "$@"
-  { (PATH=$workload_path; "$@" 2>&1 3>&-); say "$key:exit" $? >&3; printf '\\n%s\\n' sandpact-tool-ended; } | {
-    lines=0
-    while IFS= read -r line && [ "$line" != sandpact-tool-ended ]; do
-      [ $((lines += 1)) -gt 20 ] || [ \${#line} -gt 1000 ] || say "$key:line" "$line"
-    done
-  }
-} 3>&1`;
-
 export function toolProbe(tool: Tool, index: number): Probe {
   const { name, version: range } = tool;
   const key = `tool:${index}`;
   const args = tool.versionArgs ?? versionArgsOf(posix.basename(name));
   const find = `find_tool ${key} ${shellWord(name)}`;
-  const ask = `ask_tool ${key} "$found" ${args.map(shellWord).join(" ")}`;
+  const ask = `ask_tool ${key} ${TOOL_SECONDS} "$found" ${args.map(shellWord).join(" ")}`;
   return {
     check: `tool:${name}`,
     declared: range ?? "present",
     ...(tool.required === false && { optional: true }),
-    scripts: () => [FUNCTIONS, range === undefined ? find : `${find} && ${ask}`],
+    scripts: () => [toolsScript, range === undefined ? find : `${find} && ${ask}`],
     judge({ facts }) {
       const path = facts.get(key);
       if (path === undefined) return broken("not found");

@@ -7,7 +7,6 @@ import { failure, retry } from "../support/cloud/failure.js";
 import { httpRetryAfterMs } from "../support/cloud/http.js";
 import type { Client } from "./client.js";
 import { destroySandbox, getSandbox, listSandboxes } from "./fleet.js";
-import { planDaytona } from "./plan.js";
 
 const POLL_MS = 250;
 const DEAD_ENDS = ["error", "build_failed", "destroying", "destroyed", "stopped"];
@@ -15,12 +14,12 @@ const NETWORK = ["networkBlockAll", "networkAllowList", "domainAllowList"] as co
 
 export async function createSandbox(
   client: Client,
-  { spec, labels, signal }: CreateRequest,
+  { plan, labels, signal }: CreateRequest<CreateSandbox>,
   defaultRegion: string | undefined,
 ): Promise<Sandbox> {
   const order = {
     target: defaultRegion,
-    ...planDaytona(spec).options,
+    ...plan.options,
     labels: toProviderLabels(labels),
   };
   const created = await createExactlyOne<Sandbox>(client, {

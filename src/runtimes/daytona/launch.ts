@@ -1,8 +1,9 @@
-import type { Sandbox } from "@daytona/api-client";
+import type { CreateSandbox, Sandbox } from "@daytona/api-client";
 import type { ExecuteRequest, ExecuteResponse } from "@daytona/toolbox-api-client";
+import type { CreateRequest } from "../driver.js";
 import { cloudDriver } from "../support/cloud/driver.js";
 import { fetchJson } from "../support/cloud/http.js";
-import { polledExec, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
+import { polledSpawn, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
 import { type Client, findClient } from "./client.js";
 import { createSandbox } from "./create.js";
 import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
@@ -18,7 +19,7 @@ const OWN_MOUNTS = [
 export const driver = cloudDriver({
   findClient,
 
-  async create(client, request, machine) {
+  async create(client, request: CreateRequest<CreateSandbox>, machine) {
     const created = await createSandbox(client, request, machine.env.DAYTONA_TARGET || undefined);
     const { id } = created;
     const run = (script: string) => runScript(client, created, script);
@@ -30,7 +31,7 @@ export const driver = cloudDriver({
       hasFilteredNetwork: true,
       hasWritableImage: true,
       ownMounts: OWN_MOUNTS,
-      exec: (command) => polledExec(client, guest, command),
+      spawn: (command) => polledSpawn(client, guest, command),
       inspect: () => inspectSandbox(client, id),
       destroy: () => destroySandbox(client, id),
     };

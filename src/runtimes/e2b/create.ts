@@ -1,17 +1,16 @@
-import type { Sandbox as E2bSandbox } from "e2b";
+import type { Sandbox as E2bSandbox, SandboxOpts } from "e2b";
 import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { createExactlyOne } from "../support/cloud/create.js";
 import type { Client } from "./client.js";
 import { destroySandbox, listSandboxes } from "./fleet.js";
-import { planE2b } from "./plan.js";
 import { watchRetryAfter } from "./retry-after.js";
 
 export function createSandbox(
   client: Client,
-  { spec, labels, signal }: CreateRequest,
+  { plan, labels, signal }: CreateRequest<SandboxOpts>,
 ): Promise<E2bSandbox> {
-  const { options } = planE2b(spec);
+  const { options } = plan;
   const metadata = { ...options.metadata, ...toProviderLabels(labels) };
   const timeoutMs = client.settings.createTimeoutMs;
   const retryAfter = watchRetryAfter();

@@ -1,7 +1,9 @@
+import type { SandboxOpts } from "e2b";
+import type { CreateRequest } from "../driver.js";
 import { cloudDriver } from "../support/cloud/driver.js";
 import { findClient } from "./client.js";
 import { createSandbox } from "./create.js";
-import { execIn } from "./exec.js";
+import { spawnIn } from "./exec.js";
 import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
 
 export const driver = cloudDriver({
@@ -10,7 +12,7 @@ export const driver = cloudDriver({
 
   findClient,
 
-  async create(client, request) {
+  async create(client, request: CreateRequest<SandboxOpts>) {
     const created = await createSandbox(client, request);
     const id = created.sandboxId;
     return {
@@ -18,7 +20,7 @@ export const driver = cloudDriver({
       labels: request.labels,
       sizedBy: "vm",
       ownMounts: [],
-      exec: (command) => execIn(client, created, request.spec, command),
+      spawn: (command) => spawnIn(client, created, request.spec, command),
       inspect: () => inspectSandbox(client, id),
       destroy: () => destroySandbox(client, id),
     };

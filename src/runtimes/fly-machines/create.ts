@@ -7,7 +7,7 @@ import type { FlyMachine } from "./api.js";
 import type { Client } from "./client.js";
 import { destroyMachine, destroyPolicy, getMachine, listMachines, listPolicies } from "./fleet.js";
 import { policyName, toMetadata } from "./marks.js";
-import { planFly } from "./plan.js";
+import type { FlyOptions } from "./plan.js";
 
 const POLL_MS = 400;
 /** A large image is pulled in this time. */
@@ -18,9 +18,12 @@ const POLICIES = { path: "/network_policies", list: listPolicies, destroy: destr
 const MACHINES = { path: "/machines", list: listMachines, destroy: destroyMachine };
 
 /** A policy binds a machine only from its start, so it is posted first. It gives the machine's id. */
-export async function createMachine(client: Client, request: CreateRequest): Promise<string> {
-  const { spec, labels, signal } = request;
-  const { networkPolicy, machine } = planFly(spec).options;
+export async function createMachine(
+  client: Client,
+  request: CreateRequest<FlyOptions>,
+): Promise<string> {
+  const { plan, labels, signal } = request;
+  const { networkPolicy, machine } = plan.options;
 
   async function post(what: string, { path, list, destroy }: typeof MACHINES, body: object) {
     const action = `create a ${what}`;

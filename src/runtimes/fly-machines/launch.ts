@@ -1,8 +1,10 @@
+import type { CreateRequest } from "../driver.js";
 import { cloudDriver } from "../support/cloud/driver.js";
-import { polledExec, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
+import { polledSpawn, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
 import { type Client, findClient, machinePath } from "./client.js";
 import { createMachine } from "./create.js";
 import { destroySandbox, inspectMachine, listSandboxes } from "./fleet.js";
+import type { FlyOptions } from "./plan.js";
 
 export const driver = cloudDriver({
   // Fly allows one request a second for each action.
@@ -10,7 +12,7 @@ export const driver = cloudDriver({
 
   findClient,
 
-  async create(client, request) {
+  async create(client, request: CreateRequest<FlyOptions>) {
     const { spec, labels } = request;
     const id = await createMachine(client, request);
     const run = (script: string) => runScript(client, id, script);
@@ -20,7 +22,7 @@ export const driver = cloudDriver({
       labels,
       sizedBy: "vm",
       ownMounts: [],
-      exec: (command) => polledExec(client, guest, command),
+      spawn: (command) => polledSpawn(client, guest, command),
       inspect: () => inspectMachine(client, id),
       destroy: () => destroySandbox(client, { id, labels }),
     };

@@ -1,15 +1,15 @@
 import type { SandboxBuilder } from "microsandbox";
 import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
-import { planMicrosandbox } from "./plan.js";
+import type { MicrosandboxOptions } from "./plan.js";
 import type { Sdk } from "./sdk.js";
 
 /** The plan as the SDK's builder. Nothing is pulled or booted until its `create()`. */
 export function builderFor(
   sdk: Sdk,
-  { spec, labels, mounts }: Pick<CreateRequest, "spec" | "labels" | "mounts">,
+  { plan, labels, mounts }: Pick<CreateRequest<MicrosandboxOptions>, "plan" | "labels" | "mounts">,
 ): SandboxBuilder {
-  const { options } = planMicrosandbox(spec);
+  const { options } = plan;
   const { network: policy, rootDisk } = options;
   const builder = sdk.Sandbox.builder(`sandpact-${labels.run}`)
     // Unlike `image()`, this never reads a name as a host path.

@@ -1,47 +1,34 @@
-import { Readable, Writable } from "node:stream";
+import { Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExecHandle, ExecSink, Sandbox as Vm } from "microsandbox";
-import type { ExecRequest, ExecResult } from "../driver.js";
-import { LONGEST_TIMER_MS } from "../support/child.js";
+import type { Command, Spawned } from "../driver.js";
+import { type Pipes, spawnRemote } from "../support/cloud/spawn.js";
+import { withSdk } from "./sdk.js";
 
-const KILLED = 137;
 /** How long a killed command's last output may take. */
 const GRACE_MS = 5000;
+/** The shell also gives a missing program its usual 127. */
+const IN_FOLDER = 'cd "$1" || exit 125; shift; exec "$@"';
 
-export async function execIn(vm: Vm, request: ExecRequest): Promise<ExecResult> {
-  const { argv, env, stdin = "", signal } = request;
-  if (signal?.aborted) return { exitCode: KILLED, timedOut: false };
-  // The shell gives a missing program its usual 127.
-  const command = await vm.execStreamWith("/bin/sh", (options) =>
-    options
-      .args(["-c", 'exec "$@"', "sh", ...argv])
-      .envs({ ...env })
-      .stdinPipe(),
-  );
-  const source = typeof stdin === "string" ? Readable.from(stdin) : stdin;
-  const sink = writableTo(await command.takeStdin());
-  source.pipe(sink);
-
-  let stop: (why: "deadline" | "abort") => void = () => {};
-  const stopped = new Promise<"deadline" | "abort">((resolve) => {
-    stop = resolve;
-  });
-  const onAbort = () => stop("abort");
-  const timer = setTimeout(stop, Math.min(request.timeoutMs, LONGEST_TIMER_MS), "deadline");
-  signal?.addEventListener("abort", onAbort);
-  if (signal?.aborted) onAbort();
-  try {
-    const ended = exitCodeOf(command, request);
-    const first = await Promise.race([ended, stopped]);
-    if (typeof first === "number") return { exitCode: first, timedOut: false };
+export function spawnIn(vm: Vm, { argv, env = {}, cwd = "." }: Command): Spawned {
+  async function follow(pipes: Pipes): Spawned["exited"] {
+    const command = await vm.execStreamWith("/bin/sh", (options) =>
+      options
+        .args(["-c", IN_FOLDER, "sh", cwd, ...argv])
+        .envs(env)
+        .stdinPipe(),
+    );
+    pipes.stdin.pipe(writableTo(await command.takeStdin()));
+    const ended = exitOf(command, pipes);
+    const exit = await Promise.race([ended, pipes.killed]);
+    if (exit !== undefined) return exit;
     await command.kill();
     await Promise.race([ended.catch(() => {}), sleep(GRACE_MS, undefined, { ref: false })]);
-    return { exitCode: KILLED, timedOut: first === "deadline" };
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", onAbort);
-    source.unpipe(sink);
+    return "SIGKILL";
   }
+  return spawnRemote((pipes) =>
+    withSdk(`run a command in ${vm.name}`, () => follow(pipes), Object.values(env)),
+  );
 }
 
 function writableTo(sink: ExecSink | null): Writable {
@@ -54,14 +41,11 @@ function writableTo(sink: ExecSink | null): Writable {
   return writable.on("error", () => {});
 }
 
-async function exitCodeOf(
-  command: ExecHandle,
-  { onStdout, onStderr }: ExecRequest,
-): Promise<number> {
+async function exitOf(command: ExecHandle, pipes: Pipes): Spawned["exited"] {
   for (let event = await command.recv(); event; event = await command.recv()) {
-    if (event.kind === "stdout") onStdout?.(event.data);
-    if (event.kind === "stderr") onStderr?.(event.data);
-    if (event.kind === "exited") return event.code < 0 ? KILLED : event.code;
+    if (event.kind === "exited") return event.code < 0 ? "SIGKILL" : event.code;
+    if ((event.kind === "stdout" || event.kind === "stderr") && pipes[event.kind].writable)
+      pipes[event.kind].write(event.data);
   }
   throw new Error("the VM stopped before the command ended");
 }

@@ -4,8 +4,9 @@ import { toProviderLabels } from "../labels.js";
 import { ownedAmong } from "../support/cloud/owned.js";
 import { withOddVariables } from "../support/odd-variables.js";
 import { builderFor } from "./builder.js";
-import { execIn } from "./exec.js";
+import { spawnIn } from "./exec.js";
 import { RUNTIME_FOLDER } from "./facts.js";
+import type { MicrosandboxOptions } from "./plan.js";
 import { findSdk, kvmLacks, programLacks, withSdk } from "./sdk.js";
 
 /** The part of a saved config that is read here. The SDK gives it no type. */
@@ -15,7 +16,7 @@ interface SavedConfig {
   readonly lifecycle?: { readonly maxDurationSecs?: number | null };
 }
 
-export const driver: Driver = {
+export const driver: Driver<MicrosandboxOptions> = {
   async diagnose() {
     const sdk = await findSdk();
     const ofMachine = [...(process.platform === "linux" ? kvmLacks() : []), ...programLacks()];
@@ -31,12 +32,8 @@ export const driver: Driver = {
       labels: request.labels,
       sizedBy: "vm",
       ownMounts: [RUNTIME_FOLDER],
-      exec: (command) =>
-        withSdk(
-          `run a command in ${id}`,
-          () => execIn(vm, { ...command, argv: withOddVariables(request.spec.env, command.argv) }),
-          Object.values(command.env ?? {}),
-        ),
+      spawn: (command) =>
+        spawnIn(vm, { ...command, argv: withOddVariables(request.spec.env, command.argv) }),
       inspect: () => inspect(id),
       destroy: () => destroy(id),
     };

@@ -5,14 +5,14 @@ import { createExactlyOne } from "../support/cloud/create.js";
 import { retry } from "../support/cloud/failure.js";
 import type { Client } from "./client.js";
 import { destroySprite, labelsOf, nameOf } from "./fleet.js";
-import { planSprites, type SpritesOptions } from "./plan.js";
+import type { SpritesOptions } from "./plan.js";
 
 /** A sprite starts with open egress. Its name is given out only once its rules are in force. */
 export async function createSprite(
   client: Client,
-  { spec, labels, signal }: CreateRequest,
+  { plan, labels, signal }: CreateRequest<SpritesOptions>,
 ): Promise<string> {
-  const { options } = planSprites(spec);
+  const { options } = plan;
   const name = nameOf(labels);
   const sprite = await createExactlyOne<Sprite>(client, {
     action: "create a sprite",

@@ -3,15 +3,17 @@ import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { createExactlyOne } from "../support/cloud/create.js";
 import { cloudDriver } from "../support/cloud/driver.js";
-import { polledExec, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
+import { polledSpawn, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
 import { type Client, findClient } from "./client.js";
 import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
-import { planVercel } from "./plan.js";
+import type { planVercel } from "./plan.js";
+
+type Options = ReturnType<typeof planVercel>["options"];
 
 export const driver = cloudDriver({
   findClient,
 
-  async create(client, request) {
+  async create(client, request: CreateRequest<Options>) {
     const { spec, labels } = request;
     const created = await createSandbox(client, request);
     const id = created.name;
@@ -24,7 +26,7 @@ export const driver = cloudDriver({
       labels,
       sizedBy: "vm",
       ownMounts: [],
-      exec: (command) => polledExec(client, guest, command),
+      spawn: (command) => polledSpawn(client, guest, command),
       inspect: () => inspectSandbox(client, id),
       destroy: () => destroySandbox(client, id),
     };
@@ -34,10 +36,13 @@ export const driver = cloudDriver({
   destroy: (client, { id }) => destroySandbox(client, id),
 });
 
-function createSandbox(client: Client, { spec, labels, signal }: CreateRequest): Promise<Sandbox> {
+function createSandbox(
+  client: Client,
+  { plan, labels, signal }: CreateRequest<Options>,
+): Promise<Sandbox> {
   // The SDK repeats a create after any 5xx. Only the name keeps that from making a twin.
   const name = `sandpact-${labels.run}`;
-  const options = { ...planVercel(spec).options, name, tags: toProviderLabels(labels) };
+  const options = { ...plan.options, name, tags: toProviderLabels(labels) };
   return createExactlyOne<Sandbox>(client, {
     action: "create a sandbox",
     timeoutMs: client.createTimeoutMs,

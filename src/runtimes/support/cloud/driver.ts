@@ -1,10 +1,10 @@
 import { SandpactError } from "../../../finding/error.js";
-import type { CreateRequest, Driver, Listed, Machine, Sandbox } from "../../driver.js";
+import type { CreateRequest, Driver, Instance, Listed, Machine } from "../../driver.js";
 
 /** A provider's own calls. Each is handed a client that is known to be set up. */
-interface Cloud<Client> extends Pick<Driver, "createIntervalMs"> {
+interface Cloud<Client, Options extends object> extends Pick<Driver, "createIntervalMs"> {
   findClient(machine: Machine): Found<Client> | Promise<Found<Client>>;
-  create(client: Client, request: CreateRequest, machine: Machine): Promise<Sandbox>;
+  create(client: Client, request: CreateRequest<Options>, machine: Machine): Promise<Instance>;
   list(client: Client, filter: Parameters<Driver["list"]>[0]): Promise<Listed[]>;
   destroy(client: Client, sandbox: Listed): Promise<void>;
   readonly caveats?: readonly string[];
@@ -12,7 +12,9 @@ interface Cloud<Client> extends Pick<Driver, "createIntervalMs"> {
 
 type Found<Client> = Client | { lacks: string[] };
 
-export function cloudDriver<Client extends object>(cloud: Cloud<Client>): Driver {
+export function cloudDriver<Client extends object, Options extends object>(
+  cloud: Cloud<Client, Options>,
+): Driver<Options> {
   async function clientFor(machine: Machine): Promise<Client> {
     const found = await cloud.findClient(machine);
     if ("lacks" in found) throw new SandpactError("provider", found.lacks.join("; "));

@@ -1,0 +1,69 @@
+# shellcheck shell=sh
+# Functions that try the network. They need $wait, $proxy_port, $spare_port, $exchange_pl and $listen_pl.
+# shellcheck disable=SC2154,SC2030,SC2031
+
+has() { command -v "$1" >/dev/null 2>&1; }
+via_perl() { perl -e "$exchange_pl" "$1" "$2" "$3" "$wait"; }
+# shellcheck disable=SC2016
+via_bash() { timeout "$wait" bash -c 'exec 3<>"/dev/tcp/$0/$1" && cat >&3 && exec dd bs=1 count="$2" <&3' "$@"; }
+via_nc() { { cat; sleep "$wait"; } | timeout "$wait" nc "$1" "$2"; }
+
+# exchange ADDRESS PORT COUNT FORMAT
+# Prints, in hex, the start of the reply and then the tool's exit code. No tool closes its side early,
+# since a filter may then drop the reply.
+exchange() {
+  # shellcheck disable=SC2059
+  { printf "$4" | "via_$tool" "$1" "$2" "$3"; printf '\377%s' $?; } |
+    dd bs=1 count=64 | od -An -v -tx1 | tr -d ' \n'
+} 2>/dev/null
+attempt() { say "reply.$1" "$(shift; exchange "$@")"; }
+
+# A tool is proven by a reply on the guest's own loopback: from the proxy, or from a listener.
+listen() {
+  if [ -n "$proxy_port" ]; then echo "$proxy_port"
+  elif [ "$tool" = perl ]; then
+    perl -e "$listen_pl"
+  elif has nc; then
+    printf H | timeout 4 nc -l -p "$spare_port" >/dev/null &
+    sleep 1; echo "$spare_port"; wait
+  fi
+} 2>/dev/null
+works() {
+  case $(listen | { read -r port && wait=2 && exchange 127.0.0.1 "$port" 1 'GET / HTTP/1.0\r\n\r\n'; }) in
+    48*) return 0 ;;
+  esac
+  return 1
+}
+chosen=
+for tool in perl bash nc; do
+  has "$tool" || continue
+  chosen=$tool
+  if works; then say tool.works yes; break; fi
+done
+tool=$chosen
+say tool "$tool"
+
+# Some clouds resolve names at their metadata address, which no probe may contact.
+look_up() {
+  has_resolver=
+  while read -r key server _; do
+    case $key/$server in
+      nameserver/*169.254.* | nameserver/[Ff][Ee][89ABab]?:* | nameserver/[Ff][Dd]00:[Ee][Cc]2:* | \
+        nameserver/100.100.100.200 | nameserver/168.63.129.16 | nameserver/192.0.0.192)
+        say lookup off-limits; return ;;
+      nameserver/?*) has_resolver=yes ;;
+    esac
+  done <<END
+$(cat /etc/resolv.conf)
+END
+  [ -n "$has_resolver" ] || { say lookup no-resolver; return; }
+  if has nslookup; then
+    case $(nslookup -type=a -timeout=3 -retry=1 "$1" 2>&1) in
+      *Name:*) say lookup answered; return ;;
+      *NXDOMAIN* | *REFUSED* | *"timed out"* | *"no servers"*) say lookup unanswered; return ;;
+    esac
+  fi
+  getent ahostsv4 127.0.0.1 >/dev/null || return
+  RES_OPTIONS="timeout:3 attempts:1" getent ahostsv4 "$1" >/dev/null
+  case $? in 0) say lookup answered ;; 2) say lookup unanswered ;; esac
+} 2>/dev/null
