@@ -49,7 +49,7 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
   let program: string;
   beforeAll(async () => {
     network = await startNetwork();
-    program = network.bundle("egress-scene.ts");
+    program = await network.bundle("egress-scene.ts");
   });
   afterAll(() => network?.stop());
 

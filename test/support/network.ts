@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
+import { build } from "esbuild";
 import { execute, type Outcome } from "./cli.js";
 import type { FarConfig, Filter } from "./far-host.js";
 import { writeFiles } from "./files.js";
@@ -63,7 +63,7 @@ export interface Network {
   /** What reached the far host: `dns NAME A`, `tcp ADDRESS PORT`, `tls NAME`, `http HOST PATH`. */
   log(): string[];
   /** Makes a module of test/support into a program that node can run. */
-  bundle(name: string): string;
+  bundle(name: string): Promise<string>;
   stop(): Promise<void>;
 }
 
@@ -114,7 +114,7 @@ export async function startNetwork(): Promise<Network> {
       const routes = ends.far.map((gateway) => `route add default via ${gateway}\n`);
       configure(pid, up("eth0", ends.own) + routes.join(""));
     }
-    await start("nsenter", "-t", far, "--net", process.execPath, bundle("far-host.ts"));
+    await start("nsenter", "-t", far, "--net", process.execPath, await bundle("far-host.ts"));
     return {
       certificate: join(folder, "cert.pem"),
       run: (argv, { cwd, env } = {}) => execute("nsenter", [...enter(near, cwd), ...argv], { env }),
@@ -166,15 +166,24 @@ function writeSettings(folder: string): void {
   execFileSync("openssl", args.split(" "), { cwd: folder, stdio: "pipe" });
 }
 
-function bundleInto(folder: string, name: string): string {
+async function bundleInto(folder: string, name: string): Promise<string> {
   const outfile = join(folder, `${name}.mjs`);
-  buildSync({
+  await build({
     entryPoints: [join(import.meta.dirname, name)],
     outfile,
     bundle: true,
     platform: "node",
     format: "esm",
     external: ["e2b"],
+    plugins: [
+      {
+        name: "guest-scripts",
+        setup: ({ onLoad }) =>
+          onLoad({ filter: /\/guest\// }, ({ path, suffix }) =>
+            suffix === "?raw" ? { contents: readFileSync(path), loader: "text" } : undefined,
+          ),
+      },
+    ],
     banner: { js: 'const require = (await import("node:module")).createRequire(import.meta.url);' },
   });
   return outfile;
