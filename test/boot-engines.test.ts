@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeAll, expect, it, vi } from "vitest";
 import type { BootReport, BootResult } from "../src/generated/types.js";
 import { BIN, execute, type Outcome } from "./support/cli.js";
-import { ENGINES, IMAGES, interceptCli } from "./support/engines.js";
+import { ENGINES, IMAGES, interceptCli, isRunning } from "./support/engines.js";
 import { type Changes, egressTo, folderWith, gateFile, templateFiles } from "./support/files.js";
 import { describeUnless } from "./support/needs.js";
 import { type Network, networkLack, startNetwork } from "./support/network.js";
@@ -73,7 +73,7 @@ for (const { name, lack } of ENGINES) {
 
     it("shows a slot's value nowhere when the engine fails and repeats its arguments", async () => {
       const TOKEN = ["canary", "7f3"].join("-");
-      const { env } = interceptCli(name, '[ "$1" = exec ] && echo "$*" >&2 && exit 125');
+      const { env } = interceptCli(name, '[ "$2" = --interactive ] && echo "$*" >&2 && exit 125');
       const options = project({ trustEnvelope: { secretSlots: ["TOKEN"] } }, ["secret:TOKEN"], {
         ...env,
         TOKEN,
@@ -90,7 +90,7 @@ for (const { name, lack } of ENGINES) {
     it("ends at its deadline after sandpact is killed", async () => {
       const { env, folder } = interceptCli(
         name,
-        `if [ "$1" = exec ]; then
+        `if [ "$1 $2" = "exec --interactive" ]; then
           "$real" ps --filter "name=$5" --format '{{.Names}}' >"$(dirname "$0")/running"
           kill -9 $PPID; exit
         fi`,
@@ -101,11 +101,10 @@ for (const { name, lack } of ENGINES) {
       });
       const id = readFileSync(join(folder, "running"), "utf8").trim();
       expect(id).toMatch(/^sandpact-\w+$/);
-      await vi.waitFor(
-        async () =>
-          expect((await execute(name, ["container", "inspect", id])).stderr).toMatch(/no such/i),
-        { timeout: 40_000, interval: 500 },
-      );
+      await vi.waitFor(async () => expect(await isRunning(name, id)).toBe(false), {
+        timeout: 40_000,
+        interval: 500,
+      });
     });
   });
 

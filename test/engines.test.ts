@@ -15,7 +15,7 @@ import {
   requestFor,
   runtimeContract,
 } from "./support/contract.js";
-import { ENGINES, IMAGES, interceptCli } from "./support/engines.js";
+import { ENGINES, IMAGES, interceptCli, isRunning } from "./support/engines.js";
 import { folderWith } from "./support/files.js";
 import { describeUnless } from "./support/needs.js";
 
@@ -187,23 +187,21 @@ for (const { name, driver, lack } of ENGINES) {
       expect(await shell({}, script, subject(IMAGES.debian))).toBe("0\n");
     });
 
-    it("ends at its deadline whatever signals PID 1 is sent, and leaves a folder to reap", async () => {
+    it("ends at its deadline whatever signals PID 1 is sent, and leaves its files to reap", async () => {
       const asked = request({
         root: true,
         capabilities: ["KILL"],
         ...sized({ timeoutSeconds: 10 }),
       });
       const sandbox = await launch(driver, asked, machine);
-      const script = "kill -STOP 1; kill -STOP -1; grep State /proc/1/status; cat /proc/1/environ";
+      const script = "kill -STOP 1; kill -KILL 1; grep State /proc/1/status; cat /proc/1/environ";
       // The kernel shows a process's environment only to those who may trace it.
       expect(await capture(sandbox, ["sh", "-c", script])).toMatchObject({
         stdout: expect.stringContaining("sleeping"),
         stderr: expect.stringMatching(/environ.*Permission denied/),
       });
       await vi.waitFor(async () => {
-        expect((await execute(name, ["container", "inspect", sandbox.id])).stderr).toMatch(
-          /no such/i,
-        );
+        expect(await isRunning(name, sandbox.id)).toBe(false);
       }, EVENTUALLY);
       expect(await driver.list(asked.labels, machine)).toEqual([
         { id: sandbox.id, labels: asked.labels },

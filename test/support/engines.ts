@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { driver as docker } from "../../src/runtimes/docker/launch.js";
 import { driver as podman } from "../../src/runtimes/podman/launch.js";
 import { findProgram } from "../../src/runtimes/support/child.js";
+import { execute } from "./cli.js";
 import { folderWith } from "./files.js";
 
 /** Both are local, so neither is ever pulled. The Debian one has perl and no curl. */
@@ -24,6 +25,12 @@ export const ENGINES = [
   { name: "docker", driver: docker, lack: lackOf("docker") },
   { name: "podman", driver: podman, lack: lackOf("podman") },
 ] as const;
+
+export async function isRunning(engine: string, container: string): Promise<boolean> {
+  const { code, stdout, stderr } = await execute(engine, ["ps", "--format={{.Names}}"]);
+  if (code !== 0) throw new Error(stderr);
+  return stdout.split("\n").includes(container);
+}
 
 /** Puts a script in front of the real CLI, which it knows as `$real` and which runs after it. */
 export function interceptCli(name: string, script: string) {

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import watcherScript from "../../../guest/devcontainer-deadline.cjs?raw";
 import type { CreateRequest } from "../driver.js";
 import { findProgram } from "../support/child.js";
 import type { Cli } from "../support/engine/cli.js";
@@ -11,35 +12,6 @@ import { UP_WITHIN_MS } from "./tool.js";
 
 const NOTED_WITHIN_MS = 15_000;
 const PAUSE_MS = 100;
-
-/**
- * The CLI owns the container's command, so the deadline is kept outside, by a process that outlives
- * sandpact. It counts from the dev container's start, and ends once the run's folder is gone.
- */
-const WATCHER = `
-const { execFileSync } = require("node:child_process");
-const { existsSync, writeFileSync } = require("node:fs");
-const { docker, filters, folder, note, lifetimeMs, giveUpAt } = JSON.parse(process.argv[1]);
-const ask = (...args) => execFileSync(docker, args).toString().split("\\n").filter(Boolean);
-let [deadline, hasStarted] = [giveUpAt, false];
-setInterval(() => {
-  if (!existsSync(folder)) process.exit();
-  try {
-    if (Date.now() >= deadline) {
-      const ids = new Set(filters.flatMap((filter) => ask("ps", "--quiet", filter)));
-      if (ids.size === 0) process.exit();
-      ask("kill", ...ids);
-    } else if (!hasStarted) {
-      const [id] = ask("ps", "--all", "--quiet", filters[0]);
-      const startedAt = id && Date.parse(ask("inspect", "--format={{.State.StartedAt}}", id)[0]);
-      if (!(startedAt > 0)) return;
-      [deadline, hasStarted] = [startedAt + lifetimeMs, true];
-      writeFileSync(note, String(deadline));
-    }
-  } catch {
-    // The engine may answer next time.
-  }
-}, 500);`;
 
 export interface Deadline {
   /** When the watcher will end the sandbox. Undefined if it is not watching. */
@@ -59,7 +31,7 @@ export function watchDeadline(cli: Cli, { labels: { run }, spec }: CreateRequest
     lifetimeMs: spec.compute.timeoutSeconds * 1000,
     giveUpAt: Date.now() + UP_WITHIN_MS,
   };
-  const watcher = spawn(process.execPath, ["-e", WATCHER, JSON.stringify(orders)], {
+  const watcher = spawn(process.execPath, ["-e", watcherScript, JSON.stringify(orders)], {
     env: cli.machine.env,
     cwd: "/",
     stdio: "ignore",

@@ -6,6 +6,7 @@ import type { Cli } from "../support/engine/cli.js";
 import {
   containerName,
   inspectContainer,
+  isNamedForRun,
   listLabelled,
   removeUntilGone,
 } from "../support/engine/containers.js";
@@ -25,10 +26,10 @@ export async function listRuns(cli: Cli, filter: Filter): Promise<Listed[]> {
 
 /** Not the docker runtime's containers, nor one that only inherits our labels from its image. */
 async function devContainers(cli: Cli, filter: Filter): Promise<Listed[]> {
-  const labelled = await listLabelled(engine, cli, filter);
-  const found = labelled.filter(({ id, labels }) => id !== containerName(labels.run));
+  const labelled = await listLabelled(engine, cli, "container", filter);
+  const found = labelled.filter((each) => !isNamedForRun(each));
   if (found.length === 0) return [];
-  const snapshots = await names(cli, [
+  const snapshots = await cli.lines([
     "images",
     "--all",
     "--quiet",
@@ -47,7 +48,7 @@ export async function removeRun(cli: Cli, labels: Labels): Promise<void> {
   const ofProject =
     (...list: string[]) =>
     () =>
-      names(cli, [...list, "--quiet", projectFilter(labels.run)]);
+      cli.lines([...list, "--quiet", projectFilter(labels.run)]);
   const rm = ["rm", "--force", "--volumes"];
 
   await remove(rm, ofProject("ps", "--all"));
@@ -66,10 +67,6 @@ async function builtImages(cli: Cli, run: string): Promise<string[]> {
   const marks = [containerName(run)];
   if (typeof workspace === "string")
     marks.push(createHash("sha256").update(workspace).digest("hex"));
-  const all = await names(cli, ["images", "--format={{.Repository}}:{{.Tag}}"]);
+  const all = await cli.lines(["images", "--format={{.Repository}}:{{.Tag}}"]);
   return all.filter((name) => marks.some((mark) => name.includes(mark)));
-}
-
-async function names(cli: Cli, args: readonly string[]): Promise<string[]> {
-  return (await cli.call(args)).split("\n").filter(Boolean);
 }

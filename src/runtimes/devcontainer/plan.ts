@@ -8,7 +8,7 @@ import {
   enforcementOf,
   HOME,
   imageName,
-  scratchFlags,
+  scratchVolumes,
 } from "../support/engine/plan.js";
 import { OWN_MACHINE } from "../support/local-plan.js";
 import { NO_ALLOWLIST, OPEN_NETWORK, TIMEOUT } from "./format.js";
@@ -33,7 +33,7 @@ export function planDevcontainer(spec: Spec): Plan {
       runArgs: [
         ...(isOffline ? ["--network=none"] : []),
         ...confiningFlags(spec),
-        ...scratchFlags(spec, { tmpfsOptions: [] }),
+        ...scratchFlags(spec),
       ],
       // The group is given too: a user that the image does not know would get root's.
       containerUser: spec.root ? "root" : "1000:1000",
@@ -57,6 +57,14 @@ export function planDevcontainer(spec: Spec): Plan {
     },
     price: OWN_MACHINE,
   };
+}
+
+/** A devcontainer.json cannot label a volume, so its folders are always in memory. */
+function scratchFlags(spec: Spec): string[] {
+  return scratchVolumes(spec).map(
+    ({ containerPath, tmpfsKib = spec.compute.memoryMb * 1024 }) =>
+      `--tmpfs=${containerPath}:rw,exec,nosuid,nodev,mode=1777,size=${tmpfsKib}k`,
+  );
 }
 
 function networkEnforcement({ egress, ingressPorts }: Spec): Partial<EnforcementTable> {

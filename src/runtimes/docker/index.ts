@@ -1,3 +1,4 @@
+import * as options from "../../generated/docker-options.js";
 import type { Runtime } from "../runtime.js";
 import { ACCEPTS, planContainer } from "../support/engine/plan.js";
 import { planning } from "./plan.js";
@@ -5,6 +6,7 @@ import { planning } from "./plan.js";
 export const docker: Runtime = {
   isolation: "container",
   imageKind: "container",
+  options,
   accepts: ACCEPTS,
   suits: ["container", "dockerfile"],
   testedAgainst: "A real Docker daemon, with busybox and Debian images.",

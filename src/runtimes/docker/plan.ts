@@ -9,7 +9,7 @@ const PROXY_VARIABLES = ["http", "https", "ftp", "all", "no"].flatMap((kind) => 
 
 export const planning: EnginePlanning = {
   flags: () => PROXY_VARIABLES.map((name) => `--env=${name}=`),
-  tmpfsOptions: [],
+  userNamespaces: () => "Docker's default seccomp profile refuses user namespaces",
   timeout: partial(
     "an in-guest deadline, since Docker has none: PID 1 is the image's sleep, run with ids of its own",
   ),

@@ -1,11 +1,12 @@
 import { messageOf } from "../../finding/error.js";
 import type { Driver } from "../driver.js";
+import { type ExecTransport, spawnThrough } from "../support/engine/exec.js";
 import { SCRATCH_FOLDERS } from "../support/engine/plan.js";
 import { withOddVariables } from "../support/odd-variables.js";
 import { findCluster } from "./cluster.js";
 import { createSandbox } from "./create.js";
-import { execInPod } from "./exec.js";
-import { destroySandbox, listSandboxes, readPod } from "./fleet.js";
+import { deletePod, destroySandbox, listSandboxes, readPod } from "./fleet.js";
+import { CONTAINER } from "./manifests.js";
 
 const KUBELET_MOUNTS = ["/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/dev/termination-log"];
 
@@ -21,14 +22,20 @@ export const driver: Driver = {
   async create(request, machine) {
     const cluster = await findCluster({ ...machine, options: request.spec.options });
     const id = await createSandbox(cluster, request);
+    const transport: ExecTransport = {
+      cli: cluster.cli,
+      execArgs: cluster.args("exec", "--stdin", `--container=${CONTAINER}`, `pod/${id}`, "--"),
+      env: {},
+      killAll: (timeoutMs) => deletePod(cluster, id, timeoutMs),
+    };
     return {
       id,
       labels: request.labels,
       sizedBy: "cgroup",
       hasFilteredNetwork: true,
       ownMounts: [...KUBELET_MOUNTS, ...SCRATCH_FOLDERS],
-      exec: (command) =>
-        execInPod(cluster, id, {
+      spawn: (command) =>
+        spawnThrough(transport, {
           ...command,
           argv: withOddVariables(request.spec.env, command.argv),
         }),

@@ -1,3 +1,4 @@
+import * as options from "../../generated/podman-options.js";
 import type { Runtime } from "../runtime.js";
 import { ACCEPTS, planContainer } from "../support/engine/plan.js";
 import { planning } from "./plan.js";
@@ -5,6 +6,7 @@ import { planning } from "./plan.js";
 export const podman: Runtime = {
   isolation: "container",
   imageKind: "container",
+  options,
   accepts: ACCEPTS,
   suits: ["rootless"],
   testedAgainst: "Real Podman as root, with busybox and Debian images.",

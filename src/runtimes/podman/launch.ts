@@ -1,9 +1,13 @@
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Ask } from "../support/engine/engine.js";
+import { SandpactError } from "../../finding/error.js";
+import { orEmpty } from "../../host/process.js";
+import type { Cli } from "../support/engine/cli.js";
 import { engineDriver } from "../support/engine/launch.js";
 import { mountFlag } from "../support/engine/mounts.js";
+import { forbidsUserNamespaces } from "../support/engine/plan.js";
 import { planning } from "./plan.js";
+import { withoutUserNamespaces } from "./seccomp.js";
 
 const HOSTS = "/etc/hosts";
 const HIGHEST_ULIMIT = 2 ** 20;
@@ -13,11 +17,11 @@ interface Host {
   readonly serviceIsRemote: boolean;
   readonly cgroupVersion: string;
   readonly cgroupControllers: readonly string[] | null;
-  readonly security: { readonly rootless: boolean };
+  readonly security: { readonly rootless: boolean; readonly seccompProfilePath?: string };
 }
 
-async function hostOf(ask: Ask): Promise<Host> {
-  return JSON.parse(await ask(["info", "--format=json"])).host;
+async function hostOf(cli: Cli): Promise<Host> {
+  return JSON.parse(await cli.call(["info", "--format=json"])).host;
 }
 
 /** With `--no-hosts` alone, `localhost` would not resolve. */
@@ -43,16 +47,41 @@ function ulimitFlags(): string[] {
   }).map(([name, limit]) => `--ulimit=${name}=${limit}:${limit}`);
 }
 
+function seccompFlag(usualProfile: string | undefined, folder: string): string {
+  if (!usualProfile?.startsWith("/")) {
+    throw new SandpactError(
+      "provider",
+      "runtimeOptions.userNamespaces is false, which needs Podman's seccomp profile as a file on this machine; set seccomp_profile in containers.conf",
+    );
+  }
+  const path = join(folder, "seccomp.json");
+  const usual = JSON.parse(readFileSync(usualProfile, "utf8"));
+  writeFileSync(path, JSON.stringify(withoutUserNamespaces(usual)));
+  return `--security-opt=seccomp=${path}`;
+}
+
+/** Podman 4 takes `size` for a disk quota, so a tmpfs is sized in pages. Named ids stop its chown. */
+function volumeOptions(tmpfsKib?: number): string[] {
+  if (!tmpfsKib) return ["o=uid=0,gid=0"];
+  const maps = orEmpty(() => readFileSync("/proc/self/smaps", "utf8"));
+  const pages = Math.floor(tmpfsKib / Number(/^KernelPageSize: +(\d+)/m.exec(maps)?.[1] ?? 4));
+  return ["type=tmpfs", "device=tmpfs", `o=nr_blocks=${pages},mode=1777,nosuid,nodev,uid=0,gid=0`];
+}
+
 export const driver = engineDriver({
   name: "podman",
   planning,
   removeFlags: ["--time=0"],
+  deadlineFlags: (seconds) => [`--timeout=${seconds}`],
+  volumeOptions,
   labelTemplate: (label) => `{{index .Labels "${label}"}}`,
   lifetimeSeconds: ({ Config }) => Config.Timeout || undefined,
-  isRemote: async (ask) => (await hostOf(ask)).serviceIsRemote,
+  isRemote: async (cli) => (await hostOf(cli)).serviceIsRemote,
 
-  async launchFlags({ spec, folder, ask }) {
-    const { serviceIsRemote, security } = await hostOf(ask);
+  async launchFlags({ spec, folder, cli }) {
+    const { serviceIsRemote, security } = await hostOf(cli);
+    const profile = serviceIsRemote ? undefined : security.seccompProfilePath;
+    const seccomp = forbidsUserNamespaces(spec) ? [seccompFlag(profile, folder)] : [];
     if (serviceIsRemote) return [];
     const hasOwnHosts = spec.mounts.some(({ guestPath }) =>
       `${HOSTS}/`.startsWith(`${guestPath}/`),
@@ -60,14 +89,15 @@ export const driver = engineDriver({
     // Rootless, the caller would be the container's root, and its user could not write to a mount.
     const keepsId = security.rootless && spec.mounts.length > 0 && !spec.root;
     return [
+      ...seccomp,
       ...(hasOwnHosts ? [] : [hostsFlag(folder)]),
       ...(security.rootless ? [] : ulimitFlags()),
       ...(keepsId ? ["--userns=keep-id"] : []),
     ];
   },
 
-  async ignoredLimits(ask) {
-    const { cgroupVersion, cgroupControllers, security } = await hostOf(ask);
+  async ignoredLimits(cli) {
+    const { cgroupVersion, cgroupControllers, security } = await hostOf(cli);
     const usable = security.rootless && cgroupVersion === "v1" ? [] : (cgroupControllers ?? []);
     return Object.entries(CONTROLLERS).flatMap(([limit, name]) =>
       usable.includes(name) ? [] : limit,

@@ -1,5 +1,6 @@
 import { enforced } from "../runtime.js";
 import type { EnginePlanning } from "../support/engine/engine.js";
+import { forbidsUserNamespaces } from "../support/engine/plan.js";
 
 export const planning: EnginePlanning = {
   flags: ({ compute }) => [
@@ -13,6 +14,9 @@ export const planning: EnginePlanning = {
     "--pid=private",
     "--uts=private",
   ],
-  tmpfsOptions: ["notmpcopyup"],
-  timeout: enforced("Podman's monitor kills and removes the container at its deadline"),
+  userNamespaces: (spec) =>
+    forbidsUserNamespaces(spec)
+      ? "a seccomp profile refuses user namespaces"
+      : "a nested user namespace has every capability inside it, unless runtimeOptions.userNamespaces is false",
+  timeout: enforced("Podman's monitor kills the container at its deadline"),
 };

@@ -1,9 +1,13 @@
-import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
+import {
+  type ChildProcess,
+  type ChildProcessWithoutNullStreams,
+  type StdioOptions,
+  spawn,
+} from "node:child_process";
 import { messageOf, SandpactError } from "../../../finding/error.js";
 import { printable } from "../../../finding/printable.js";
 import type { Machine } from "../../driver.js";
 import { findProgram, supervise } from "../child.js";
-import type { Ask } from "./engine.js";
 
 const ANSWER_WITHIN_MS = 120_000;
 const LONGEST_COMPLAINT = 1000;
@@ -35,6 +39,8 @@ export class Cli {
   }
 
   /** Detached, so that a terminal's Ctrl-C cannot end a create or a destroy half way. */
+  spawn(args: readonly string[], stdio: "pipe", cwd?: string): ChildProcessWithoutNullStreams;
+  spawn(args: readonly string[], stdio: StdioOptions, cwd?: string): ChildProcess;
   spawn(args: readonly string[], stdio: StdioOptions, cwd?: string): ChildProcess {
     const program = findProgram(this.name, this.machine);
     if (!program) throw new SandpactError("provider", `${this.name} is not on PATH; install it`);
@@ -72,7 +78,9 @@ export class Cli {
     return stdout;
   }
 
-  readonly ask: Ask = (args) => this.call(args);
+  async lines(args: readonly string[]): Promise<string[]> {
+    return (await this.call(args)).split("\n").filter(Boolean);
+  }
 
   failure([verb]: readonly string[], complaint: string): SandpactError {
     const text = complaint.trim().replace(/\s+/g, " ").slice(-LONGEST_COMPLAINT);

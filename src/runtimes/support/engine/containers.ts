@@ -1,44 +1,55 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Driver, Listed } from "../../driver.js";
-import { fromProviderLabels, toProviderLabels } from "../../labels.js";
+import { fromProviderLabels, type Labels, toProviderLabels } from "../../labels.js";
 import type { Cli } from "./cli.js";
 import type { Container, Engine } from "./engine.js";
 
 const REMOVAL_ATTEMPTS = 20;
 const REMOVAL_PAUSE_MS = 250;
 const LABELS = Object.keys(toProviderLabels({ run: "_", owner: "_", process: "_", template: "_" }));
+const LISTINGS = {
+  container: { command: ["ps", "--all"], name: "{{.Names}}" },
+  volume: { command: ["volume", "ls"], name: "{{.Name}}" },
+};
 
 export const containerName = (run: string): string => `sandpact-${run}`;
 
-type Filter = Parameters<Driver["list"]>[0];
+/** The name of a volume, or of a second container, that belongs to a sandbox. */
+export const partName = (run: string, part: string): string => `${containerName(run)}.${part}`;
 
-/** The name must match too: a container inherits the labels of an image made from a sandbox. */
-export async function listContainers(engine: Engine, cli: Cli, filter: Filter): Promise<Listed[]> {
-  const labelled = await listLabelled(engine, cli, filter);
-  return labelled.filter(({ id, labels }) => id === containerName(labels.run));
-}
+/** Labels alone do not tell: a container inherits those of an image that was made from a sandbox. */
+export const isNamedForRun = ({ id, labels: { run } }: Listed): boolean =>
+  id === containerName(run) || id.startsWith(partName(run, ""));
 
-/** Each container that has our labels, by its name. */
+export const labelFlags = (labels: Labels): string[] =>
+  Object.entries(toProviderLabels(labels)).map(([name, value]) => `--label=${name}=${value}`);
+
+/** Each one that has our labels, by its name. */
 export async function listLabelled(
   engine: Engine,
   cli: Cli,
-  { owner, run }: Filter,
+  kind: keyof typeof LISTINGS,
+  { owner, run }: Parameters<Driver["list"]>[0],
 ): Promise<Listed[]> {
-  const filters = Object.entries(toProviderLabels({ owner, run })).map(
-    ([name, value]) => `--filter=label=${name}=${value}`,
-  );
-  const format = ["{{.Names}}", ...LABELS.map(engine.labelTemplate)].join(",");
-  const rows = await cli.call(["ps", "--all", ...filters, `--format=${format}`]);
-  return rows.split("\n").flatMap((row) => {
+  const { command, name } = LISTINGS[kind];
+  const [first] = Object.entries(toProviderLabels(run ? { run } : { owner }));
+  const format = [name, ...LABELS.map(engine.labelTemplate)].join(",");
+  // One filter only: given several, Podman lists the volumes that match any.
+  const rows = await cli.lines([
+    ...command,
+    `--filter=label=${first?.join("=")}`,
+    `--format=${format}`,
+  ]);
+  return rows.flatMap((row) => {
     const [id, ...values] = row.split(",");
     const labels = fromProviderLabels(
-      Object.fromEntries(LABELS.map((name, i) => [name, values[i]])),
+      Object.fromEntries(LABELS.map((label, i) => [label, values[i]])),
     );
-    return labels && id ? { id, labels } : [];
+    return id && labels?.owner === owner ? { id, labels } : [];
   });
 }
 
-/** Only the listing is believed: `rm` also fails when `--rm` has removed it, or is doing so. */
+/** Only the listing is believed: `rm` also fails for what is gone, or is being removed. */
 export async function removeUntilGone(
   cli: Cli,
   command: readonly string[],
@@ -51,15 +62,22 @@ export async function removeUntilGone(
     if (left.length === 0) return;
     if (attempt === REMOVAL_ATTEMPTS)
       throw cli.failure(command, `${left.join(", ")} remains. ${stderr}`);
-    await sleep(REMOVAL_PAUSE_MS);
+    if (attempt > 1) await sleep(REMOVAL_PAUSE_MS);
   }
 }
 
-export function removeContainer(engine: Engine, cli: Cli, sandbox: Listed): Promise<void> {
+/** Removes a sandbox's containers, but for the one that is to be spared. Its volumes stay. */
+export function removeContainers(
+  engine: Engine,
+  cli: Cli,
+  labels: Labels,
+  spared?: string,
+): Promise<void> {
   const command = ["rm", "--force", "--volumes", ...engine.removeFlags];
-  return removeUntilGone(cli, command, [sandbox.id], async () =>
-    (await listContainers(engine, cli, sandbox.labels)).map(({ id }) => id),
-  );
+  return removeUntilGone(cli, command, [containerName(labels.run)], async () => {
+    const found = (await listLabelled(engine, cli, "container", labels)).filter(isNamedForRun);
+    return found.flatMap(({ id }) => (id === spared ? [] : id));
+  });
 }
 
 export async function inspectContainer(cli: Cli, id: string): Promise<Container> {

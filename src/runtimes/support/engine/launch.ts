@@ -1,21 +1,39 @@
-import { messageOf } from "../../../finding/error.js";
-import type { Driver } from "../../driver.js";
-import { listRunFolders, removeRunFolder } from "../run-folder.js";
+import { messageOf, SandpactError } from "../../../finding/error.js";
+import type { CreateRequest, Driver } from "../../driver.js";
+import { listRunFolders } from "../run-folder.js";
 import { Cli } from "./cli.js";
-import { listContainers, removeContainer } from "./containers.js";
-import { createContainer } from "./create.js";
+import { containerName, isNamedForRun, listLabelled } from "./containers.js";
 import type { Engine } from "./engine.js";
+import { obtainImage } from "./image.js";
+import { planContainer, type RunOptions, SCRATCH_FOLDERS } from "./plan.js";
+import { EngineSandbox, removeSandbox } from "./sandbox.js";
+import { survivingSpec } from "./volumes.js";
 
-export function engineDriver(engine: Engine): Driver {
+/** How long an abandoned sandbox stays open, should the process that saves its work be killed too. */
+const ATTACHED_SECONDS = 900;
+
+export function engineDriver(engine: Engine): Driver<RunOptions> {
+  const sandboxFor = async (
+    cli: Cli,
+    request: Omit<CreateRequest<RunOptions>, "root" | "hidden">,
+  ) => {
+    const { plan, mounts, signal } = request;
+    const covered = [...SCRATCH_FOLDERS, ...mounts.map(({ guestPath }) => guestPath)];
+    const declared = await obtainImage(cli, plan.options.image, signal);
+    signal.throwIfAborted();
+    const imageVolumes = declared.filter((path) => !covered.includes(path));
+    return new EngineSandbox(engine, cli, request, imageVolumes);
+  };
+
   return {
     async diagnose(machine) {
-      const { ask } = new Cli(engine.name, machine);
+      const cli = new Cli(engine.name, machine);
       try {
-        const ignored = await engine.ignoredLimits(ask);
+        const ignored = await engine.ignoredLimits(cli);
         const caveats = ignored.map(
           (limit) => `${limit} limits are ignored: the engine has no cgroup for them`,
         );
-        if (await engine.isRemote(ask)) {
+        if (await engine.isRemote(cli)) {
           caveats.push("the engine runs on another machine, so mounts and egress are refused");
         }
         return { lacks: [], caveats };
@@ -24,18 +42,43 @@ export function engineDriver(engine: Engine): Driver {
       }
     },
 
-    create: (request, machine) => createContainer(engine, new Cli(engine.name, machine), request),
+    async create(request, machine) {
+      const cli = new Cli(engine.name, machine);
+      if ((request.mounts.length > 0 || request.proxy) && (await engine.isRemote(cli))) {
+        throw new SandpactError(
+          "provider",
+          `${engine.name} runs on another machine, and mounts and egress need it on this one`,
+        );
+      }
+      const sandbox = await sandboxFor(cli, request);
+      await sandbox.create().catch(async (error) => {
+        // The first failure is the one to tell. The caller's sweep reports whatever is left.
+        await sandbox.destroy().catch(() => {});
+        throw error;
+      });
+      return sandbox;
+    },
+
+    async attach({ labels }, machine) {
+      const cli = new Cli(engine.name, machine);
+      const spec = await survivingSpec(cli, labels);
+      if (!spec) return undefined;
+      const plan = planContainer(spec, engine.planning);
+      const { signal } = new AbortController();
+      const sandbox = await sandboxFor(cli, { plan, spec, labels, mounts: [], signal });
+      await sandbox.reopen(ATTACHED_SECONDS);
+      return sandbox;
+    },
 
     async list(filter, machine) {
       const cli = new Cli(engine.name, machine);
-      const containers = cli.isInstalled ? await listContainers(engine, cli, filter) : [];
-      const all = [...listRunFolders(engine.name, filter), ...containers];
-      return [...new Map(all.map((sandbox) => [sandbox.id, sandbox])).values()];
+      const kinds = cli.isInstalled ? (["container", "volume"] as const) : [];
+      const parts = await Promise.all(kinds.map((kind) => listLabelled(engine, cli, kind, filter)));
+      const all = [...listRunFolders(engine.name, filter), ...parts.flat().filter(isNamedForRun)];
+      const byRun = new Map(all.map(({ labels }) => [labels.run, labels]));
+      return [...byRun].map(([run, labels]) => ({ id: containerName(run), labels }));
     },
 
-    async destroy(sandbox, machine) {
-      await removeContainer(engine, new Cli(engine.name, machine), sandbox);
-      removeRunFolder(sandbox.labels.run);
-    },
+    destroy: ({ labels }, machine) => removeSandbox(engine, new Cli(engine.name, machine), labels),
   };
 }

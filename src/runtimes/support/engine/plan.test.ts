@@ -25,14 +25,13 @@ it.each([
 });
 
 describe.each([
-  ["docker", docker, ["timeout"]],
-  ["podman", podman, []],
+  ["docker", docker, ["disk", "timeout"]],
+  ["podman", podman, ["disk"]],
 ])("%s", (_, engine, notEnforced) => {
   it("is closed, and says what it does not enforce", () => {
     const { options, enforcement, price } = planContainer(closedSpec(), engine);
     expect(options.flags).toEqual(
       expect.arrayContaining([
-        "--rm",
         "--network=none",
         "--cap-drop=ALL",
         "--read-only",

@@ -1,18 +1,28 @@
 import type { BaseImage } from "../../../generated/types.js";
-import { type EnforcementTable, enforced, type Plan, type Runtime } from "../../runtime.js";
+import {
+  type EnforcementTable,
+  enforced,
+  type Plan,
+  type Runtime,
+  unbounded,
+} from "../../runtime.js";
 import type { Spec } from "../../spec.js";
 import { type LocalOptions, localEnforcement, localOptions, OWN_MACHINE } from "../local-plan.js";
 import type { EnginePlanning } from "./engine.js";
 
 const DEFAULT_IMAGE = "debian:stable-slim";
+const ON_DISK = "with no diskMb only the engine's free disk space bounds /tmp and the home folder";
 
 export const HOME = "/home/sandbox";
 export const SCRATCH_FOLDERS = ["/tmp", HOME];
 
 /** PID 1 has a user of its own, so that the workload cannot trace it or write to its memory. */
-export const KEEPER = "65533:65533";
+export const KEEPER_ID = 65533;
+export const KEEPER = `${KEEPER_ID}:${KEEPER_ID}`;
+
 /** Docker gives a command no capability unless PID 1 is root. A group of its own guards it as well. */
-const ROOT_KEEPER = "0:65533";
+export const keeperOf = ({ root, capabilities }: Spec): string =>
+  root && capabilities.length > 0 ? `0:${KEEPER_ID}` : KEEPER;
 
 /**
  * The kernel drops a signal sent to PID 1 from inside unless it has a handler, and `sleep` has none.
@@ -21,31 +31,53 @@ const ROOT_KEEPER = "0:65533";
 export const KEEPER_SCRIPT =
   'env --ignore-signal=CHLD true 2>/dev/null && exec env --ignore-signal=CHLD sleep "$0"; exec sleep "$0"';
 
+export const keeperCommand = (seconds: number): string[] => ["-c", KEEPER_SCRIPT, String(seconds)];
+
 export const ACCEPTS: Runtime["accepts"] = {
   cpu: { test: (cpu) => cpu >= 0.01, description: "at least 0.01" },
   memoryMb: { test: (mb) => mb >= 6, description: "at least 6" },
 };
 
-/** `ENGINE run FLAGS IMAGE COMMAND`. The launch adds a name, labels and the resolved mounts. */
+/** A folder that outlives its container. With no size, it is on the engine's disk. */
+export interface Volume {
+  readonly containerPath: string;
+  readonly tmpfsKib?: number;
+}
+
+/** `ENGINE run FLAGS IMAGE COMMAND`. The driver adds a name, labels, the volumes and the mounts. */
 export interface RunOptions extends LocalOptions {
   readonly flags: readonly string[];
   readonly image: string;
   readonly command: readonly string[];
+  readonly volumes: readonly Volume[];
 }
 
 export function planContainer(spec: Spec, engine: EnginePlanning): Plan<RunOptions> {
   const image = imageName(spec.image);
+  const common = enforcementOf(spec, image);
   return {
     options: {
-      flags: [...commonFlags(spec), ...scratchFlags(spec, engine), ...engine.flags(spec)],
+      flags: [...commonFlags(spec), ...engine.flags(spec)],
       image,
-      command: ["-c", KEEPER_SCRIPT, String(spec.compute.timeoutSeconds)],
+      command: keeperCommand(spec.compute.timeoutSeconds),
+      volumes: scratchVolumes(spec),
       ...localOptions(spec),
     },
-    enforcement: { ...enforcementOf(spec, image), timeout: engine.timeout },
+    enforcement: {
+      ...common,
+      ...(!spec.compute.diskMb && {
+        memory: enforced(`${common.memory.reason}; files do not count, and ${ON_DISK}`),
+        disk: unbounded(ON_DISK),
+      }),
+      capabilities: enforced(`${common.capabilities.reason}; ${engine.userNamespaces(spec)}`),
+      timeout: engine.timeout,
+    },
     price: OWN_MACHINE,
   };
 }
+
+export const forbidsUserNamespaces = ({ options }: Spec): boolean =>
+  options?.userNamespaces === false;
 
 /** The seconds in a container's arguments, if they are the planned command. */
 export function sleepSeconds([, script, seconds]: readonly string[] = []): number | undefined {
@@ -65,10 +97,9 @@ export function imageName(image: BaseImage | undefined): string {
 function commonFlags(spec: Spec): string[] {
   return [
     "--detach",
-    "--rm",
     "--pull=never",
     "--network=none",
-    `--user=${spec.root && spec.capabilities.length > 0 ? ROOT_KEEPER : KEEPER}`,
+    `--user=${keeperOf(spec)}`,
     ...confiningFlags(spec),
     "--entrypoint=/bin/sh",
     "--workdir=/",
@@ -93,16 +124,10 @@ export function confiningFlags({ compute, capabilities }: Spec): string[] {
   ];
 }
 
-export function scratchFlags(
-  { compute, mounts }: Spec,
-  { tmpfsOptions }: Pick<EnginePlanning, "tmpfsOptions">,
-): string[] {
-  const kib = compute.diskMb
-    ? (compute.diskMb * 1024) / SCRATCH_FOLDERS.length
-    : compute.memoryMb * 1024;
-  const options = ["rw", "exec", "nosuid", "nodev", "mode=1777", `size=${kib}k`, ...tmpfsOptions];
+export function scratchVolumes({ compute: { diskMb }, mounts }: Spec): Volume[] {
+  const size = diskMb ? { tmpfsKib: (diskMb * 1024) / SCRATCH_FOLDERS.length } : {};
   return SCRATCH_FOLDERS.filter((path) => !mounts.some(({ guestPath }) => guestPath === path)).map(
-    (path) => `--tmpfs=${path}:${options.join(",")}`,
+    (containerPath) => ({ containerPath, ...size }),
   );
 }
 

@@ -1,0 +1,236 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import limitsScript from "../../../../guest/engine-limits.sh?raw";
+import stopScript from "../../../../guest/engine-stop.sh?raw";
+import { GUEST_SOCKET, PROXY_ENV } from "../../../egress/relay.js";
+import { SandpactError } from "../../../finding/error.js";
+import type { Command, CreateRequest, HitLimit, Inspection, Instance } from "../../driver.js";
+import type { Labels } from "../../labels.js";
+import { createRunFolder, readRunRecord, removeRunFolder, runFolder } from "../run-folder.js";
+import type { Cli } from "./cli.js";
+import {
+  containerName,
+  inspectContainer,
+  labelFlags,
+  partName,
+  removeContainers,
+} from "./containers.js";
+import { offerProxy, type StopRelay, startRelay } from "./egress.js";
+import type { Engine } from "./engine.js";
+import { engineTransport, runScript, spawnThrough } from "./exec.js";
+import { hostMountFlag } from "./mounts.js";
+import { HOME, KEEPER_ID, keeperCommand, keeperOf, type RunOptions } from "./plan.js";
+import { createVolumes, removeVolumes, volumeFlag } from "./volumes.js";
+
+export const ENGINE_MOUNTS = [
+  ...["/proc", "/sys", "/dev", "/run/.containerenv", GUEST_SOCKET],
+  ...["/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/passwd", "/etc/group"],
+];
+
+/** The least that is left after `stopAll`, so that a deadline does not cost the work. */
+const SAVING_SECONDS = 60;
+const UNTIL_REMOVED = 2 ** 31 - 1;
+const LIMITS: readonly HitLimit[] = ["memoryMb", "diskMb", "maxProcesses"];
+
+type Request = Pick<CreateRequest<RunOptions>, "plan" | "spec" | "labels" | "mounts" | "proxy">;
+
+/**
+ * A container and the volumes that hold its files. The volumes outlive it, so whatever a command did
+ * to one container, another can take its place.
+ */
+export class EngineSandbox implements Instance {
+  readonly sizedBy = "cgroup";
+  readonly id: string;
+  readonly labels: Labels;
+  readonly ownMounts: readonly string[];
+  readonly #folder: string;
+  /** The caller's own ids, so that a mount's files keep their owner. Root is replaced. */
+  readonly #user: { readonly uid: number; readonly gid: number };
+  readonly #hits = new Set<HitLimit>();
+  /** What every container of this sandbox is run with. */
+  #flags: readonly string[] = [];
+  /** What only the workload's container gets. */
+  #hostMounts: readonly string[];
+  #endsAt = 0;
+  #stopRelay?: StopRelay;
+  #stopping: Promise<unknown> = Promise.resolve();
+  #isDestroyed = false;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly cli: Cli,
+    private readonly request: Request,
+    /** The image's volumes that no mount of ours covers. */
+    private readonly imageVolumes: readonly string[],
+  ) {
+    const { labels, plan, spec, mounts } = request;
+    const volumes = plan.options.volumes.map(({ containerPath }) => containerPath);
+    this.id = containerName(labels.run);
+    this.labels = labels;
+    this.ownMounts = [...ENGINE_MOUNTS, ...volumes, ...imageVolumes];
+    this.#folder = runFolder(labels.run);
+    this.#hostMounts = mounts.map(hostMountFlag);
+    this.#user = spec.root
+      ? { uid: 0, gid: 0 }
+      : { uid: process.getuid?.() || 1000, gid: process.getgid?.() || 1000 };
+  }
+
+  async create(): Promise<void> {
+    const { plan, spec, proxy } = this.request;
+    const { volumes } = plan.options;
+    const volumeOwner = await this.#prepare();
+    if (proxy) this.#hostMounts = [...this.#hostMounts, await offerProxy(proxy, this.#folder)];
+    await createVolumes(this.engine, this.cli, this.request, volumes);
+    // A tmpfs volume is emptied when the last container that mounts it ends.
+    if (this.#tmpfsFolders.length > 0) await this.#run(this.#holder, UNTIL_REMOVED);
+    await this.#start(spec.compute.timeoutSeconds);
+    const onDisk = volumes.flatMap(({ containerPath, tmpfsKib }) =>
+      tmpfsKib ? [] : containerPath,
+    );
+    if (onDisk.length === 0) return;
+    const chmod = ["/bin/sh", "-c", 'chmod 1777 "$@"', "sh", ...onDisk];
+    await this.cli.call(["exec", `--user=${volumeOwner}`, this.id, ...chmod], {
+      cwd: this.#folder,
+    });
+  }
+
+  /** Takes over the volumes of an abandoned sandbox. */
+  async reopen(seconds: number): Promise<void> {
+    await this.#prepare();
+    await this.#replace(seconds);
+  }
+
+  spawn(command: Command) {
+    return spawnThrough(this.#transport(this.#userIds), command);
+  }
+
+  inspect(): Promise<Inspection> {
+    return inspect(this.engine, this.cli, this.id);
+  }
+
+  async limitsHit(): Promise<HitLimit[]> {
+    const asKeeper = this.#transport(keeperOf(this.request.spec));
+    const printed = await runScript(asKeeper, limitsScript, this.#tmpfsFolders);
+    const hits = printed?.split("\n") ?? ((await this.#ranOutOfMemory()) ? ["memoryMb"] : []);
+    for (const limit of LIMITS) if (hits.includes(limit)) this.#hits.add(limit);
+    return LIMITS.filter((limit) => this.#hits.has(limit));
+  }
+
+  stopAll(): Promise<void> {
+    const stopped = this.#stopping.then(async () => {
+      if (this.#isDestroyed) throw new SandpactError("usage", `the sandbox ${this.id} is closed`);
+      if (await this.#stopInPlace()) return;
+      // The counters go with the container.
+      await this.limitsHit();
+      await this.#replace(Math.max(this.#secondsLeft, SAVING_SECONDS));
+    });
+    this.#stopping = stopped.catch(() => {});
+    return stopped;
+  }
+
+  async destroy(): Promise<void> {
+    this.#isDestroyed = true;
+    await this.#stopping;
+    await this.#stopRelay?.();
+    await removeSandbox(this.engine, this.cli, this.labels);
+  }
+
+  get #userIds() {
+    return `${this.#user.uid}:${this.#user.gid}`;
+  }
+
+  get #holder() {
+    return partName(this.labels.run, "files");
+  }
+
+  get #secondsLeft() {
+    return Math.floor((this.#endsAt - Date.now()) / 1000);
+  }
+
+  get #tmpfsFolders() {
+    const { volumes } = this.request.plan.options;
+    return volumes.flatMap(({ containerPath, tmpfsKib }) => (tmpfsKib ? containerPath : []));
+  }
+
+  /** The folder comes first, so that `reap` finds all that follows. Gives the owner of a new volume. */
+  async #prepare(): Promise<string> {
+    const { engine, cli, labels, imageVolumes } = this;
+    const { plan, spec } = this.request;
+    if (!readRunRecord(labels.run)) createRunFolder(engine.name, labels);
+    const local = await engine.launchFlags({ spec, folder: this.#folder, imageVolumes, cli });
+    this.#flags = [...plan.options.flags, ...labelFlags(labels), ...local];
+    return local.includes("--userns=keep-id") ? this.#userIds : "0:0";
+  }
+
+  #runArgs(name: string, seconds: number, flags: readonly string[]): string[] {
+    const all = [...this.#flags, ...this.engine.deadlineFlags(seconds), `--name=${name}`, ...flags];
+    return ["run", ...all, this.request.plan.options.image];
+  }
+
+  async #run(name: string, seconds: number, flags: readonly string[] = []): Promise<void> {
+    const volumes = this.request.plan.options.volumes.map((each) => volumeFlag(this.labels, each));
+    const args = [
+      ...this.#runArgs(name, seconds, [...volumes, ...flags]),
+      ...keeperCommand(seconds),
+    ];
+    await this.cli.call(args, { cwd: this.#folder, ignoreOutput: true });
+  }
+
+  async #start(seconds: number): Promise<void> {
+    this.#endsAt = Date.now() + seconds * 1000;
+    await this.#run(this.id, seconds, this.#hostMounts);
+    if (this.request.proxy) this.#stopRelay = await startRelay(this.cli, this.id, this.#folder);
+  }
+
+  async #replace(seconds: number): Promise<void> {
+    await this.#stopRelay?.();
+    await removeContainers(this.engine, this.cli, this.labels, this.#holder);
+    await this.#start(seconds);
+  }
+
+  /** Quicker than a new container, and it needs no room on the engine's disk. */
+  async #stopInPlace(): Promise<boolean> {
+    const { capabilities } = this.request.spec;
+    // With a capability, a process may have become another user. Files in a tmpfs hold memory.
+    if (capabilities.length > 0 || this.#tmpfsFolders.length > 0) return false;
+    if (this.#secondsLeft < SAVING_SECONDS) return false;
+    // The workload's user may signal all its processes. With another group, none of them can trace it.
+    const inside = this.#transport(`${this.#user.uid}:${KEEPER_ID}`);
+    return (await runScript({ ...inside, outsideArgs: undefined }, stopScript)) !== undefined;
+  }
+
+  /** What the engine remembers of a container that has ended. */
+  async #ranOutOfMemory(): Promise<boolean> {
+    if (existsSync(join(this.#folder, "oom"))) return true;
+    const container = await inspectContainer(this.cli, this.id).catch(() => undefined);
+    return container?.State.OOMKilled ?? false;
+  }
+
+  #transport(user: string) {
+    const { id, labels, request } = this;
+    const env = { HOME, ...request.spec.env, ...(request.proxy && PROXY_ENV) };
+    const beside = ["--detach=false", "--rm", `--pid=container:${id}`, `--user=${user}`];
+    const outsideArgs = () =>
+      this.#runArgs(partName(labels.run, randomBytes(4).toString("hex")), SAVING_SECONDS, beside);
+    const rest = { folder: this.#folder, env, outsideArgs };
+    return engineTransport(this.cli, { id, user, workdir: HOME }, rest);
+  }
+}
+
+/** The folder goes last, so that `reap` can still find a removal that fails half way. */
+export async function removeSandbox(engine: Engine, cli: Cli, labels: Labels): Promise<void> {
+  await removeContainers(engine, cli, labels);
+  await removeVolumes(cli, labels);
+  removeRunFolder(labels.run);
+}
+
+export async function inspect(engine: Engine, cli: Cli, id: string): Promise<Inspection> {
+  const container = await inspectContainer(cli, id);
+  const { NanoCpus, Memory } = container.HostConfig;
+  return {
+    lifetimeSeconds: engine.lifetimeSeconds(container),
+    cpu: NanoCpus ? NanoCpus / 1e9 : undefined,
+    memoryMb: Memory ? Memory / 2 ** 20 : undefined,
+  };
+}
