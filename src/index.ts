@@ -82,7 +82,7 @@ export async function run(
   argv: readonly string[],
   options: RunOptions = {},
 ): Promise<RunResult> {
-  const operation = await import("./operations/run/index.js");
+  const operation = await import("./operations/run.js");
   return operation.run(referenceTo(template), argv, onThisMachine(options));
 }
 

@@ -1,7 +1,6 @@
 import { constants } from "node:os";
 import type { Writable } from "node:stream";
-
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+import { ENDING_SIGNALS } from "../host/signals.js";
 
 /** Turns the signals that would end the process into an abort, so that it can clean up first. */
 export class Interruption {
@@ -16,16 +15,16 @@ export class Interruption {
   async during<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const controller = new AbortController();
     // A second signal changes nothing: giving up half way is how sandboxes leak.
-    const interrupt = (name: (typeof SIGNALS)[number]) => {
+    const interrupt = (name: NodeJS.Signals) => {
       this.exitCode ??= 128 + constants.signals[name];
       this.stderr.write(`sandpact: ${name}: ${this.lastStep} before exiting\n`);
       controller.abort();
     };
-    for (const name of SIGNALS) process.on(name, interrupt);
+    for (const name of ENDING_SIGNALS) process.on(name, interrupt);
     try {
       return await work(controller.signal);
     } finally {
-      for (const name of SIGNALS) process.off(name, interrupt);
+      for (const name of ENDING_SIGNALS) process.off(name, interrupt);
     }
   }
 }

@@ -3,7 +3,7 @@ import { execStreaming, requireCommand, requireExecOptions } from "../sandbox/co
 import { type OpenSandboxOptions, openSandbox } from "../sandbox/open.js";
 import { refusedHost } from "../sandbox/refused.js";
 import type { SandboxHandle } from "../work.js";
-import { copyIn, copyOut } from "../workspace/index.js";
+import { copyIn, copyOut } from "../workspace/copy.js";
 
 /** The guest is not trusted to stop printing. */
 const MOST_KEPT_MIB = 64;

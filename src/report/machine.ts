@@ -23,9 +23,18 @@ export function reapText({ leftovers, skipped }: ReapReport, style: Style): stri
     leftover.template,
     state(leftover),
   ]);
+  const work = leftovers.flatMap(({ run, repository, saved, unsavedReason = "" }) => {
+    if (repository === undefined) return [];
+    const where = printable(repository);
+    if (saved === undefined) return `Run ${run} has work to save in ${where}.`;
+    return saved
+      ? `Run ${run} is saved in ${where}; there, see \`sandpact review show ${run}\`.`
+      : style.red(`Run ${run} of ${where} is NOT SAVED: ${printable(unsavedReason)}`);
+  });
   const untouched = leftovers.some(({ removed, error }) => !removed && !error);
   return lines(
     rows.length > 0 ? table([header(style, "RUNTIME", "ID", "TEMPLATE", "STATE"), ...rows]) : [],
+    work,
     skipped.map(({ runtime, reason, failed }) =>
       (failed ? style.red : style.dim)(`${runtime} was not searched: ${printable(reason)}`),
     ),

@@ -9,7 +9,8 @@ export function runRemarks(result: RunResult): string[] {
   const unshown = refused.length - MOST_HOSTS_SHOWN;
   const flags = flagged.map(({ path, reason }) => `${path} (${reason})`);
   return [
-    result.timedOut && "the command ran out of time, and was stopped",
+    result.timedOut &&
+      `the command ran out of time, and was stopped; to allow more, raise compute.timeoutSeconds of ${result.template}`,
     ...refused.slice(0, MOST_HOSTS_SHOWN).map((host) => refusalLine(host, result.template)),
     unshown > 0 && `the proxy also refused ${count(unshown, "other host")}`,
     patch && `${count(changed.length, "file")} changed; see \`sandpact review show ${id}\``,

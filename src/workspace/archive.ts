@@ -1,4 +1,4 @@
-import { createReadStream } from "node:fs";
+import type { FileHandle } from "node:fs/promises";
 import { rawOf } from "./names.js";
 
 export interface ArchiveEntry {
@@ -15,12 +15,12 @@ export interface ArchiveEntry {
 
 const trimmed = (path: string) => path.replace(/^\.(?:\/|$)/, "").replace(/(?<=.)\/$/s, "");
 
-/** Reads a tar file, and writes nothing. */
-export async function* readArchive(file: string): AsyncGenerator<ArchiveEntry> {
+/** Reads a tar, or several in a row, and then closes the file. It writes nothing. */
+export async function* readArchive(file: FileHandle): AsyncGenerator<ArchiveEntry> {
   const { default: tar } = await import("tar-stream");
   // Its types lack this option, which its README has.
   const entries = tar.extract({ filenameEncoding: "latin1" } as object);
-  const source = createReadStream(file, { highWaterMark: 2 ** 18 });
+  const source = file.createReadStream({ start: 0, highWaterMark: 2 ** 18 });
   source.on("error", (error) => entries.destroy(error));
   source.pipe(entries as unknown as NodeJS.WritableStream);
   try {

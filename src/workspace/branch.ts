@@ -1,19 +1,21 @@
 import { createReadStream } from "node:fs";
 import { join } from "node:path";
-import { SandpactError } from "../finding/error.js";
+import { messageOf, SandpactError } from "../finding/error.js";
 import { quote } from "../finding/words.js";
+import { ConnectionLost } from "../runtimes/driver.js";
 import type { Checkout } from "../source/checkout.js";
 import { type Git, runGit, tryGit, userGit } from "./git.js";
+import { type GuestTree, gitQuestion } from "./guest-tree.js";
 import { textOf } from "./names.js";
-import { readReport, reportPath } from "./receive.js";
-import { RESULT_REF } from "./result-tree.js";
 import type { Workspace } from "./send.js";
 import { emptyTree, storeIn } from "./store.js";
+import { downloadFile, downloadText, type Exec } from "./transport.js";
 
 export interface KeptBranch {
   /** The branch's tip. Null when there was nothing to keep, and so no branch was made. */
   readonly commit: string | null;
   readonly notes: string[];
+  readonly errors: string[];
 }
 
 const TAKE_CHECKED_PACK = ["index-pack", "--strict", "--stdin"];
@@ -40,16 +42,18 @@ export async function checkBranchName({ top }: Checkout, name: string): Promise<
 
 /** After a capture, makes a new branch of the command's commits, with the rest as one more. */
 export async function keepBranch(
-  { checkout, base }: Workspace,
-  folder: string,
+  exec: Exec,
+  workspace: Workspace,
+  { folder, tree }: { readonly folder: string; readonly tree: string | null },
   name: string,
 ): Promise<KeptBranch> {
+  const { checkout, base } = workspace;
   if (!checkout) throw new SandpactError("usage", "a branch needs a git repository");
   await checkBranchName(checkout, name);
   const store = storeIn(folder);
-  const { head, notes } = await takeCommits(store, base);
-  const commit = await commitTheRest(store, head);
-  if (!commit || commit === base) return { commit: null, notes };
+  const { head, ...said } = await takeCommits({ ...workspace, exec }, store, base);
+  const commit = await commitTheRest(store, head, tree ?? base ?? (await emptyTree(store)));
+  if (!commit || commit === base) return { commit: null, ...said };
 
   const into = join(store.cwd, "branch.pack");
   const input = base ? `${commit}\n^${base}\n` : `${commit}\n`;
@@ -58,30 +62,47 @@ export async function keepBranch(
   await runGit(git, TAKE_CHECKED_PACK, { input: createReadStream(into) });
   // With an empty old value, git refuses a branch that another run has made meanwhile.
   await runGit(git, ["update-ref", "-m", "sandpact run", `refs/heads/${name}`, commit, ""]);
-  return { commit, notes };
+  return { commit, ...said };
 }
 
-async function takeCommits(store: Git, base: string | null) {
-  const head = readReport(store, "head").trim();
-  if (!/^[\da-f]{40,64}$/.test(head) || head === base) return { head: base, notes: [] };
+async function takeCommits(guest: GuestTree, store: Git, base: string | null) {
+  const taken = (head: string | null) => ({ head, notes: [], errors: [] });
+  const asOne = "so the branch has its work as one commit";
   const squashed = (why: string) => ({
-    head: base,
-    notes: [`the command's commits ${why}, so the branch has its work as one commit`],
+    ...taken(base),
+    notes: [`the command's commits ${why}, ${asOne}`],
   });
-  const input = createReadStream(reportPath(store, "commits"));
+  const pack = join(store.cwd, "commits.pack");
+  let head: string;
+  try {
+    head = (await downloadText(guest, gitQuestion(guest, "head"))).trim();
+    if (!/^[\da-f]{40,64}$/.test(head) || head === base) return taken(base);
+    await downloadFile(
+      guest,
+      gitQuestion(guest, "commits", head, ...(base ? [`^${base}`] : [])),
+      pack,
+    );
+  } catch (error) {
+    if (error instanceof ConnectionLost) throw error;
+    return { ...taken(base), errors: [`${messageOf(error)}, ${asOne}`] };
+  }
   const isSound =
-    (await tryGit(store, TAKE_CHECKED_PACK, { input })).ok &&
+    (await tryGit(store, TAKE_CHECKED_PACK, { input: createReadStream(pack) })).ok &&
     (await tryGit(store, ["cat-file", "-t", head])).stdout === "commit\n";
   if (!isSound) return squashed("do not pass git's checks");
   if (base && !(await isAncestor(store, base, head))) return squashed("do not build on the base");
-  return { head, notes: [] };
+  return taken(head);
 }
 
-async function commitTheRest(store: Git, head: string | null): Promise<string | null> {
-  const committed = head ?? (await emptyTree(store));
-  if ((await tryGit(store, ["diff-tree", "--quiet", "-r", committed, RESULT_REF])).ok) return head;
+async function commitTheRest(
+  store: Git,
+  head: string | null,
+  result: string,
+): Promise<string | null> {
+  const [committed, tree] = [head ?? (await emptyTree(store)), `${result}^{tree}`];
+  if ((await tryGit(store, ["diff-tree", "--quiet", "-r", committed, tree])).ok) return head;
   const message = "Keep what the command left uncommitted";
-  return runGit(store, ["commit-tree", "-m", message, ...(head ? ["-p", head] : []), RESULT_REF]);
+  return runGit(store, ["commit-tree", "-m", message, ...(head ? ["-p", head] : []), tree]);
 }
 
 export async function isAncestor(git: Git, older: string, newer: string): Promise<boolean> {

@@ -1,56 +1,47 @@
-import { randomUUID } from "node:crypto";
-import { existsSync, renameSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, messageOf, SandpactError } from "../finding/error.js";
-import { runGit, splitNul } from "./git.js";
-import { noteOn, textOf } from "./names.js";
-import { REPORTS, receive } from "./receive.js";
-import { RESULT_REF, writeResult } from "./result-tree.js";
+import { ConnectionLost } from "../runtimes/driver.js";
+import { type Git, runGit, splitNul } from "./git.js";
+import { type Entry, type GuestTree, gitQuestion, packFiles } from "./guest-tree.js";
+import { bytesOf, noteOn, textOf } from "./names.js";
+import { receive } from "./receive.js";
 import type { Workspace } from "./send.js";
-import { createStore, emptyTree, storeIn } from "./store.js";
-import { download, type Exec } from "./transport.js";
+import { createStore, emptyTree, storeIn, type Tree, type TreeEntry } from "./store.js";
+import { type Survey, Surveyor } from "./survey.js";
+import { downloadText, type Exec, MOST_GIB } from "./transport.js";
 
 export interface Captured {
   /** The patch's path. Null when nothing changed, or there was no checkout. */
   readonly patch: string | null;
+  /** The tree that the command left, in the run's store. Null when it is the base's. */
+  readonly tree: string | null;
   /** A renamed file is here under both names. */
   readonly changed: string[];
   readonly notes: string[];
+  /** The steps that failed, though a patch was made of the rest. */
+  readonly errors: string[];
 }
 
-/**
- * Prints the tree as a tar. The guest's git, if it has one that works, adds its commits, names the
- * files that were added by force and the branches that are not merged, and spares the transport
- * ignored folders such as node_modules.
- */
-const PACK = `cd "$1" || exit
-find . -type d ! -perm -500 -exec chmod u+rx {} ';' -o -type f ! -perm -400 -exec chmod u+r {} + 2>/dev/null
-out=${REPORTS}
-g() { git --git-dir=.git -c core.fsmonitor=false "$@"; }
-rm -rf $out
-(
-  mkdir $out || exit
-  g ls-files -z >$out/tracked
-  g ls-files -oi --directory --exclude-per-directory=.gitignore \${2:+--with-tree=$2} |
-    grep '^[A-Za-z0-9._@/-]*/$' | grep -v "^$out/" | g check-ignore --stdin |
-    sed 's|^|./|; s|/$||' >$out/ignored
-  g for-each-ref --no-merged HEAD --format='%(refname:short)' refs/heads refs/stash >$out/unmerged
-  g rev-parse -q --verify HEAD >$out/head && read -r head <$out/head && [ "$head" != "$2" ] &&
-    printf '%s\\n' "$head" \${2:+^$2} | g pack-objects -q --revs --stdout >$out/commits
-) >/dev/null 2>&1
-set -- --exclude=./.git
-[ -s $out/ignored ] && set -- "$@" -X $out/ignored
-# Some builds of BusyBox cannot exclude. The host drops the same paths.
-tar -cf - "$@" /dev/null >/dev/null 2>&1 || set --
-tar -cf - "$@" .
-code=$?
-rm -rf $out
-# To GNU tar, 1 means only that a file changed while it was read.
-[ $code = 1 ] && tar --version 2>/dev/null | grep -q GNU && exit 0
-exit $code`;
-
 const NO_PLACE = /^E(?:NOSPC|DQUOT|ROFS|ACCES|NOENT|FBIG|IO)$/;
+/** Where a runtime cannot stop background processes, a file may vanish as it is read. */
+const TRIES = 3;
+/** A tar's headers and padding, at most, for each file. */
+const TAR_OVERHEAD = 8192;
+
+/** Where the work goes when the run's folder has no room: the sandbox is about to go. */
+const spareFolders = (folder: string) =>
+  [...new Set([tmpdir(), "/var/tmp", "/dev/shm"])]
+    .filter(existsSync)
+    .map((spare) => join(spare, `sandpact-tree-${basename(folder)}`));
+
+/** Removes what a capture had written when it was killed. */
+export function clearCapture(folder: string): void {
+  const parts = ["tree.tar", "ignore-tree", "change.patch.part"].map((name) => join(folder, name));
+  for (const path of [...parts, ...spareFolders(folder)])
+    rmSync(path, { recursive: true, force: true });
+}
 
 /** Saves all that the command changed, committed or not, as one patch against the base. */
 export async function captureWorkspace(
@@ -59,45 +50,125 @@ export async function captureWorkspace(
   folder: string,
 ): Promise<Captured> {
   const { checkout, base } = workspace;
-  if (!checkout) return { patch: null, changed: [], notes: [] };
-  const script = {
-    purpose: "read the workspace",
-    text: PACK,
-    args: [workspace.guestTop, base ?? ""],
-  };
-  const name = `sandpact-tree-${randomUUID()}.tar`;
-  // The sandbox is about to go, so any place with room is better than none.
-  const spares = [tmpdir(), "/var/tmp", "/dev/shm"].filter(existsSync);
+  if (!checkout) return { patch: null, tree: null, changed: [], notes: [], errors: [] };
+  const tree = { ...workspace, exec };
+  const store = storeIn(folder);
+  const spares = spareFolders(folder);
   let archive = resolve(folder, "tree.tar");
-  const fetchTree = (): Promise<void> =>
-    download(exec, script, archive).catch((error) => {
-      const spare = spares.shift();
-      if (!spare || !NO_PLACE.test(codeOf(error) ?? "")) throw error;
-      if (existsSync(archive)) rmSync(archive);
-      archive = join(spare, name);
-      return fetchTree();
+  const discard = () =>
+    rmSync(dirname(archive) === resolve(folder) ? archive : dirname(archive), {
+      recursive: true,
+      force: true,
     });
+
+  async function bringOut(tries = TRIES): Promise<Survey> {
+    try {
+      // Not recursive, so that it cannot be a folder that someone else has made.
+      if (dirname(archive) !== resolve(folder)) mkdirSync(dirname(archive), { mode: 0o700 });
+      const survey = await new Surveyor(tree, workspace, store, archive).survey();
+      const missed = workspace.stamps ? await fetchTouched(tree, survey, archive) : [];
+      if (tries === 1 || survey.gaps.length + missed.length === 0)
+        return { ...survey, errors: [...survey.errors, ...missed] };
+      discard();
+      return await bringOut(tries - 1);
+    } catch (error) {
+      const spare = NO_PLACE.test(codeOf(error) ?? "") && spares.shift();
+      if (!spare) throw error;
+      discard();
+      archive = join(spare, "tree.tar");
+      return bringOut();
+    }
+  }
+
   try {
-    await fetchTree();
     // `git clean -x` removes it.
-    if (!existsSync(storeIn(folder).cwd)) await createStore(folder, checkout, base);
-    const captured = await writePatch(workspace, folder, archive);
-    rmSync(archive);
-    return captured;
+    if (!existsSync(store.cwd)) await createStore(folder, checkout, base);
+    const survey = await bringOut();
+    const unmerged = await downloadText(tree, gitQuestion(tree, "unmerged")).catch((error) => {
+      if (error instanceof ConnectionLost) throw error;
+      survey.errors.push(messageOf(error));
+      return "";
+    });
+    const received = existsSync(archive) ? await receive(store, archive) : new Map();
+    const { files, errors } = resultOf(workspace, survey, received);
+    const { unheld, paths, ...written } = await writePatch(workspace, folder, files);
+    discard();
+    const notes = [
+      ...noteOn("ignored files are left out", survey.ignored),
+      ...noteOn(
+        "nested repositories come as plain files, without history",
+        survey.nestedRepositories,
+      ),
+      ...noteOn(
+        "branches and stashes that HEAD does not hold are left out",
+        unmerged.match(/.+/g) ?? [],
+      ),
+      ...noteOn("files inside submodules are left out", survey.inSubmodules),
+      ...noteOn("paths that git cannot hold are left out", [...survey.refused, ...unheld]),
+      ...noteOnCopies(workspace, paths),
+    ];
+    return { ...written, changed: paths.map(textOf), notes, errors };
   } catch (error) {
+    if (error instanceof ConnectionLost) {
+      discard();
+      throw error;
+    }
     const isKept = statSync(archive, { throwIfNoEntry: false })?.size;
+    if (!isKept) discard();
     const kept = isKept ? `what came out is kept in ${archive}` : "nothing came out";
     throw new SandpactError("provider", `no patch was made: ${messageOf(error)}; ${kept}`);
   }
 }
 
-async function writePatch(workspace: Workspace, folder: string, archive: string) {
+/** The smallest files first, so that one which is too large costs no other. It gives what failed. */
+async function fetchTouched(tree: GuestTree, survey: Survey, archive: string): Promise<string[]> {
+  const failures: string[] = [];
+  const [fitting, tooLarge]: [string[], string[]] = [[], []];
+  let room = MOST_GIB * 2 ** 30 * 0.99;
+  for (const { path, size } of survey.touched.toSorted((a: Entry, b: Entry) => a.size - b.size)) {
+    room -= size + TAR_OVERHEAD;
+    (room > 0 ? fitting : tooLarge).push(path);
+  }
+  survey.errors.push(...noteOn(`at most ${MOST_GIB} GiB can leave the sandbox`, tooLarge));
+  if (fitting.length === 0) rmSync(archive, { force: true });
+  else await packFiles(tree, fitting, archive, (reason) => failures.push(reason));
+  return failures;
+}
+
+const isSame = (a?: TreeEntry, b?: TreeEntry) => a?.id === b?.id && a?.mode === b?.mode;
+
+/** What could not be read stays as the base has it, since it must not pass for deleted. */
+function resultOf({ baseFiles, copiedFiles }: Workspace, survey: Survey, received: Tree) {
+  const files: Tree = new Map(survey.gaps.length > 0 ? baseFiles : []);
+  const keepBase = (path: string) => {
+    const committed = baseFiles.get(path);
+    if (committed) files.set(path, committed);
+  };
+  const missing: string[] = [];
+  for (const path of survey.unchanged) keepBase(path);
+  for (const { path } of survey.touched) {
+    const entry = received.get(path);
+    if (!entry) missing.push(path);
+    if (!entry || isSame(entry, copiedFiles.get(path))) keepBase(path);
+    else files.set(path, entry);
+  }
+  const errors = [
+    ...survey.gaps.map((gap) => `${gap}; the patch may lack files, and deletes none`),
+    ...survey.errors,
+    ...noteOn("the patch lacks files that did not come out", missing),
+  ];
+  return { files, errors };
+}
+
+async function writePatch({ base, baseFiles }: Workspace, folder: string, files: Tree) {
+  const unchanged = { patch: null, tree: null, paths: [], unheld: [] };
+  const isBase = ([path, entry]: [string, TreeEntry]) => isSame(entry, baseFiles.get(path));
+  if (files.size === baseFiles.size && [...files].every(isBase)) return unchanged;
   const store = storeIn(folder);
-  const notes = await writeResult(store, workspace, await receive(store, archive));
-  const trees = [workspace.base ?? (await emptyTree(store)), RESULT_REF];
-  const names = await runGit(store, ["diff-tree", "-r", "-z", "--name-only", ...trees]);
-  const changed = splitNul(names).map(textOf);
-  if (changed.length === 0) return { patch: null, changed, notes };
+  const { tree, unheld } = await writeTree(store, files);
+  const trees = [base ?? (await emptyTree(store)), tree];
+  const paths = splitNul(await runGit(store, ["diff-tree", "-r", "-z", "--name-only", ...trees]));
+  if (paths.length === 0) return { ...unchanged, unheld };
   const patch = resolve(folder, "change.patch");
   const into = `${patch}.part`;
   try {
@@ -106,7 +177,23 @@ async function writePatch(workspace: Workspace, folder: string, archive: string)
   } finally {
     rmSync(into, { force: true });
   }
-  return { patch, changed, notes: [...notes, ...noteOnCopies(workspace, splitNul(names))] };
+  return { patch, tree, paths, unheld };
+}
+
+/** `unheld` are the paths that git would not take. */
+async function writeTree(store: Git, files: Tree) {
+  rmSync(join(store.cwd, "index"), { force: true });
+  // Sorted, since git inserts each entry into an array.
+  const lines = [...files]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([path, { mode, id }]) => `${mode} ${id}\t${path}\0`);
+  await runGit(store, ["update-index", "-z", "--index-info"], { input: bytesOf(lines.join("")) });
+  const [tree, listing] = await Promise.all([
+    runGit(store, ["write-tree"]),
+    runGit(store, ["ls-files", "-z"]),
+  ]);
+  const held = new Set(splitNul(listing));
+  return { tree, unheld: [...files.keys()].filter((path) => !held.has(path)) };
 }
 
 function noteOnCopies({ copiedFiles, baseFiles }: Workspace, changed: readonly string[]) {

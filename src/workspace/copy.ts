@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, posix, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -7,7 +8,7 @@ import { messageOf, SandpactError } from "../finding/error.js";
 import { quote } from "../finding/words.js";
 import { type ArchiveEntry, readArchive } from "./archive.js";
 import { noteOn, repositoryOf, staysInside, textOf } from "./names.js";
-import { download, type Exec, inGuest } from "./transport.js";
+import { downloadFile, type Exec, endsInByte, inGuest } from "./transport.js";
 import { upload } from "./upload.js";
 
 /** Copies a file, or what a folder holds, so that it is at `guestPath`. */
@@ -31,26 +32,31 @@ export async function copyIn(exec: Exec, hostPath: string, guestPath: string): P
 export async function copyOut(exec: Exec, guestPath: string, hostPath: string): Promise<string[]> {
   const purpose = `copy ${quote(guestPath)} out of the sandbox`;
   const args = [guestPath];
-  const kind = 'if [ -d "$1" ]; then echo folder; elif [ -x "$1" ]; then echo program; fi';
-  const found = (await inGuest(exec, { purpose, text: kind, args })).toString().trim();
+  const kind = `if [ -d "$1" ]; then echo folder; elif [ -x "$1" ]; then echo program; fi; printf '\\377'`;
+  const { stdout } = await inGuest(exec, { purpose, text: kind, args });
+  const [found] = stdout.toString().split("\n");
   const text = found === "folder" ? 'cd -- "$1" && tar -cf - .' : 'cat <"$1"';
-  const scratch = fs.mkdtempSync(join(tmpdir(), "sandpact-copy-"));
-  const received = join(scratch, "received");
+  const scratch = join(tmpdir(), `sandpact-copy-${randomUUID()}`);
+  const received = await open(scratch, "wx+", 0o600);
   try {
-    await download(exec, { purpose, text, args }, received);
+    // A file with no name cannot be left behind.
+    fs.rmSync(scratch);
+    const guest = { exec, carriesBytes: endsInByte(stdout) };
+    await downloadFile(guest, { purpose, text, args }, received.fd);
     if (found === "folder") return await unpack(received, resolve(hostPath));
-    await replaceFile(resolve(hostPath), bytesIn(received), found === "program");
+    const content = received.createReadStream({ start: 0 });
+    await replaceFile(resolve(hostPath), content, found === "program");
     return [];
   } catch (error) {
     if (error instanceof SandpactError) throw error;
     throw new SandpactError("usage", `could not ${purpose}: ${messageOf(error)}`);
   } finally {
-    fs.rmSync(scratch, { recursive: true, force: true });
+    await received.close();
   }
 }
 
 /** A link could lead a later reader out of the folder, and a `.git` could make git run a program. */
-async function unpack(archive: string, folder: string): Promise<string[]> {
+async function unpack(archive: FileHandle, folder: string): Promise<string[]> {
   fs.mkdirSync(folder, { recursive: true });
   const written = new Set<string>();
   const contentOf = ({ type, target, content }: ArchiveEntry) =>

@@ -17,12 +17,18 @@ export class Journal {
     for (const line of masked) this.onNote?.(line);
   };
 
+  /** Takes over what a step had to say. */
+  add({ notes = [], errors = [] }: Partial<Pick<Journal, "notes" | "errors">> = {}): void {
+    this.errors.push(...errors.map((error) => maskSecrets(this.secrets.mask(error))));
+    this.note(...notes);
+  }
+
   /** Undefined if the step fails, which is then recorded and not thrown. */
   readonly attempt = async <T>(step: () => T | Promise<T>): Promise<T | undefined> => {
     try {
       return await step();
     } catch (error) {
-      this.errors.push(maskSecrets(this.secrets.mask(messageOf(error))));
+      this.add({ errors: [messageOf(error)] });
       return undefined;
     }
   };

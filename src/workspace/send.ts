@@ -1,15 +1,17 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join, posix, relative, resolve, sep } from "node:path";
 import { PassThrough } from "node:stream";
+import ENTER_WORKSPACE from "../../guest/enter-workspace.sh?raw";
 import { SandpactError } from "../finding/error.js";
 import { quote } from "../finding/words.js";
 import { spawnGit } from "../host/git.js";
 import type { Checkout } from "../source/checkout.js";
 import { currentBranch, resolveBase, uncommittedPaths } from "./checkout.js";
 import { type Git, gitFailure, splitNul, tryGit } from "./git.js";
+import { type Stamps, takeStamps } from "./guest-tree.js";
 import { isGitFolder, noteOn, pathIn, rawOf, staysInside } from "./names.js";
 import { asGuestGit, createStore, emptyTree, MODE, readTree, storeIn, type Tree } from "./store.js";
-import { type Exec, inGuest } from "./transport.js";
+import { type Exec, endsInByte, inGuest } from "./transport.js";
 import { upload } from "./upload.js";
 
 export interface WorkspaceRequest {
@@ -28,6 +30,7 @@ export interface Workspace {
   /** Where the command starts. */
   readonly guestPath: string;
   readonly guestTop: string;
+  readonly carriesBytes: boolean;
   /** Null with no checkout, or one with no commit. */
   readonly base: string | null;
   readonly notes: string[];
@@ -36,20 +39,9 @@ export interface Workspace {
   readonly startedOn?: string;
   readonly baseFiles: Tree;
   readonly copiedFiles: Tree;
+  /** None where the sandbox cannot list its files. The whole tree must then come out. */
+  readonly stamps?: Stamps;
 }
-
-/** A folder that is already there may be a mount, or the image's own. */
-const ENTER_NEW_FOLDER = `set -e
-cd "\${HOME:-/tmp}"
-name=workspace
-while [ -e "$name" ]; do name=\${name}_; done
-mkdir "$name"
-cd "$name"
-pwd`;
-
-const UNPACK = `${ENTER_NEW_FOLDER}
-tar -xmof -
-mkdir -p .git/objects .git/refs "./$1"`;
 
 const PURPOSE = "put the workspace into the sandbox";
 
@@ -67,6 +59,7 @@ export async function sendWorkspace(exec: Exec, request: WorkspaceRequest): Prom
   const to = sent.guestTop;
   const copying = { from, paths, to, skips: isPrivate, objectFormat: checkout?.objectFormat };
   const copiedFiles: Tree = paths.length > 0 ? await upload(exec, copying) : new Map();
+  const stamps = checkout && (await takeStamps({ ...sent, exec }).catch(() => undefined));
   const isCopied = (path: string) =>
     paths.some((copied) => copied === "." || `${path}/`.startsWith(`${rawOf(copied)}/`));
   // A copy only adds, so it cannot bring a deletion.
@@ -77,6 +70,7 @@ export async function sendWorkspace(exec: Exec, request: WorkspaceRequest): Prom
     notes: [...noteOn("uncommitted work is left out (--copy adds it)", leftOut), ...sent.notes],
     checkout,
     copiedFiles,
+    stamps,
   };
 }
 
@@ -92,11 +86,18 @@ function pathToCopy(top: string, prefix: string, named: string): string {
   return path;
 }
 
-const folderIn = (printed: Buffer) => printed.toString().trimEnd().split("\n").at(-1) ?? "";
+async function enterWorkspace(exec: Exec, args: string[] = [], stdin?: PassThrough) {
+  const { stdout } = await inGuest(
+    exec,
+    { purpose: PURPOSE, text: ENTER_WORKSPACE, args },
+    { stdin },
+  );
+  return { guestTop: stdout.toString().split("\n").at(-2) ?? "", carriesBytes: endsInByte(stdout) };
+}
 
 async function makeEmptyFolder(exec: Exec) {
-  const guestTop = folderIn(await inGuest(exec, { purpose: PURPOSE, text: ENTER_NEW_FOLDER }));
-  return { guestTop, base: null, baseFiles: new Map(), notes: [], uncommitted: [] };
+  const entered = await enterWorkspace(exec);
+  return { ...entered, base: null, baseFiles: new Map(), notes: [], uncommitted: [] };
 }
 
 async function sendCommit(exec: Exec, checkout: Checkout, request: WorkspaceRequest) {
@@ -104,7 +105,7 @@ async function sendCommit(exec: Exec, checkout: Checkout, request: WorkspaceRequ
   const store = storeIn(request.folder);
   const gitFiles = await createStore(request.folder, checkout, base);
   const tree = base ?? (await emptyTree(store));
-  const [guestTop, baseFiles, uncommitted, pointers, startedOn] = await Promise.all([
+  const [entered, baseFiles, uncommitted, pointers, startedOn] = await Promise.all([
     sendArchive(exec, store, [...asGuestGit(gitFiles), "--prefix=", tree], checkout.prefix),
     readTree(store, base),
     uncommittedPaths(checkout),
@@ -117,7 +118,7 @@ async function sendCommit(exec: Exec, checkout: Checkout, request: WorkspaceRequ
     ...noteOn("submodules are empty folders", new Map(submodules).keys()),
     ...noteOn("Git LFS files are pointers, not their content; see", pointers),
   ];
-  return { guestTop, base, baseFiles, notes, uncommitted, startedOn };
+  return { ...entered, base, baseFiles, notes, uncommitted, startedOn };
 }
 
 async function sendArchive(exec: Exec, store: Git, what: string[], prefix: string) {
@@ -126,13 +127,12 @@ async function sendArchive(exec: Exec, store: Git, what: string[], prefix: strin
   // Node discards the output of a child that ends before anything reads it.
   const stdin = child.stdout?.pipe(new PassThrough());
   try {
-    const script = { purpose: PURPOSE, text: UNPACK, args: [prefix] };
-    const printed = await inGuest(exec, script, { stdin });
+    const entered = await enterWorkspace(exec, [prefix], stdin);
     // tar need not read the padding.
     child.stdout?.unpipe().resume();
     const { ok, stderr } = await ended;
     if (!ok) throw gitFailure(args, stderr);
-    return folderIn(printed);
+    return entered;
   } finally {
     child.stdout?.destroy();
   }

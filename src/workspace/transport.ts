@@ -1,29 +1,49 @@
 import { closeSync, openSync, writeFileSync } from "node:fs";
+import { Readable } from "node:stream";
+import DOWNLOAD from "../../guest/download.sh?raw";
 import { SandpactError } from "../finding/error.js";
-import type { ExecRequest, ExecResult } from "../runtimes/driver.js";
+import { ConnectionLost, type ExecRequest, type ExecResult } from "../runtimes/driver.js";
 
 export type Exec = (request: ExecRequest) => Promise<ExecResult>;
+
+export interface Guest {
+  readonly exec: Exec;
+  /** False where a command's output must be text. */
+  readonly carriesBytes: boolean;
+}
 
 export interface Script {
   /** Completes "could not ...". */
   readonly purpose: string;
   readonly text: string;
   readonly args?: readonly string[];
+  readonly input?: Buffer;
+  /** Hears why its output is incomplete, if it exits 123 as xargs does. Otherwise that is thrown. */
+  readonly onShortfall?: (reason: string) => void;
 }
+
+type Sink = (chunk: Uint8Array) => void;
 
 const TIMEOUT_MS = 600_000;
 /** The guest is not trusted to stop. */
-const MOST_GIB = 8;
+export const MOST_GIB = 8;
+const MOST_HELD_MIB = 256;
 /** E2B's SDK holds all that one command prints. */
 const PIECE_MIB = 4;
+const TRAILER_BYTES = "exit 000".length;
+const SHORTFALL = 123;
 
-/** Runs a script in the guest. Without `onStdout`, it returns the start of what that prints. */
+/** Whether the byte that a script printed last, `\377`, came through. */
+export const endsInByte = (printed: Buffer) => printed.at(-1) === 0xff;
+
+/** Runs a script in the guest. Without `onStdout`, it gives the start of what that prints. */
 export async function inGuest(
   exec: Exec,
-  { purpose, text, args = [] }: Script,
-  { stdin, onStdout }: Pick<ExecRequest, "stdin" | "onStdout"> = {},
-): Promise<Buffer> {
-  const printed = { out: Buffer.alloc(0), err: Buffer.alloc(0) };
+  { purpose, text, args = [], input }: Script,
+  streams: Pick<ExecRequest, "stdin" | "onStdout"> = {},
+): Promise<{ stdout: Buffer; stderr: Buffer }> {
+  const { stdin = input && Readable.from([input]), onStdout } = streams;
+  const printed = { stdout: Buffer.alloc(0), stderr: Buffer.alloc(0) };
   const keep = (stream: keyof typeof printed) => (chunk: Uint8Array) => {
     if (printed[stream].length < 4096) printed[stream] = Buffer.concat([printed[stream], chunk]);
   };
@@ -34,63 +54,99 @@ export async function inGuest(
     stdin,
     onStdout(chunk) {
       try {
-        if (!stop.signal.aborted) (onStdout ?? keep("out"))(chunk);
+        if (!stop.signal.aborted) (onStdout ?? keep("stdout"))(chunk);
       } catch (error) {
         stop.abort(error);
       }
     },
-    onStderr: keep("err"),
+    onStderr: keep("stderr"),
     timeoutMs: TIMEOUT_MS,
     signal: stop.signal,
   });
   stop.signal.throwIfAborted();
-  if (exitCode === 0) return printed.out;
-  const said = JSON.stringify(printed.err.toString().trim().slice(0, 500));
-  const reason = timedOut ? "time ran out" : `the sandbox exited with ${exitCode} and said ${said}`;
-  throw new SandpactError("provider", `could not ${purpose}: ${reason}`);
+  if (exitCode === 0) return printed;
+  throw couldNot(purpose, timedOut ? "time ran out" : exitedWith(exitCode, printed.stderr));
 }
 
-/** Saves what a script prints, byte for byte, also where the transport carries only text. */
-export async function download(exec: Exec, script: Script, path: string): Promise<void> {
-  const { purpose } = script;
-  const carriesBytes = (await inGuest(exec, { purpose, text: "printf '\\377'" })).includes(0xff);
-  const file = openSync(path, "w", 0o600);
-  let size = 0;
-  const save = (chunk: Uint8Array) => {
-    size += chunk.length;
-    if (size > MOST_GIB * 2 ** 30)
-      throw new SandpactError("provider", `could not ${purpose}: it is over ${MOST_GIB} GiB`);
-    writeFileSync(file, chunk);
-  };
+const couldNot = (purpose: string, reason: string) =>
+  new SandpactError("provider", `could not ${purpose}: ${reason}`);
+
+const exitedWith = (code: number, stderr: Buffer) =>
+  `the sandbox exited with ${code} and said ${JSON.stringify(stderr.toString().trim().slice(0, 500))}`;
+
+/** All that a script prints, with one character for each byte. */
+export async function downloadText(guest: Guest, script: Script): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  await download(guest, script, MOST_HELD_MIB, (chunk) => chunks.push(chunk));
+  return Buffer.concat(chunks).toString("latin1");
+}
+
+/** Saves all that a script prints, at a path or in an open file. */
+export async function downloadFile(guest: Guest, script: Script, to: string | number) {
+  const file = typeof to === "number" ? to : openSync(to, "w", 0o600);
   try {
-    if (carriesBytes) await inGuest(exec, script, { onStdout: save });
-    else await downloadAsText(exec, script, save);
+    await download(guest, script, MOST_GIB * 2 ** 10, (chunk) => writeFileSync(file, chunk));
   } finally {
-    closeSync(file);
+    if (file !== to) closeSync(file);
   }
 }
 
-async function downloadAsText(exec: Exec, script: Script, save: (chunk: Buffer) => void) {
+async function download(guest: Guest, script: Script, mostMib: number, sink: Sink) {
+  const { purpose, onShortfall } = script;
+  let size = 0;
+  let trailer = Buffer.alloc(0);
+  const onStdout: Sink = (chunk) => {
+    size += chunk.length;
+    if (size > mostMib * 2 ** 20) throw couldNot(purpose, `it is over ${mostMib} MiB`);
+    const bytes = Buffer.concat([trailer, chunk]);
+    trailer = bytes.subarray(-TRAILER_BYTES);
+    sink(bytes.subarray(0, -TRAILER_BYTES));
+  };
+  const { stderr } = guest.carriesBytes
+    ? await inGuest(guest.exec, carried(script, "bytes"), { onStdout })
+    : await downloadAsText(guest.exec, script, onStdout);
+  const code = Number(/^exit (\d+)$/.exec(trailer.toString())?.[1]);
+  if (Number.isNaN(code)) throw new ConnectionLost(`could not ${purpose}: only a part came out`);
+  if (code === 0) return;
+  const failure = couldNot(purpose, exitedWith(code, stderr));
+  if (code !== SHORTFALL || !onShortfall) throw failure;
+  onShortfall(failure.message);
+}
+
+const carried = (script: Script, ...mode: string[]): Script => ({
+  ...script,
+  text: DOWNLOAD,
+  args: [...mode, script.text, ...(script.args ?? [])],
+});
+
+/** Only output of more than one piece has to wait on the guest's disk. */
+async function downloadAsText(exec: Exec, script: Script, sink: Sink) {
   const { purpose } = script;
-  const text = `spool=$(mktemp) && (\n${script.text}\n) >"$spool" && wc -c <"$spool" && echo "$spool"`;
-  const [size, spool = ""] = (await inGuest(exec, { ...script, text })).toString().split("\n");
-  const piece = `dd if="$1" bs=${2 ** 20} skip="$2" count=${PIECE_MIB} | base64`;
-  let received = 0;
-  for (let mib = 0; received < Number(size) && received === mib * 2 ** 20; mib += PIECE_MIB) {
-    let pending = "";
-    const onStdout = (chunk: Uint8Array) => {
-      pending += Buffer.from(chunk).toString().replace(/\s/g, "");
-      const whole = pending.length - (pending.length % 4);
-      const bytes = Buffer.from(pending.slice(0, whole), "base64");
-      pending = pending.slice(whole);
-      received += bytes.length;
-      save(bytes);
+  const mib = String(PIECE_MIB);
+  const isLast = (piece: Buffer) => piece.length < PIECE_MIB * 2 ** 20;
+  async function decoded(request: Script) {
+    let text = "";
+    const onStdout: Sink = (chunk) => {
+      text += Buffer.from(chunk).toString();
+      if (text.length > 2 * PIECE_MIB * 2 ** 20) throw couldNot(purpose, "a piece is too large");
     };
-    await inGuest(exec, { purpose, text: piece, args: [spool, String(mib)] }, { onStdout });
+    const { stderr } = await inGuest(exec, request, { onStdout });
+    return { piece: Buffer.from(text, "base64"), stderr };
+  }
+
+  const first = await decoded(carried(script, "text", mib));
+  if (isLast(first.piece)) {
+    sink(first.piece);
+    return first;
+  }
+  const spooled = await inGuest(exec, carried(script, "spool"));
+  const spool = spooled.stdout.toString().trim();
+  for (let skip = 0; ; skip += PIECE_MIB) {
+    const args = ["piece", mib, spool, String(skip)];
+    const { piece } = await decoded({ purpose, text: DOWNLOAD, args });
+    sink(piece);
+    if (isLast(piece)) break;
   }
   await inGuest(exec, { purpose, text: 'rm -f "$1"', args: [spool] });
-  if (received !== Number(size)) {
-    const reason = `only ${received} bytes came out; the sandbox needs dd and base64`;
-    throw new SandpactError("provider", `could not ${purpose}: ${reason}`);
-  }
+  return spooled;
 }

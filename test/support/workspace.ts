@@ -2,12 +2,11 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { driver } from "../../src/runtimes/bubblewrap/launch.js";
-import {
-  captureWorkspace,
-  type Exec,
-  findCheckout,
-  sendWorkspace,
-} from "../../src/workspace/index.js";
+import { findCheckout } from "../../src/source/checkout.js";
+import { keepBranch } from "../../src/workspace/branch.js";
+import { captureWorkspace } from "../../src/workspace/capture.js";
+import { sendWorkspace } from "../../src/workspace/send.js";
+import type { Exec } from "../../src/workspace/transport.js";
 import { capture, createSandbox } from "./contract.js";
 import { folderWith } from "./files.js";
 
@@ -54,16 +53,21 @@ export async function sandboxFor() {
 interface Options {
   readonly base?: string;
   readonly copy?: string[];
+  /** Stands between sandpact and the sandbox. */
+  readonly via?: (exec: Exec) => Exec;
 }
 
 /** Sends a checkout into a new sandbox, runs a script there, and captures what it did. */
 export async function roundTrip(cwd: string, script: string, options: Options = {}) {
-  const { exec, shell } = await sandboxFor();
+  const { exec: direct, shell } = await sandboxFor();
+  const exec = options.via?.(direct) ?? direct;
   const folder = join(folderWith({ "run/.keep": "" }), "run");
   const request = { checkout: findCheckout(cwd), copy: [], folder, ...options };
   const workspace = await sendWorkspace(exec, request);
   const stdout = await shell(workspace.guestPath, script);
-  return { workspace, folder, stdout, ...(await captureWorkspace(exec, workspace, folder)) };
+  const captured = await captureWorkspace(exec, workspace, folder);
+  const keep = (name: string) => keepBranch(exec, workspace, { ...captured, folder }, name);
+  return { workspace, folder, stdout, keep, ...captured };
 }
 
 const LONG = "é".repeat(70);

@@ -1,21 +1,17 @@
 import { readdirSync } from "node:fs";
 import { expect, it } from "vitest";
-import {
-  type Checkout,
-  checkBranchName,
-  findCheckout,
-  keepBranch,
-  mergeBranch,
-  tidyWorkspace,
-} from "../../src/workspace/index.js";
+import { type Checkout, findCheckout } from "../../src/source/checkout.js";
+import { checkBranchName } from "../../src/workspace/branch.js";
+import { mergeBranch } from "../../src/workspace/merge.js";
+import { tidyWorkspace } from "../../src/workspace/store.js";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
 import { folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 import { FINGERPRINT, repositoryWith, roundTrip, sh } from "../support/workspace.js";
 
 async function branchAfter(script: string, top = repositoryWith()) {
-  const { workspace, folder } = await roundTrip(top, script);
-  const kept = await keepBranch(workspace, folder, "work");
+  const { workspace, folder, keep } = await roundTrip(top, script);
+  const kept = await keep("work");
   const merge = () => mergeBranch(workspace, folder, "work");
   return { ...kept, top, folder, merge, checkout: workspace.checkout as Checkout };
 }
@@ -41,9 +37,7 @@ describeUnless(BUBBLEWRAP_LACK, "a branch", () => {
   it("goes to only one of two runs that want its name", async () => {
     const top = repositoryWith();
     const runs = await Promise.all(["echo 1 >a", "echo 2 >a"].map((edit) => roundTrip(top, edit)));
-    const kept = await Promise.allSettled(
-      runs.map((run) => keepBranch(run.workspace, run.folder, "work")),
-    );
+    const kept = await Promise.allSettled(runs.map((run) => run.keep("work")));
     const commits = kept.flatMap((each) =>
       each.status === "fulfilled" ? [each.value.commit] : [],
     );

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { copyIn, copyOut } from "../../src/workspace/index.js";
+import { copyIn, copyOut } from "../../src/workspace/copy.js";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
 import { folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";

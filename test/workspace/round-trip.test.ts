@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import tar from "tar-stream";
 import { expect, it } from "vitest";
-import { captureWorkspace, copyOut, type Exec, keepBranch } from "../../src/workspace/index.js";
+import { captureWorkspace } from "../../src/workspace/capture.js";
+import { copyOut } from "../../src/workspace/copy.js";
+import type { Exec } from "../../src/workspace/transport.js";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
 import { folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
@@ -166,7 +168,7 @@ describeUnless(BUBBLEWRAP_LACK, "the workspace", () => {
       printf '#!/bin/sh\ntouch ${marker}' >reference-transaction; chmod +x *`;
     sh(top, plant);
     const run = await roundTrip(top, plant);
-    await keepBranch(run.workspace, run.folder, "work");
+    await run.keep("work");
     expect([run.changed, existsSync(marker)]).toEqual([[".gitattributes"], false]);
     sh(top, "git status");
     expect(existsSync(marker)).toBe(true);
@@ -178,7 +180,7 @@ function guestSending(archive: Buffer): Exec {
   return async ({ argv, onStdout }) => {
     const script = argv.join(" ");
     if (script.includes("tar -cf")) onStdout?.(archive);
-    else onStdout?.(Buffer.from(script.includes("echo folder") ? "folder" : "\xff", "latin1"));
+    onStdout?.(Buffer.from(script.includes("echo folder") ? "folder\n\xff" : "exit 000", "latin1"));
     return { exitCode: 0, timedOut: false };
   };
 }
@@ -203,9 +205,13 @@ describeUnless(BUBBLEWRAP_LACK, "an archive from the guest", () => {
     pack.entry({ name: "good" }, "2");
     pack.finalize();
     const guest = guestSending(await buffer(pack as AsyncIterable<Buffer>));
-    const { changed, notes } = await captureWorkspace(guest, workspace, folder);
-    expect(changed).toEqual(["door/.gitignore", "good"]);
-    expect(notes).toEqual([expect.stringMatching(/cannot hold.*"door", "hard"/)]);
+    expect(
+      await captureWorkspace(guest, { ...workspace, stamps: undefined }, folder),
+    ).toMatchObject({
+      changed: ["door", "good"],
+      notes: [expect.stringMatching(/cannot hold.*"\.\.\//)],
+      errors: mentioning('did not come out: "hard"'),
+    });
     const to = folderWith();
     await copyOut(guest, "/any", to);
     expect(sh(to, "find . ! -type d | sort")).toBe("./door/.gitignore\n./good\n");
@@ -220,9 +226,9 @@ describeUnless(BUBBLEWRAP_LACK, "an archive from the guest", () => {
     const whole = Buffer.from(sh(workspace.checkout?.top ?? "", "tar -cf - a"));
     const archive = length ? whole.subarray(0, length) : Buffer.alloc(2000, "x");
     const kept = join(folder, "tree.tar");
-    await expect(captureWorkspace(guestSending(archive), workspace, folder)).rejects.toThrow(
-      `kept in ${kept}`,
-    );
+    await expect(
+      captureWorkspace(guestSending(archive), { ...workspace, stamps: undefined }, folder),
+    ).rejects.toThrow(`kept in ${kept}`);
     expect(readFileSync(kept)).toEqual(archive);
   });
 });

@@ -8,7 +8,8 @@ import { ReportCommand } from "../report-command.js";
 export class ReapCommand extends ReportCommand<ReapReport> {
   static override paths = [["reap"]];
   static override usage = Command.Usage({
-    description: "list the sandboxes that a killed sandpact left behind, and remove them",
+    description:
+      "list the sandboxes that a killed sandpact left behind; save their work and remove them",
     details: "It never touches a live run's sandbox, or one of another user or machine.",
     examples: [
       ["List leftovers on every runtime that works here", "$0 reap"],
@@ -16,7 +17,10 @@ export class ReapCommand extends ReportCommand<ReapReport> {
     ],
   });
 
-  yes = Option.Boolean("--yes", false, { description: "Remove them" });
+  yes = Option.Boolean("--yes", false, { description: "Save each run's work, and remove them" });
+  force = Option.Boolean("--force", false, {
+    description: "With --yes, also remove one whose work could not be saved",
+  });
   runtimes = Option.Rest({ name: "RUNTIME" });
 
   protected readonly formats = { text: reapText };
@@ -27,6 +31,7 @@ export class ReapCommand extends ReportCommand<ReapReport> {
       ...options,
       runtimes: this.runtimes,
       remove: this.yes,
+      force: this.force,
       machine: { env: this.context.env },
     });
   }

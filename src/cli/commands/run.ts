@@ -57,9 +57,9 @@ export class RunCommand extends Command<Context> {
     const unread = new AbortController();
     const lose = (error: Error) =>
       unread.abort(codeOf(error) === "EPIPE" ? BROKEN_PIPE : RUN_FAILED);
-    stdout.on("error", lose);
+    for (const stream of [stdout, stderr]) stream.on("error", lose);
     try {
-      const { run } = await import("../../operations/run/index.js");
+      const { run } = await import("../../operations/run.js");
       markThisProcess();
       const { config, set, envFile, base, copy, workspace, branch, merge, canary } = this;
       const result = await interruption.during((signal) =>

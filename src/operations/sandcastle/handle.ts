@@ -1,6 +1,6 @@
 import { SandpactError } from "../../finding/error.js";
 import { type Opened, openSandbox } from "../../sandbox/open.js";
-import { copyIn, copyOut } from "../../workspace/index.js";
+import { copyIn, copyOut } from "../../workspace/copy.js";
 import { inGuest } from "../../workspace/transport.js";
 import { show } from "../show.js";
 import { MOST_CHARACTERS, Output } from "./output.js";

@@ -13,8 +13,10 @@ const RUN_ID = /^\w[\w.-]*$/;
 export interface RunStore {
   /** Makes the folder of a new run, and gives its path. */
   begin(id: string): string;
-  /** Makes that folder again if it has gone, as after `git clean -x`. */
-  resume(id: string): void;
+  /** Makes that folder again if it has gone, as after `git clean -x`, and gives its path. */
+  resume(id: string): string;
+  /** The path of a run's folder, which need not exist. */
+  folderOf(id: string): string;
   save(run: NewRun): void;
   /** The newest first. A run that cannot be read hides no other. */
   list(): { runs: RunRecord[]; unfinished: string[]; unreadable: { id: string; reason: string }[] };
@@ -65,9 +67,8 @@ export function createRunStore(top: string): RunStore {
 
   return {
     begin,
-    resume(id) {
-      if (!existsSync(folderOf(id))) begin(id);
-    },
+    resume: (id) => (existsSync(folderOf(id)) ? folderOf(id) : begin(id)),
+    folderOf,
     save(run) {
       const folder = folderOf(run.id);
       if (run.patch && dirname(resolve(folder, run.patch)) !== folder)

@@ -1,30 +1,22 @@
 import { resolve } from "node:path";
-import { whyUnreadable } from "../../document/read.js";
-import { SandpactError } from "../../finding/error.js";
-import type { ExecResult } from "../../runtimes/driver.js";
-import { execStreaming, requireCommand } from "../../sandbox/command.js";
-import { type Opened, type OpenSandboxOptions, openSandbox } from "../../sandbox/open.js";
-import { refusedHost } from "../../sandbox/refused.js";
-import { logRun, runLogPath } from "../../sandbox/run-log.js";
-import type { RunResult, Streams, WorkspaceOptions } from "../../work.js";
-import { requireNoRepository, resolveBase } from "../../workspace/checkout.js";
-import {
-  type Checkout,
-  captureWorkspace,
-  checkBranchName,
-  type Exec,
-  findCheckout,
-  sendWorkspace,
-  tidyWorkspace,
-  type Workspace,
-} from "../../workspace/index.js";
-import { Journal } from "../../workspace/journal.js";
-import { keepCommits } from "../../workspace/keep-commits.js";
-import { RESULT_REF } from "../../workspace/result-tree.js";
-import { screenPatch } from "../../workspace/runs/screen.js";
-import { Secrets } from "../../workspace/runs/secrets.js";
-import { createRunStore, type RunStore } from "../../workspace/runs/store.js";
-import { storeIn } from "../../workspace/store.js";
+import { whyUnreadable } from "../document/read.js";
+import { SandpactError } from "../finding/error.js";
+import type { ExecResult, HitLimit } from "../runtimes/driver.js";
+import { execStreaming, requireCommand } from "../sandbox/command.js";
+import { type Opened, type OpenSandboxOptions, openSandbox } from "../sandbox/open.js";
+import { refusedHost } from "../sandbox/refused.js";
+import { logRun, runLogPath } from "../sandbox/run-log.js";
+import { type Checkout, findCheckout } from "../source/checkout.js";
+import type { RunResult, Streams, WorkspaceOptions } from "../work.js";
+import { checkBranchName } from "../workspace/branch.js";
+import { requireNoRepository, resolveBase } from "../workspace/checkout.js";
+import { Journal } from "../workspace/journal.js";
+import { Secrets } from "../workspace/runs/secrets.js";
+import { createRunStore, type RunStore } from "../workspace/runs/store.js";
+import { Unfinished } from "../workspace/runs/unfinished.js";
+import { saveRun } from "../workspace/save.js";
+import { sendWorkspace, type Workspace } from "../workspace/send.js";
+import type { Exec } from "../workspace/transport.js";
 
 interface Options extends OpenSandboxOptions, WorkspaceOptions, Streams {
   /** The code to record in place of the command's, once `signal` has stopped it. */
@@ -35,6 +27,7 @@ interface Surroundings {
   readonly checkout?: Checkout;
   /** None outside a repository, where there is nothing to save. */
   readonly store?: RunStore;
+  readonly unfinished?: Unfinished;
   readonly cwd: string;
   readonly journal: Journal;
 }
@@ -42,6 +35,14 @@ interface Surroundings {
 const TIMED_OUT = 124;
 const OUR_FAILURE = 125;
 const IN_FOLDER = `cd "$1" || exit ${OUR_FAILURE}; shift; exec "$@"`;
+const NOT_NOTED =
+  "this run could not be noted down, so `sandpact reap` cannot save it after a kill";
+
+const RAN_OUT_OF: Record<HitLimit, string> = {
+  memoryMb: "memory",
+  diskMb: "disk space",
+  maxProcesses: "processes",
+};
 
 /**
  * Throws only if the command never started. From then on each step is tried whatever became of the
@@ -62,54 +63,53 @@ export async function run(
   const { note, attempt, notes, errors } = journal;
   const opened = await openSandbox(reference, options);
   const { run: id, template, runtime } = opened;
-  const secrets = Secrets.of(opened.secrets);
-  journal.secrets = secrets;
+  journal.secrets = Secrets.of(opened.secrets);
   const store = found && createRunStore(found.top);
-  const { workspace, folder } = await furnish(opened, { checkout, store, cwd, journal }, options);
+  const { branch, merge, config } = options;
+  const identity = { id, template, runtime, branch, merge };
+  const unfinished =
+    found &&
+    Unfinished.begin(
+      { ...identity, top: found.top, cwd, config, slots: Object.keys(opened.secrets) },
+      options.machine,
+    );
+  const surroundings = { checkout, store, unfinished, cwd, journal };
+  const { workspace, folder } = await uploadWorkspace(opened, surroundings, options);
 
   const ended = await attempt(() => runCommand(opened, workspace, argv, options));
   const refused = opened
     .refusals()
-    .map((each) => refusedHost({ ...each, host: secrets.mask(each.host) }));
-  await attempt(() => store?.resume(id));
-  const captured = await attempt(() => captureWorkspace(opened.execPlain, workspace, folder));
-  const destroyed = (await attempt(() => opened.close().then(() => true))) ?? false;
-  const patch = captured?.patch ?? null;
-  const changed = captured?.changed.map(secrets.mask) ?? [];
-  const change = { store: storeIn(folder), base: workspace.base, result: RESULT_REF };
-  const screen = () => screenPatch({ ...change, top: checkout?.top, patch }, secrets, options);
-  const { flagged = [], secretsAt, notes: doubts = [] } = (await attempt(screen)) ?? {};
-  await attempt(() => note(...(captured?.notes ?? []), ...doubts));
+    .map((each) => refusedHost({ ...each, host: journal.secrets.mask(each.host) }));
+  // A limit that cannot be read costs no work, so that is no failure.
+  const limits = await opened.limitsHit().catch(() => []);
+  await attempt(() => note(...limits.map((limit) => limitNote(limit, template))));
 
   const timedOut = ended?.timedOut ?? false;
   const exitCode = () => {
     if (!ended || errors.length > 0) return OUR_FAILURE;
     return options.abortCode?.() ?? (timedOut ? TIMED_OUT : ended.exitCode);
   };
-  const failed = exitCode() !== 0 || options.signal.aborted;
-  const request = { ...options, id, workspace, store, folder, failed, flagged, journal };
-  const { branch, merged = false } =
-    (captured && (await attempt(() => keepCommits(request)))) ?? {};
-  if (folder) await attempt(() => tidyWorkspace(folder));
-
-  const record = { id, template, runtime, base: workspace.base, patch, flagged, branch };
-  const unsaved = captured ? undefined : true;
-  await attempt(() =>
-    store?.save({
-      ...record,
-      exitCode: exitCode(),
-      unsaved,
-      secretsAt,
-      notes: [...notes, ...errors],
-    }),
-  );
+  let destroyed = false;
+  const { isWhole, isRecorded, ...saved } = await saveRun({
+    ...{ ...identity, workspace, store, folder, journal, options, exitCode, unfinished },
+    sandbox: opened,
+    signal: options.signal,
+    async release() {
+      await opened.close();
+      destroyed = true;
+    },
+  });
+  if (isRecorded && (isWhole || destroyed)) await attempt(() => unfinished?.forget());
   try {
     logRun({ run: id, template, runtime, exitCode: exitCode(), destroyed }, options.machine);
   } catch (error) {
     note(`the run was not logged to ${runLogPath(options.machine)}: ${whyUnreadable(error)}`);
   }
-  return { ...record, exitCode: exitCode(), timedOut, changed, merged, refused, notes, errors };
+  return { ...saved, exitCode: exitCode(), timedOut, refused, notes, errors };
 }
+
+const limitNote = (limit: HitLimit, template: string) =>
+  `the sandbox ran out of ${RAN_OUT_OF[limit]}; to allow more, raise compute.${limit} of ${template}`;
 
 /** What can be refused before a sandbox is paid for. */
 async function requireUsable(checkout: Checkout | undefined, options: Options): Promise<void> {
@@ -124,10 +124,10 @@ async function requireUsable(checkout: Checkout | undefined, options: Options): 
   if (name) throw new SandpactError("usage", `--${name} needs a workspace, from a git repository`);
 }
 
-/** Puts the workspace in. If that fails, neither the sandbox nor the run's folder is left. */
-async function furnish(
+/** If this fails, neither the sandbox nor the run's folder is left. */
+async function uploadWorkspace(
   opened: Opened,
-  { checkout, store, cwd, journal }: Surroundings,
+  { checkout, store, unfinished, cwd, journal }: Surroundings,
   { base, copy = [], signal, workspace: isWanted = true }: Options,
 ): Promise<{ workspace: Workspace; folder: string }> {
   const { note, attempt } = journal;
@@ -144,9 +144,11 @@ async function furnish(
     const workspace = await sendWorkspace(until(signal, opened.execPlain), request);
     note(...workspace.notes);
     signal.throwIfAborted();
+    if (checkout && !unfinished?.start(workspace)) note(NOT_NOTED);
     return { workspace, folder };
   } catch (error) {
     if (folder) await attempt(() => store?.drop(opened.run));
+    await attempt(() => unfinished?.forget());
     await opened.close();
     throw error;
   }
