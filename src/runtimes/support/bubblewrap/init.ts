@@ -187,7 +187,7 @@ class Job implements Spawned {
     if (kind === "1") return this.stdout.accept(payload);
     if (kind === "2") return this.stderr.accept(payload);
     if (kind === "I") this.#inputTaken();
-    else if (kind === "X") this.finish(exitOf(Number(payload.toString())));
+    else if (kind === "X" && /^\d{1,5}$/.test(String(payload))) this.finish(exitOf(Number(payload)));
     else return false;
     return true;
   }
