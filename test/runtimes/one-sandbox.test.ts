@@ -124,7 +124,8 @@ function oneSandbox(subject: () => Subject) {
   it("covers hidden folders of the system, by each of their names", async () => {
     const hidden = ["/usr/lib/apt", "/usr/lib/apt/methods", "/usr/share", "/srv"];
     const sandbox = await create(subject(), {}, { hidden });
-    const script = "find /usr/lib/apt /lib/apt /usr/share -mindepth 1 2>/dev/null; touch /usr/share/a";
+    const script =
+      "find /usr/lib/apt /lib/apt /usr/share -mindepth 1 2>/dev/null; touch /usr/share/a";
     expect((await sh(sandbox, script)).output).toMatch(/^touch: .*Read-only.*\n$/);
     await expect(create(subject(), {}, { hidden: ["/usr"] })).rejects.toThrow(/holds \/usr/);
   });
@@ -183,7 +184,10 @@ describeUnless(BUBBLEWRAP_LACK, "one bubblewrap sandbox", () => {
       const source = busyboxRoot();
       chmodSync(source, 0o755);
       const sandbox = await create(LOCAL, { image: { source } });
-      expect(await sh(sandbox, "command -v perl || echo none")).toEqual({ exitCode: 0, output: "none\n" });
+      expect(await sh(sandbox, "command -v perl || echo none")).toEqual({
+        exitCode: 0,
+        output: "none\n",
+      });
     });
   });
 });
@@ -207,7 +211,8 @@ describeUnless(CGROUP_LACK, "one bubblewrap sandbox at its limits", () => {
     await sh(sandbox, `echo work >file; ${script}`);
     await sandbox.stopAll?.();
     expect(await sandbox.limitsHit?.()).toEqual([limit]);
-    const capture = "dd if=/dev/zero of=/dev/null bs=30M count=1 status=none && cat file | cat | cat";
+    const capture =
+      "dd if=/dev/zero of=/dev/null bs=30M count=1 status=none && cat file | cat | cat";
     expect((await sh(sandbox, capture)).output).toBe("work\n");
   });
 });

@@ -13,7 +13,7 @@ planAllowsNoMore(planSsh, ({ args, env, proxyAllows: entries }) => ({
   secrets: Object.keys(env).filter((name) => name.endsWith("_TOKEN")),
 }));
 
-it("refuses any path of the far host, and says that limits are not applied", () => {
+it("refuses any path of the remote host, and says that limits are not applied", () => {
   const mount = { path: parseHostPath("/srv/a") as HostPath, guestPath: "/a", mode: "ro" } as const;
   const { options, enforcement } = planSsh(
     closedSpec({ mounts: [mount], image: { source: "/srv/image" } }),

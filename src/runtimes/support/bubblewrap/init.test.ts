@@ -33,7 +33,10 @@ it.each([
   ["a frame of no known kind", 'write(frame("?", ""))'],
   ["a huge frame", 'write(frame("1", "", 2 ** 31))'],
   ["an exit that is no status", 'write(frame("X", "none"))'],
-  ["output that nobody asked for", 'for (let n = 0; n < 99; n++) write(frame("1", "a".repeat(65536)))'],
+  [
+    "output that nobody asked for",
+    'for (let n = 0; n < 99; n++) write(frame("1", "a".repeat(65536)))',
+  ],
 ])("ends the sandbox on %s", async (_, script) => {
   const { child, command } = commandUnder(script);
   await expect(command.exited).rejects.toThrow(/tampered/);

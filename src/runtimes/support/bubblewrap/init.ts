@@ -1,6 +1,7 @@
 // This end of the talk with guest/init.pl. A workload with CAP_SYS_PTRACE can take that process
 // over, so what it sends is believed only as a command's own output would be, and is bounded.
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { PassThrough, Readable, Writable } from "node:stream";
 import script from "../../../../guest/init.pl?raw";
@@ -46,7 +47,7 @@ export class Init {
   readonly #closed: Promise<void>;
   #lastId = 0;
   #isEnding = false;
-  #kill = () => {};
+  #transport?: Transport;
 
   constructor(
     private readonly run: string,
@@ -68,9 +69,13 @@ export class Init {
       throw new SandpactError("usage", "an argument or a variable holds a NUL character");
     const id = ++this.#lastId;
     const send: Send = (kind, payload) => this.#send(kind, id, payload);
-    const job = new Job(send, () => this.#kill());
-    const forget = () => this.#jobs.delete(id);
+    const job = new Job(send, () => this.#transport?.kill());
+    const forget = () => {
+      this.#jobs.delete(id);
+      this.#holdEventLoop();
+    };
     this.#jobs.set(id, job);
+    this.#holdEventLoop();
     job.exited.then(forget, forget);
     void send("S", Buffer.from(`${words.join("\0")}\0`));
     return job;
@@ -81,9 +86,16 @@ export class Init {
     this.isOver = this.#isEnding = true;
     // bwrap outlasts a PID 1 that exits by itself, and so its own end confirms that of all the rest.
     this.#outbox.end();
-    const timer = setInterval(() => this.#kill(), PATIENCE_MS.end);
+    const timer = setInterval(() => this.#transport?.kill(), PATIENCE_MS.end);
     await this.#closed;
     clearInterval(timer);
+  }
+
+  /** An idle sandbox does not keep its program from exiting, which then ends it. */
+  #holdEventLoop(): void {
+    const child = this.#transport?.child;
+    for (const handle of child ? [child, child.stdout as Socket, child.stderr as Socket] : [])
+      handle[this.#jobs.size > 0 ? "ref" : "unref"]();
   }
 
   async #send(kind: string, id: number, payload: Buffer = Buffer.alloc(0)): Promise<void> {
@@ -94,7 +106,8 @@ export class Init {
     await new Promise((resolve) => this.#outbox.write(Buffer.concat([header, payload]), resolve));
   }
 
-  async #serve({ child, kill, failure, loss }: Transport): Promise<void> {
+  async #serve(transport: Transport): Promise<void> {
+    const { child, kill, failure, loss } = transport;
     const greeting = `${initName(this.run)} is ready\n`;
     let [unread, complaint, isReady] = [Buffer.alloc(0), "", false];
     let fault: Error | undefined;
@@ -105,7 +118,7 @@ export class Init {
       kill();
     };
     const timer = setTimeout(() => giveUp(failure("no answer came in time")), START_TIMEOUT_MS);
-    this.#kill = kill;
+    this.#transport = transport;
     this.#outbox.pipe(child.stdin).on("error", () => {});
     child.on("error", (error) => giveUp(failure(error.message)));
     child.stderr.on("data", (chunk) => {
@@ -187,7 +200,8 @@ class Job implements Spawned {
     if (kind === "1") return this.stdout.accept(payload);
     if (kind === "2") return this.stderr.accept(payload);
     if (kind === "I") this.#inputTaken();
-    else if (kind === "X" && /^\d{1,5}$/.test(String(payload))) this.finish(exitOf(Number(payload)));
+    else if (kind === "X" && /^\d{1,5}$/.test(String(payload)))
+      this.finish(exitOf(Number(payload)));
     else return false;
     return true;
   }

@@ -4,6 +4,7 @@ import { printable } from "../../../finding/printable.js";
 import { GUEST_HOME } from "../../../registry/access.js";
 import type { Command, Spawned } from "../../driver.js";
 import { LONGEST_TIMER_MS } from "../child.js";
+import { withOddVariables } from "../odd-variables.js";
 import { readRunRecord } from "../run-folder.js";
 import { Init, START_TIMEOUT_MS, type Transport } from "./init.js";
 
@@ -45,9 +46,10 @@ export class BubblewrapSandbox {
         run,
         this.stopAll().then(() => start(secondsLeft)),
       );
+    const variables = { PWD: cwd, ...this.parts.env, ...(hasProxy && PROXY_ENV), ...env };
     return this.#init.spawn({
-      argv: hasProxy ? withRelay(argv) : argv,
-      env: { PWD: cwd, ...this.parts.env, ...(hasProxy && PROXY_ENV), ...env },
+      argv: hasProxy ? withRelay(withOddVariables(variables, argv)) : argv,
+      env: variables,
       cwd,
     });
   };
