@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -12,6 +12,10 @@ import { box, runRepository } from "./support/running.js";
 
 const TOKEN = "plainly-fake-token";
 const shell = (line: string, ...flags: string[]) => ["box", ...flags, "--shell", "--", line];
+const BIND_LACK =
+  spawnSync("unshare", ["--mount", "mount", "--bind", "/tmp", "/usr/src"]).status === 0
+    ? undefined
+    : "it needs root, to mount at /usr/src in a namespace of its own";
 const RUNTIMES: [string | undefined, Changes][] = [
   [BUBBLEWRAP_LACK, { runtime: "bubblewrap" }],
   ...ENGINES.map(({ name, lack }): (typeof RUNTIMES)[number] => [
@@ -91,14 +95,31 @@ for (const [lack, template] of RUNTIMES) {
       });
     });
 
+    describeUnless(BIND_LACK, "with the checkout in a system folder", () => {
+      it("shows none of it", async () => {
+        const repo = runRepository(box(template));
+        chmodSync(repo.root, 0o755);
+        const via = [
+          "unshare",
+          "--mount",
+          "sh",
+          "-c",
+          'mount --bind . /usr/src && cd /usr/src && exec "$@"',
+          "sh",
+        ];
+        const line = "cat a.txt; cat /usr/src/a.txt /usr/src/.git/config";
+        expect(await repo.run(shell(line), {}, via)).toMatchObject({ code: 1, stdout: "one\n" });
+      });
+    });
+
     it("refuses to run or boot with its own gate writable", async () => {
       const repo = mounting(template, "rw", "./templates");
       const { code, stderr } = await repo.run(shell("echo more >>/m/box/trust-gate-v1.md"));
       expect({ code, stderr }).toMatchObject({
         code: 125,
-        stderr: expect.stringContaining("(a template)"),
+        stderr: expect.stringContaining("the place of a template"),
       });
-      expect((await repo.sandpact(["boot", "box"])).stdout).toContain("(a template)");
+      expect((await repo.sandpact(["boot", "box"])).stdout).toContain("the place of a template");
     });
   });
 }

@@ -20,6 +20,7 @@ import { type Trusted, trustedIn } from "./trusted-files.js";
 /** For each mount. A larger one would slow every boot. */
 const MOST_ENTRIES = 50_000;
 const MOST_COVERS = 64;
+const NARROWER = "mount only the work, or mount this folder read-only";
 
 export interface Guarded {
   /** The template's, then an empty folder over each git folder that one of them would show. */
@@ -112,14 +113,11 @@ function requireClosed(
   const exposed = trusted.find(
     ({ path }) => holds(path) || (mode === "rw" && isWithin(realPath, path)),
   );
-  if (exposed) throw refusal(mount, `${exposed.path} (${exposed.reason})`);
+  if (exposed)
+    throw refusal(mount, exposed.path, `that is the place of ${exposed.reason}, so ${NARROWER}`);
 }
 
-function refusal(
-  { mode, path }: ResolvedMount,
-  what: string,
-  help = "mount a folder that holds only the work, or mount this one read-only",
-): SandpactError {
+function refusal({ mode, path }: ResolvedMount, what: string, help = NARROWER): SandpactError {
   const [kind, use] = mode === "rw" ? ["writable", "change"] : ["read-only", "read"];
   const cause = `the ${kind} mount ${formatHostPath(path)} would let the command ${use} ${what}`;
   return new SandpactError("refused", `${cause}; ${help}`);
