@@ -154,6 +154,32 @@ export function runtimeContract(subject: () => Subject, lacks: readonly "lifetim
     expect((await capture(sandbox, ["sh", "-c", isStill])).exitCode).toBe(0);
   });
 
+  it("starts a command in a folder, with variables that the next one does not get", async () => {
+    const sandbox = await createSandbox(subject(), { env: { PLAIN: "template" } });
+    const cwd = "/tmp/a b'$c";
+    await capture(sandbox, ["mkdir", cwd]);
+    const argv = ["sh", "-c", 'printf "%s|%s|%s" "$(pwd -P)" "$PLAIN" "$MORE"'];
+    const env = { PLAIN: "own", MORE: "1" };
+    expect((await capture(sandbox, argv, { cwd, env })).stdout).toBe(`${cwd}|own|1`);
+    expect((await capture(sandbox, argv)).stdout).toMatch(/^\/[^$]*\|template\|$/);
+    const missing = await capture(sandbox, argv, { cwd: "/tmp/missing" });
+    expect([missing.exitCode === 0, missing.stdout]).toEqual([false, ""]);
+  });
+
+  it("lets a background process outlive its command, and print on", async () => {
+    const sandbox = await createSandbox(subject());
+    const server =
+      "read -r word </tmp/ask; echo late; sleep 0.3; echo late; echo $word >/tmp/answer";
+    const start = `mkfifo /tmp/ask /tmp/answer; (${server}) & echo started; exit 3`;
+    expect(await capture(sandbox, ["sh", "-c", start])).toMatchObject({
+      exitCode: 3,
+      timedOut: false,
+      stdout: "started\n",
+    });
+    const client = "echo hello >/tmp/ask; cat /tmp/answer";
+    expect((await capture(sandbox, ["sh", "-c", client])).stdout).toBe("hello\n");
+  });
+
   const hasLifetime = !lacks.includes("lifetime");
   it(hasLifetime ? "reads its lifetime back" : "claims no lifetime", async () => {
     const sandbox = await createSandbox(subject());
