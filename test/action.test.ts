@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { stringify } from "yaml";
-import { findProgram } from "../src/runtimes/support/child.js";
+import { findProgram } from "../src/host/child.js";
 import { type Job, readAction, runAction } from "./support/action.js";
 import { readCommands, readSarif } from "./support/ci-readers.js";
 import { CHECKOUT, execute, sandpact } from "./support/cli.js";

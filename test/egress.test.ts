@@ -2,7 +2,7 @@ import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import type { BootReport, Check } from "../src/generated/types.js";
-import { findProgram } from "../src/runtimes/support/child.js";
+import { findProgram } from "../src/host/child.js";
 import { BUBBLEWRAP_LACK } from "./support/bubblewrap.js";
 import { BIN } from "./support/cli.js";
 import type { Scene } from "./support/egress-scene.js";
@@ -81,7 +81,7 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
   }
 
   const sharingTheNetwork = () => {
-    const bwrap = `shift; exec ${programAt("bwrap")} --unshare-all --share-net "$@"`;
+    const bwrap = `[ "$1" = --args ] || exit 0\nshift 2; exec ${programAt("bwrap")} --args 3 --share-net "$@"`;
     return { PATH: `${pathWith({ bwrap })}:${process.env.PATH}` };
   };
 

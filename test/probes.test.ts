@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { SandpactError } from "../src/finding/error.js";
 import type { PlanField, Tool, Verdict } from "../src/generated/types.js";
+import { runChild } from "../src/host/child.js";
 import { runScript } from "../src/probe/guest.js";
 import { probe } from "../src/probe/index.js";
 import { listProbes } from "../src/probe/list.js";
@@ -14,7 +15,6 @@ import { secretsProbe } from "../src/probe/probes/secrets.js";
 import type { Sandbox } from "../src/runtimes/driver.js";
 import type { Promised } from "../src/runtimes/planned.js";
 import type { Spec } from "../src/runtimes/spec.js";
-import { supervise } from "../src/runtimes/support/child.js";
 import { closedSpec } from "./support/contract.js";
 import { type Files, folderWith } from "./support/files.js";
 import {
@@ -351,7 +351,7 @@ describeUnless(lacksSetuid, "without no_new_privs", () => {
   ])("root: %s", async (_, sudo, { sizedBy = "nothing", promises = [] }, verdict) => {
     const env = { PATH: `${programs({ sudo })}:/usr/bin:/bin` };
     const exec: Sandbox["exec"] = (request) =>
-      supervise(spawn("unshare", ["--map-user=1000", ...request.argv], { env }), request);
+      runChild(spawn("unshare", ["--map-user=1000", ...request.argv], { env }), request);
     const setting = { sizedBy, promises, marker, ownMounts: [] };
     const { scripts, judge } = rootProbe(closedSpec());
     const facts = await runScript({ exec }, scripts(setting).join("\n"), {

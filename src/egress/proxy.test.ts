@@ -7,6 +7,8 @@ import { text } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { folderWith } from "../../test/support/files.js";
 import { parseTarget, type Target } from "../envelope/target.js";
+import { Refusals } from "../sandbox/refused.js";
+import type { Connection } from "./policy.js";
 import { startProxy } from "./proxy.js";
 
 const echo: RequestListener = async (request, response) => {
@@ -23,7 +25,13 @@ async function scene(entries: readonly string[], listener = echo) {
   const fill = (template: string) => template.replaceAll("PORT", String(port));
   const socketPath = join(folderWith(), "p.sock");
   const targets = entries.map((entry) => parseTarget(fill(entry)) as Target);
-  const proxy = await startProxy({ socketPath, targets });
+  const refusals = new Refusals();
+  const heard: Connection[] = [];
+  const onConnection = (connection: Connection) => {
+    refusals.add(connection);
+    heard.push(connection);
+  };
+  const proxy = await startProxy({ socketPath, targets, onConnection });
   onTestFinished(async () => {
     await proxy.close();
     server.close().closeAllConnections();
@@ -34,7 +42,7 @@ async function scene(entries: readonly string[], listener = echo) {
     return socket;
   };
   const ask = (request: string) => text(open(request));
-  return { server, port, connections, proxy, socketPath, open, ask };
+  return { server, port, connections, proxy, refusals, heard, socketPath, open, ask };
 }
 
 const GET = "GET / HTTP/1.1\r\nHost: inner\r\nConnection: close\r\n\r\n";
@@ -52,9 +60,9 @@ describe.each([
     [["127.0.0.0/8:*"], "127.0.0.1:PORT"],
     [["localhost:PORT", "127.0.0.1:PORT"], "LocalHost.:PORT"],
   ])("with %j reaches %s", async (entries, authority) => {
-    const { ask, proxy } = await scene(entries);
+    const { ask, refusals } = await scene(entries);
     expect(echoed(await ask(requestFor(authority))).url).toBe("/");
-    expect(proxy.refusals()).toEqual([]);
+    expect(refusals.list()).toEqual([]);
   });
 
   it.each([
@@ -68,9 +76,9 @@ describe.each([
     [["localhost:PORT"], "localhost", "non-public-address"],
     [["localhost:PORT", "127.0.0.1"], "localhost", "non-public-address"],
   ])("with %j is refused %s as %s", async (entries, host, reason) => {
-    const { ask, proxy, port, connections } = await scene(entries);
+    const { ask, refusals, port, connections } = await scene(entries);
     expect(statusOf(await ask(requestFor(`${host}:PORT`)))).toBe(403);
-    expect(proxy.refusals()).toEqual([{ host, port, reason }]);
+    expect(refusals.list()).toEqual([{ host, port, reason }]);
     expect(connections).toEqual([]);
   });
 
@@ -92,10 +100,10 @@ describe.each([
   });
 
   it("gets 502, and no refusal, when an allowed host is down", async () => {
-    const { ask, server, proxy } = await scene(["127.0.0.1:PORT"]);
+    const { ask, server, refusals } = await scene(["127.0.0.1:PORT"]);
     await once(server.close(), "close");
     expect(await ask(requestFor("127.0.0.1:PORT"))).toMatch(/^HTTP\/1.1 502 .*ECONNREFUSED/s);
-    expect(proxy.refusals()).toEqual([]);
+    expect(refusals.list()).toEqual([]);
   });
 
   it("is answered after the client has closed its side", async () => {
@@ -181,10 +189,20 @@ describe("a plain request", () => {
 });
 
 describe("the proxy", () => {
+  it("tells of each connection, allowed or refused", async () => {
+    const { ask, heard, port } = await scene(["127.0.0.1:PORT"]);
+    await ask(tunnelTo("127.0.0.1:PORT"));
+    await ask(getFrom("other.test"));
+    expect(heard).toEqual([
+      { host: "127.0.0.1", port },
+      { host: "other.test", port: 80, reason: "not-granted" },
+    ]);
+  });
+
   it("keeps only the latest distinct refusals", async () => {
-    const { ask, proxy } = await scene([]);
+    const { ask, refusals } = await scene([]);
     for (let n = 0; n < 600; n++) await ask(tunnelTo(`n${n >> 1}.test:443`));
-    const hosts = proxy.refusals().map(({ host }) => host);
+    const hosts = refusals.list().map(({ host }) => host);
     expect([hosts.length, hosts[0], hosts.at(-1)]).toEqual([256, "n44.test", "n299.test"]);
   });
 

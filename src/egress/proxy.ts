@@ -23,15 +23,12 @@ export interface ProxyOptions {
 }
 
 export interface RunningProxy {
-  /** The most recent distinct refusals, oldest first. */
-  refusals(): readonly Refusal[];
   /** Ends every connection and removes the socket. Safe to call twice. */
   close(): Promise<void>;
 }
 
 /** Node cuts a longer path short without a word, and so listens somewhere else. */
 const LONGEST_SOCKET_PATH = process.platform === "linux" ? 107 : 103;
-const MOST_REFUSALS = 256;
 /** The guest must not be able to use up this process's file descriptors. */
 const MOST_CONNECTIONS = 256;
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -97,13 +94,12 @@ export async function startProxy({
   }
   // A failed accept costs one connection, and must not end the process that destroys the sandbox.
   server.on("error", () => {});
-  return { refusals: () => exit.refusals(), close };
+  return { close };
 }
 
 /** The one place where connections to the outside are opened. */
 class Exit {
   readonly #sockets = new Set<Socket>();
-  readonly #refusals = new Map<string, Refusal>();
   #isClosed = false;
 
   constructor(
@@ -134,10 +130,6 @@ class Exit {
     return socket.on("error", () => {}).on("close", () => this.#sockets.delete(socket));
   }
 
-  refusals(): Refusal[] {
-    return [...this.#refusals.values()];
-  }
-
   close(): void {
     this.#isClosed = true;
     for (const socket of this.#sockets) socket.destroy(new Error("closed"));
@@ -146,11 +138,6 @@ class Exit {
   #refuse(refusal: Refusal): Denial {
     const { host, port, reason } = refusal;
     this.onConnection?.(refusal);
-    const key = `${host} ${port} ${reason}`;
-    this.#refusals.delete(key);
-    this.#refusals.set(key, refusal);
-    const [oldest = key] = this.#refusals.keys();
-    if (this.#refusals.size > MOST_REFUSALS) this.#refusals.delete(oldest);
     return new Denial(
       403,
       reason === "not-granted"

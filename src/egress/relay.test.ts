@@ -8,7 +8,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { folderWith } from "../../test/support/files.js";
 import { describeUnless } from "../../test/support/needs.js";
 import { shellWord } from "../finding/words.js";
-import { findProgram, supervise } from "../runtimes/support/child.js";
+import { findProgram, runChild } from "../host/child.js";
 import { GUEST_PROXY_PORT, GUEST_SOCKET, NO_RELAY, withRelay } from "./relay.js";
 
 const SANDBOX =
@@ -46,7 +46,7 @@ async function runIn({ tools, failing = [], stdin, hasSocket = true }: Guest, ar
     env: { PATH: folder, TOKEN: "plainly-fake", state: "mine" },
   });
   const output = { stdout: "", stderr: "" };
-  const { exitCode } = await supervise(child, {
+  const { exitCode } = await runChild(child, {
     stdin,
     timeoutMs: 30_000,
     onStdout: (chunk) => (output.stdout += chunk),

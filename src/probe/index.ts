@@ -17,7 +17,7 @@ import { TOOL_SECONDS } from "./probes/tool.js";
 export interface ProbeContext extends Pick<Setting, "promises" | "marker"> {
   readonly spec: Spec;
   /** The sizes that the plan said it would round to. Exactly these are conceded. */
-  readonly granted?: Limits;
+  readonly limits?: Limits;
   readonly canary?: URL;
   readonly signal: AbortSignal;
 }
@@ -35,7 +35,7 @@ export async function probe(sandbox: Sandbox, context: ProbeContext): Promise<Ch
     ownMounts: sandbox.ownMounts,
     hasWritableImage: sandbox.hasWritableImage,
   };
-  const asGranted = probesOf({ ...spec, compute: { ...spec.compute, ...context.granted } });
+  const asGranted = probesOf({ ...spec, compute: { ...spec.compute, ...context.limits } });
   const probes = probesOf(spec).map((asked) =>
     conceding(
       asked,

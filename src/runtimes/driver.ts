@@ -1,6 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import type { Refusal } from "../egress/policy.js";
 import { SandpactError } from "../finding/error.js";
+import type { Ending, Watch } from "../host/child.js";
 import type { Labels } from "./labels.js";
 import type { Plan } from "./runtime.js";
 import type { Mount, Spec } from "./spec.js";
@@ -21,7 +22,7 @@ export interface Driver<Options extends object = object> {
   /** Looks at this machine only: it creates nothing and calls no cloud. */
   diagnose(machine: Machine): Promise<Diagnosis>;
   /** If it throws, the caller sweeps by label, since the sandbox may exist all the same. */
-  create(request: CreateRequest<Options>, machine: Machine): Promise<Instance | Sandbox>;
+  create(request: CreateRequest<Options>, machine: Machine): Promise<Instance>;
   /** Opens the files that an abandoned sandbox left, from another process. Undefined if there are none. */
   attach?(sandbox: Listed, machine: Machine): Promise<Attached | undefined>;
   /** Everything that carries our labels for this owner, or only for one run of theirs. */
@@ -148,21 +149,8 @@ export interface Sandbox extends Described {
   readonly proxy?: ProxyView;
 }
 
-export interface ExecRequest extends Command {
-  readonly stdin?: string | Readable;
-  /** If it gives a promise, the output waits for that where the runtime can. It must not reject. */
-  readonly onStdout?: (chunk: Uint8Array) => unknown;
-  readonly onStderr?: (chunk: Uint8Array) => unknown;
-  /** The command is killed inside the sandbox when this passes, or when `signal` aborts. */
-  readonly timeoutMs: number;
-  readonly signal?: AbortSignal;
-}
-
-export interface ExecResult {
-  /** 128+n after signal n, so never 0 for a command that was killed. */
-  readonly exitCode: number;
-  readonly timedOut: boolean;
-}
+export type ExecRequest = Command & Watch;
+export type ExecResult = Ending;
 
 /** What the provider says of a sandbox. A field that it does not report is left out. */
 export interface Inspection {

@@ -55,15 +55,15 @@ const LIMIT_FIELDS: Readonly<Record<LimitName, PlanField>> = {
   maxProcesses: "processes",
 };
 
-export function keepingOf({ plan }: Planned, name: LimitName): FieldEnforcement {
+export function enforcementOf({ plan }: Planned, name: LimitName): FieldEnforcement {
   return plan.enforcement[LIMIT_FIELDS[name]];
 }
 
 /** The sizes and lifetime that the sandbox really gets. One that the runtime does not keep is no limit. */
 export function limitsOf(planned: Planned): Limits {
-  const limits = { ...planned.spec.compute, ...planned.plan.granted };
+  const limits = { ...planned.spec.compute, ...planned.plan.limits };
   const kept = LIMIT_NAMES.filter((name) => {
-    const { status, isUnbounded } = keepingOf(planned, name);
+    const { status, isUnbounded } = enforcementOf(planned, name);
     return status !== "unsupported" && !isUnbounded;
   });
   return Object.fromEntries(kept.map((name) => [name, limits[name]]));

@@ -52,7 +52,7 @@ export interface Plan<Options extends object = object> {
   readonly options: Options;
   readonly enforcement: EnforcementTable;
   /** Each size or lifetime that the provider gives in place of the one that was asked for. */
-  readonly granted?: Limits;
+  readonly limits?: Limits;
   /** What the probed container is held to, where part of the spec is there only for its sidecars. */
   readonly probed?: Partial<Spec>;
   readonly price: Price;

@@ -29,17 +29,6 @@ export async function launch(
       await proxy?.close();
       throw error;
     });
-  if (!("spawn" in instance)) {
-    const [told, run] = [new Set<Connection>(), instance.exec.bind(instance)];
-    const tell = () => {
-      for (const refusal of instance.proxy?.refusals() ?? []) {
-        if (!told.has(refusal)) listener?.(refusal);
-        told.add(refusal);
-      }
-    };
-    instance.exec = (command) => run(command).finally(tell);
-    return instance;
-  }
   const { id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage } = instance;
   return {
     ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage },

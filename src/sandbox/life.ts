@@ -73,7 +73,7 @@ export class Life {
     for (const note of notes) this.#emit({ type: "note", note });
     const provider = await providers.awaitTurn(runtime, spec.options, signal);
     const { timeoutSeconds } = spec.compute;
-    const lifetime = Math.min(timeoutSeconds, plan.granted?.timeoutSeconds ?? timeoutSeconds);
+    const lifetime = Math.min(timeoutSeconds, plan.limits?.timeoutSeconds ?? timeoutSeconds);
     const deadline = Date.now() + lifetime * 1000;
 
     this.#attempt = { provider, startedAt: performance.now() };
@@ -91,7 +91,7 @@ export class Life {
     const checks = await probe(sandbox, {
       spec: { ...spec, mounts, ...plan.probed },
       promises,
-      granted: plan.granted,
+      limits: plan.limits,
       canary: this.#canary(spec, sandbox, provider),
       marker: providers.marker,
       signal,

@@ -56,7 +56,7 @@ describe("the plan", () => {
       return isValidSize(guest) && guest.cpus >= quarters / 4 && guest.memory_mb >= memoryMb;
     });
     fc.assert(property, { seed: 6 });
-    expect(sized(1, 3000).granted).toEqual({ cpu: 2, memoryMb: 3072 });
+    expect(sized(1, 3000).limits).toEqual({ cpu: 2, memoryMb: 3072 });
     expect(sized(3, 512).enforcement.memory.reason).toContain("512 MiB asked, 1024 MiB granted");
   });
 });

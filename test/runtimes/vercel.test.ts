@@ -53,8 +53,8 @@ describe("the plan", () => {
     [3, 512, 4],
     [1, 9000, 6],
   ])("gives %d vCPU and %d MiB as %d vCPU with their memory", (cpu, memoryMb, vcpus) => {
-    const { options, granted, enforcement } = planVercel(closedSpec(computing({ cpu, memoryMb })));
-    expect([options.resources, granted]).toEqual([
+    const { options, limits, enforcement } = planVercel(closedSpec(computing({ cpu, memoryMb })));
+    expect([options.resources, limits]).toEqual([
       { vcpus },
       { cpu: vcpus, memoryMb: vcpus * 2048 },
     ]);

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
-import { findProgram } from "../../src/runtimes/support/child.js";
+import { findProgram } from "../../src/host/child.js";
 import { BIN, type Outcome } from "./cli.js";
 import { type Changes, type Files, folderWith, templateFiles } from "./files.js";
 

@@ -2,13 +2,13 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { parseTarget, type Target } from "../../src/envelope/target.js";
+import { runChild } from "../../src/host/child.js";
 import { probeEgress } from "../../src/probe/egress/index.js";
 import { driver } from "../../src/runtimes/bubblewrap/launch.js";
 import type { Sandbox } from "../../src/runtimes/driver.js";
 import { planEgress } from "../../src/runtimes/e2b/egress.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { planBubblewrap } from "../../src/runtimes/support/bubblewrap/plan.js";
-import { supervise } from "../../src/runtimes/support/child.js";
 import { localEnforcement } from "../../src/runtimes/support/local-plan.js";
 import { launch } from "../../src/sandbox/launch.js";
 
@@ -47,7 +47,7 @@ const vmBehind = ([program = "", ...prefix]: readonly string[]): Sandbox => ({
   labels,
   sizedBy: "vm",
   ownMounts: [],
-  exec: (request) => supervise(spawn(program, [...prefix, ...request.argv]), request),
+  exec: (request) => runChild(spawn(program, [...prefix, ...request.argv]), request),
   inspect: async () => ({}),
   destroy: async () => {},
 });
@@ -62,9 +62,11 @@ try {
     const onStdout = (chunk: Uint8Array) => process.stdout.write(chunk);
     await sandbox.exec({ argv: ["sh", "-c", scene.command], onStdout, timeoutMs: 30_000 });
   } else {
-    const keeping = scene.vm ? planEgress(spec.egress).keeping : localEnforcement(spec).egress;
+    const enforcement = scene.vm
+      ? planEgress(spec.egress).enforcement
+      : localEnforcement(spec).egress;
     const promises = [
-      { field: "egress" as const, ...keeping, accepted: scene.hasAcceptedGap ?? false },
+      { field: "egress" as const, ...enforcement, accepted: scene.hasAcceptedGap ?? false },
     ];
     const canary = scene.canary ? new URL(scene.canary) : undefined;
     console.log(JSON.stringify(await probeEgress(sandbox, { spec, promises, canary, signal })));

@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
+import { findProgram } from "../../src/host/child.js";
 import { driver as docker } from "../../src/runtimes/docker/launch.js";
 import { driver as podman } from "../../src/runtimes/podman/launch.js";
-import { findProgram } from "../../src/runtimes/support/child.js";
 import { execute } from "./cli.js";
 import { folderWith } from "./files.js";
 

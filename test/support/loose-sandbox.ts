@@ -1,8 +1,8 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { chmodSync, copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { findProgram, runChild } from "../../src/host/child.js";
 import type { Inspection, Sandbox } from "../../src/runtimes/driver.js";
-import { findProgram, supervise } from "../../src/runtimes/support/child.js";
 import { folderWith } from "./files.js";
 
 const BWRAP = findProgram("bwrap", process);
@@ -72,7 +72,7 @@ export function looseSandbox(image: readonly string[], looseness: Looseness = {}
       const all = [...closed, ...image, ...variables, ...args, ...sealing, ...argv];
       const child = spawn(BWRAP ?? "bwrap", all, { env: initEnv, detached: true });
       // The whole group: killed alone in its first moments, bwrap leaves its child waiting for ever.
-      return supervise(child, request, () => child.pid && process.kill(-child.pid, "SIGKILL"));
+      return runChild(child, request, () => child.pid && process.kill(-child.pid, "SIGKILL"));
     },
     inspect: async () => inspection,
     // Each command has namespaces of its own, which end with it.

@@ -5,7 +5,7 @@ import {
   type LimitName,
   type Limits,
 } from "../../envelope/envelope.js";
-import { keepingOf, limitsOf, type Planned } from "../../runtimes/planned.js";
+import { enforcementOf, limitsOf, type Planned } from "../../runtimes/planned.js";
 import type { Rule } from "../rule.js";
 
 export const policyLimit: Rule = {
@@ -61,5 +61,5 @@ export const policyLimit: Rule = {
 };
 
 function helpFor(planned: Planned, name: LimitName): string {
-  return `The plan says: ${keepingOf(planned, name).reason}. Choose a size or a runtime that stays within the limit.`;
+  return `The plan says: ${enforcementOf(planned, name).reason}. Choose a size or a runtime that stays within the limit.`;
 }

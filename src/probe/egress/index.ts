@@ -34,11 +34,11 @@ export async function probeEgress(sandbox: Sandbox, context: EgressContext): Pro
   const facts =
     context.facts ??
     (await runScript(sandbox, routesScript, { signal, timeoutMs: ROUTES_TIMEOUT_MS }));
-  const keeping = promises.find(({ field }) => field === "egress");
+  const enforcement = promises.find(({ field }) => field === "egress");
   const attempts = new Attempts(spec.compute.maxProcesses);
   const prober = new EgressProber({
     targets: spec.egress,
-    keeping,
+    enforcement,
     canary: canary && siteOf(canary),
     routes: readRoutes(facts),
     isLocal: sandbox.sizedBy !== "vm" && !sandbox.hasFilteredNetwork,

@@ -14,7 +14,7 @@ import type { Trials } from "./trials.js";
 
 export interface Setting {
   readonly targets: readonly Target[];
-  readonly keeping?: FieldEnforcement;
+  readonly enforcement?: FieldEnforcement;
   readonly canary?: Site;
   /** Undefined when they could not be read. */
   readonly routes?: Routes;
@@ -228,8 +228,8 @@ export class EgressProber {
   }
 
   #concededIf(shortfall: EgressShortfall, pending: Pending): Pending {
-    const { keeping } = this.setting;
-    return keeping?.status === "partial" && keeping.concedes?.includes(shortfall)
+    const { enforcement } = this.setting;
+    return enforcement?.status === "partial" && enforcement.concedes?.includes(shortfall)
       ? excused(pending)
       : pending;
   }

@@ -13,11 +13,11 @@ import { basename, join } from "node:path";
 import { Invalid } from "../../envelope/invalid.js";
 import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
+import { findProgram } from "../../host/child.js";
 import { isWithin } from "../../source/tree.js";
 import type { CreateRequest, Machine } from "../driver.js";
 import { type Bind, coversOver, HOST_SYSTEM } from "../support/bubblewrap/binds.js";
 import { ETC_FILES, rootFileSystem } from "../support/bubblewrap/plan.js";
-import { findProgram } from "../support/child.js";
 import { declaredLocation, exposedByRealPath } from "../support/real-path.js";
 import type { HostUser } from "./host-user.js";
 

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { GUEST_SOCKET } from "../../egress/relay.js";
 import { SandpactError } from "../../finding/error.js";
+import { findProgram } from "../../host/child.js";
 import type {
   Attached,
   CreateRequest,
@@ -19,7 +20,6 @@ import { START_TIMEOUT_MS } from "../support/bubblewrap/init.js";
 import { BASE_ENV, type BubblewrapOptions, rootFileSystem } from "../support/bubblewrap/plan.js";
 import { ATTACHED_SECONDS, BubblewrapSandbox } from "../support/bubblewrap/sandbox.js";
 import { cgroupFolders, cgroupLimitsHit, createCgroup, removeCgroup } from "../support/cgroup.js";
-import { findProgram } from "../support/child.js";
 import {
   createRunFolder,
   listRunFolders,

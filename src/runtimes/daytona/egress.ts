@@ -20,20 +20,24 @@ const isIpv6 = ({ host }: Target) => host.kind === "range" && formatHost(host).i
 /** An empty list means "open" to Daytona, so none is ever sent. Nor is a long one cut. */
 export function planEgress(targets: readonly Target[]): {
   network: Network;
-  keeping: FieldEnforcement;
+  enforcement: FieldEnforcement;
 } {
   const open = openGap(targets, "Daytona");
-  if (open) return { network: { networkBlockAll: false }, keeping: open };
+  if (open) return { network: { networkBlockAll: false }, enforcement: open };
   const { names, ranges } = hostLists(targets.filter((target) => !isIpv6(target)));
   const network = {
     networkBlockAll: names.length + ranges.length === 0,
     ...(names.length > 0 && { domainAllowList: names.join(",") }),
     ...(ranges.length > 0 && { networkAllowList: ranges.join(",") }),
   };
-  return { network, keeping: keepingOf(targets, names.length, ranges.length) };
+  return { network, enforcement: enforcementOf(targets, names.length, ranges.length) };
 }
 
-function keepingOf(targets: readonly Target[], names: number, ranges: number): FieldEnforcement {
+function enforcementOf(
+  targets: readonly Target[],
+  names: number,
+  ranges: number,
+): FieldEnforcement {
   const [first] = targets;
   if (!first) return enforced(`Daytona blocks all egress; ${ON_TIER}`);
   const longest = Math.max(names, ranges);

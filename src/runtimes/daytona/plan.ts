@@ -15,7 +15,7 @@ export function planDaytona(spec: Spec): Plan<CreateSandbox> {
   const memory = Math.ceil(asked.memoryMb / 1024);
   const disk = asked.diskMb ? Math.ceil(asked.diskMb / 1024) : DEFAULT_DISK_GIB;
   const ttlMinutes = Math.max(1, Math.ceil(asked.timeoutSeconds / 60));
-  const granted = { cpu, memoryMb: memory * 1024, timeoutSeconds: ttlMinutes * 60 };
+  const limits = { cpu, memoryMb: memory * 1024, timeoutSeconds: ttlMinutes * 60 };
   const image = imageName(spec.image);
   const egress = planEgress(spec.egress);
   const quota = (amount: number, most: number) =>
@@ -41,7 +41,7 @@ export function planDaytona(spec: Spec): Plan<CreateSandbox> {
     enforcement: {
       image: enforced(`Daytona builds the sandbox from ${image}, without its entrypoint`),
       cpu: rounded(asked.cpu, cpu, "vCPU", quota(cpu, USUAL_MOST.cpu)),
-      memory: rounded(asked.memoryMb, granted.memoryMb, "MiB", quota(memory, USUAL_MOST.memoryGib)),
+      memory: rounded(asked.memoryMb, limits.memoryMb, "MiB", quota(memory, USUAL_MOST.memoryGib)),
       disk: rounded(
         asked.diskMb ?? disk * 1024,
         disk * 1024,
@@ -50,11 +50,11 @@ export function planDaytona(spec: Spec): Plan<CreateSandbox> {
       ),
       timeout: rounded(
         asked.timeoutSeconds,
-        granted.timeoutSeconds,
+        limits.timeoutSeconds,
         "s",
         "Daytona destroys the sandbox at its deadline",
       ),
-      egress: egress.keeping,
+      egress: egress.enforcement,
       ingress: partial("nothing is public, but any port can be reached with a preview token"),
       mounts: noHostMounts(spec, "Daytona"),
       secrets: enforced("only declared slots are passed, with a command and never at create"),
@@ -62,8 +62,8 @@ export function planDaytona(spec: Spec): Plan<CreateSandbox> {
       root: rootOf(spec),
       processes: unsupported("Daytona has no process limit"),
     },
-    granted: { ...granted, ...(asked.diskMb && { diskMb: disk * 1024 }) },
-    price: priceOf(granted, PRICES, Math.max(0, disk - PRICES.freeDiskGib) * PRICES.perDiskGibHour),
+    limits: { ...limits, ...(asked.diskMb && { diskMb: disk * 1024 }) },
+    price: priceOf(limits, PRICES, Math.max(0, disk - PRICES.freeDiskGib) * PRICES.perDiskGibHour),
   };
 }
 

@@ -48,7 +48,7 @@ export function planOwnFile(spec: Spec, { settings, sandboxes }: OwnFile): Plan 
       timeout: TIMEOUT,
       ...grantRows(spec, containers),
     },
-    granted: Object.fromEntries(larger),
+    limits: Object.fromEntries(larger),
     probed: withoutSidecarsShare(spec, containers),
   };
 }

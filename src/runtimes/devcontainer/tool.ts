@@ -2,9 +2,9 @@ import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
+import { findProgram, runChild } from "../../host/child.js";
 import type { CreateRequest, Machine } from "../driver.js";
 import { dummySlots } from "../dummy-slots.js";
-import { findProgram, supervise } from "../support/child.js";
 import { containerName } from "../support/engine/containers.js";
 
 export const NO_TOOL =
@@ -70,7 +70,7 @@ export async function callTool<Result>(
     }
   };
   child.on("exit", killGroup);
-  const { exitCode, timedOut } = await supervise(child, request, killGroup);
+  const { exitCode, timedOut } = await runChild(child, request, killGroup);
   signal.throwIfAborted();
   if (exitCode === 0) return JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
   const cause = timedOut ? `no end in ${UP_WITHIN_MS / 1000} s` : complaint(log);

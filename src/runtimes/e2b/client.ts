@@ -2,7 +2,6 @@ import type * as E2bModule from "e2b";
 import type { Machine } from "../driver.js";
 import type { Provider } from "../support/cloud/failure.js";
 import { loadPeer } from "../support/cloud/peer.js";
-import { providerOf } from "./failure.js";
 import { readSettings, type Settings } from "./settings.js";
 
 export type Sdk = typeof E2bModule;
@@ -30,4 +29,25 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
   // Its retries would repeat a create, and lose a request's timeout to the garbage collector.
   const api = new sdk.E2B({ ...connection, debug: false, retries: 0 }).Sandbox;
   return { ...providerOf(sdk, settings.apiKey), sdk, api, settings };
+}
+
+function providerOf(sdk: Sdk, key: string): Provider {
+  return {
+    name: "E2B",
+    keyVariable: "E2B_API_KEY",
+    key,
+    // Some of the SDK's errors tell their status only by their class.
+    statusOf(error) {
+      if (error instanceof sdk.AuthenticationError) return 401;
+      if (error instanceof sdk.RateLimitError) return 429;
+      if (error instanceof sdk.ServiceBusyError) return 503;
+      return error instanceof sdk.SandboxError ? error.statusCode : undefined;
+    },
+    explain(error) {
+      const isGone =
+        error instanceof sdk.SandboxNotFoundError ||
+        (error instanceof sdk.TimeoutError && /end of life|sandbox timeout/.test(error.message));
+      return isGone ? "the sandbox is gone: it was killed, or reached its deadline" : undefined;
+    },
+  };
 }

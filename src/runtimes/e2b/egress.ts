@@ -17,7 +17,7 @@ const ALL_TRAFFIC = "0.0.0.0/0";
 export interface EgressPlan {
   readonly allowInternetAccess: boolean;
   readonly lists: Pick<NonNullable<SandboxOpts["network"]>, "allowOut" | "denyOut">;
-  readonly keeping: FieldEnforcement;
+  readonly enforcement: FieldEnforcement;
 }
 
 const grantOf = (target: Target): Grant => ({ kind: "egress", target });
@@ -25,10 +25,10 @@ const grantOf = (target: Target): Grant => ({ kind: "egress", target });
 export function planEgress(targets: readonly Target[]): EgressPlan {
   const granted = new Bound(targets.map(grantOf));
   if (granted.covers(grantOf(ANYWHERE))) {
-    const keeping = enforced(
+    const enforcement = enforced(
       "open to the internet; E2B always denies private and link-local addresses",
     );
-    return { allowInternetAccess: true, lists: {}, keeping };
+    return { allowInternetAccess: true, lists: {}, enforcement };
   }
   // E2B takes any other entry without complaint, and it would match nothing or too much.
   const allowOut = [...new Set(targets.filter(canBeListed).map(({ host }) => formatHost(host)))];
@@ -36,7 +36,7 @@ export function planEgress(targets: readonly Target[]): EgressPlan {
   return {
     allowInternetAccess: isOn,
     lists: { ...(isOn && { allowOut }), denyOut: [ALL_TRAFFIC] },
-    keeping: keepingOf(targets, granted),
+    enforcement: enforcementOf(targets, granted),
   };
 }
 
@@ -44,7 +44,7 @@ function canBeListed({ host }: Target): boolean {
   return host.kind !== "range" || PUBLIC_IPV4.covers(intervalOf(host.range));
 }
 
-function keepingOf(targets: readonly Target[], granted: Bound): FieldEnforcement {
+function enforcementOf(targets: readonly Target[], granted: Bound): FieldEnforcement {
   const grantsPort = ({ host }: Target, port: Port) => granted.covers(grantOf({ host, port }));
   for (const target of targets) {
     const obstacle = obstacleTo(target, grantsPort(target, "any"));

@@ -19,7 +19,7 @@ export function planE2b(spec: Spec): Plan<SandboxOpts> {
   const { timeoutSeconds } = spec.compute;
   const egress = planEgress(spec.egress);
   const template = templateName(spec.image);
-  const granted = fixedSize(spec.image)?.size;
+  const limits = fixedSize(spec.image)?.size;
   return {
     options: {
       template,
@@ -30,9 +30,9 @@ export function planE2b(spec: Spec): Plan<SandboxOpts> {
       envs: { ...spec.env },
       metadata: { "sandpact.template": spec.id },
     },
-    enforcement: { ...enforcementOf(spec, template), egress: egress.keeping },
-    granted,
-    price: priceOf(granted ?? spec.compute, PRICES),
+    enforcement: { ...enforcementOf(spec, template), egress: egress.enforcement },
+    limits,
+    price: priceOf(limits ?? spec.compute, PRICES),
   };
 }
 

@@ -25,14 +25,14 @@ export interface FlyOptions {
 export function planFly(spec: Spec): Plan<FlyOptions> {
   const { app, region }: FlyMachinesOptions = spec.options ?? {};
   const asked = spec.compute;
-  const granted = sizeFor(asked);
+  const limits = sizeFor(asked);
   const image = imageName(spec.image);
   const { rules, egress, ingress } = planNetwork(spec);
   // Fly has no deadline, but destroys a machine whose main process has ended.
   const exec = ["/bin/sleep", String(asked.timeoutSeconds)];
   const config: MachineConfig = {
     image,
-    guest: { cpu_kind: "shared", cpus: granted.cpu, memory_mb: granted.memoryMb },
+    guest: { cpu_kind: "shared", cpus: limits.cpu, memory_mb: limits.memoryMb },
     env: { ...spec.env },
     init: { exec },
     processes: [{ exec, ignore_app_secrets: true }],
@@ -47,8 +47,8 @@ export function planFly(spec: Spec): Plan<FlyOptions> {
     },
     enforcement: {
       image: enforced(`Fly boots ${image}, without its entrypoint`),
-      cpu: rounded(asked.cpu, granted.cpu, "vCPU", "the VM's size, in shared vCPUs"),
-      memory: rounded(asked.memoryMb, granted.memoryMb, "MiB", "the VM's size"),
+      cpu: rounded(asked.cpu, limits.cpu, "vCPU", "the VM's size, in shared vCPUs"),
+      memory: rounded(asked.memoryMb, limits.memoryMb, "MiB", "the VM's size"),
       timeout: (spec.root ? unbounded : partial)(
         "the deadline is a timer in the guest, which root there can defeat",
       ),
@@ -70,8 +70,8 @@ export function planFly(spec: Spec): Plan<FlyOptions> {
       ),
       processes: unsupported("Fly has no process limit"),
     },
-    granted: { ...granted, ...(asked.diskMb && { diskMb: ROOT_DISK_MB }) },
-    price: priceOf(granted, PRICES),
+    limits: { ...limits, ...(asked.diskMb && { diskMb: ROOT_DISK_MB }) },
+    price: priceOf(limits, PRICES),
   };
 }
 

@@ -4,7 +4,8 @@ import { printable } from "../../finding/printable.js";
 import type { CreateRequest } from "../driver.js";
 import type { Cluster } from "./cluster.js";
 import { type Explained, readPod, type StoredPod } from "./fleet.js";
-import { objectName, planKubernetes } from "./plan.js";
+import type { Manifests } from "./manifests.js";
+import { objectName, objectsOfRun } from "./plan.js";
 
 const [FIRST_POLL_MS, LONGEST_POLL_MS] = [100, 2000];
 /** Any other reason to wait may pass, as a first failed pull does. */
@@ -13,9 +14,9 @@ const HOPELESS = /^(?:ImagePullBackOff|ErrImageNeverPull|InvalidImageName|\w+Con
 /** One object at a time: given a list, kubectl would go on to the pod after a policy was refused. */
 export async function createSandbox(
   cluster: Cluster,
-  { spec, labels, signal }: CreateRequest,
+  { plan, labels, signal }: CreateRequest<Manifests>,
 ): Promise<string> {
-  for (const item of planKubernetes(spec, labels).options.items) {
+  for (const item of objectsOfRun(plan.options, labels)) {
     // A create is never cut off, or it might take effect after the caller's sweep.
     signal.throwIfAborted();
     await cluster.cli.call(cluster.args("create", "--filename=-"), { stdin: JSON.stringify(item) });

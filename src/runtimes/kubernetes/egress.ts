@@ -7,7 +7,7 @@ import type { CiliumRule, EgressRule, Filled, NameMatch, Peer, PolicyPort } from
 export interface EgressPlan {
   readonly rules: readonly EgressRule[];
   readonly ciliumRules: readonly CiliumRule[];
-  readonly keeping: FieldEnforcement;
+  readonly enforcement: FieldEnforcement;
 }
 
 const NOT_PUBLIC = [
@@ -50,7 +50,7 @@ export function planEgress(targets: readonly Target[], hasCilium: boolean): Egre
   return {
     rules,
     ciliumRules: hasCilium && names.length > 0 ? ciliumRulesFor(names, open.length > 0) : [],
-    keeping: keepingOf(targets, names, hasCilium),
+    enforcement: enforcementOf(targets, names, hasCilium),
   };
 }
 
@@ -86,7 +86,7 @@ function ciliumRulesFor(names: readonly Target[], mayLookUpAny: boolean): Cilium
   return [lookups, ...connections];
 }
 
-function keepingOf(
+function enforcementOf(
   targets: readonly Target[],
   names: readonly Target[],
   hasCilium: boolean,

@@ -6,11 +6,11 @@ import { withOddVariables } from "../support/odd-variables.js";
 import { findCluster } from "./cluster.js";
 import { createSandbox } from "./create.js";
 import { deletePod, destroySandbox, listSandboxes, readPod } from "./fleet.js";
-import { CONTAINER } from "./manifests.js";
+import { CONTAINER, type Manifests } from "./manifests.js";
 
 const KUBELET_MOUNTS = ["/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/dev/termination-log"];
 
-export const driver: Driver = {
+export const driver: Driver<Manifests> = {
   async diagnose(machine) {
     const lacks = await findCluster(machine).then(
       () => [],

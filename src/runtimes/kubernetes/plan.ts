@@ -23,19 +23,37 @@ export function objectName(id: string): string {
   return `sandpact-${stem.slice(0, 44)}-${createHash("sha256").update(id).digest("hex").slice(0, 8)}`;
 }
 
-/** With `labels`, the objects are named after that run; without, after the template. */
-export function planKubernetes(spec: Spec, labels?: Labels): Plan<Manifests> {
+/** The planned objects are named after the template. These are the same, named and labelled for one run. */
+export function objectsOfRun(
+  { items }: Manifests,
+  { template: _, ...labels }: Labels,
+): Manifests["items"] {
+  const name = objectName(labels.run);
+  const own = selectorOf(name);
+  return items.map((item) => {
+    const all = { ...item.metadata.labels, ...own.matchLabels, ...toProviderLabels(labels) };
+    const metadata = { ...item.metadata, name, labels: all };
+    if (item.kind === "Pod") return { ...item, metadata };
+    return item.kind === "NetworkPolicy"
+      ? { ...item, metadata, spec: { ...item.spec, podSelector: own } }
+      : { ...item, metadata, spec: { ...item.spec, endpointSelector: own } };
+  });
+}
+
+const selectorOf = (name: string) => ({ matchLabels: { "sandpact.sandbox": name } });
+
+export function planKubernetes(spec: Spec): Plan<Manifests> {
   const { namespace, runtimeClass, cilium = false }: KubernetesOptions = spec.options ?? {};
-  const name = objectName(labels?.run ?? spec.id);
-  const own = { matchLabels: { "sandpact.sandbox": name } };
+  const name = objectName(spec.id);
+  const own = selectorOf(name);
   // A label's value must end in a letter or a digit.
   const template = spec.id.slice(0, 63).replace(/[._-]+$/, "");
   const metadata = {
     name,
     ...(namespace && { namespace }),
-    labels: { ...own.matchLabels, ...toProviderLabels({ ...labels, template }) },
+    labels: { ...own.matchLabels, ...toProviderLabels({ template }) },
   };
-  const { rules, ciliumRules, keeping } = planEgress(spec.egress, cilium);
+  const { rules, ciliumRules, enforcement } = planEgress(spec.egress, cilium);
   const hasNames = ciliumRules.length > 0;
 
   const policy: NetworkPolicy = {
@@ -63,7 +81,7 @@ export function planKubernetes(spec: Spec, labels?: Labels): Plan<Manifests> {
       kind: "List",
       items: [policy, ...(hasNames ? [byName] : []), pod],
     },
-    enforcement: { ...enforcementOf(spec), egress: keeping },
+    enforcement: { ...enforcementOf(spec), egress: enforcement },
     price: OWN_CLUSTER,
   };
 }

@@ -14,7 +14,7 @@ const ANY_LOOKUP: Rule = {
 /** Null means no network at all. The SDK's default is the open internet. */
 export function planNetwork({ egress, ingressPorts }: Spec): {
   policy: NetworkPolicy | null;
-  keeping: FieldEnforcement;
+  enforcement: FieldEnforcement;
 } {
   const refused = egress.find(({ host }) => host.kind === "subdomains" && !host.name.includes("."));
   const rules: Rule[] = [
@@ -26,7 +26,7 @@ export function planNetwork({ egress, ingressPorts }: Spec): {
   ];
   return {
     policy: rules.length > 0 ? { defaultEgress: "deny", defaultIngress: "deny", rules } : null,
-    keeping: refused
+    enforcement: refused
       ? unsupported(
           `${formatTarget(refused)}: microsandbox refuses a suffix of one label`,
           grantOf(refused),

@@ -54,7 +54,7 @@ it("names a suffix that microsandbox refuses, and then has no network", () => {
 it("shows a fraction of a CPU as asked and as granted", () => {
   const plan = planMicrosandbox(closedSpec({ compute: { ...closedSpec().compute, cpu: 1.5 } }));
   expect(plan).toMatchObject({
-    granted: { cpu: 2 },
+    limits: { cpu: 2 },
     enforcement: {
       cpu: { status: "partial", reason: expect.stringContaining("1.5 vCPU asked, 2 vCPU granted") },
     },

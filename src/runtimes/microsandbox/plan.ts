@@ -60,7 +60,7 @@ export function planMicrosandbox(spec: Spec): Plan<MicrosandboxOptions> {
       disk: enforced("the size of the VM's writable layer"),
       processes: unsupported("microsandbox has no process limit for a whole VM"),
       timeout: enforced("microsandbox stops the VM at its deadline"),
-      egress: network.keeping,
+      egress: network.enforcement,
       ingress: enforced(
         spec.ingressPorts.length === 0
           ? "no port is published"
@@ -77,7 +77,7 @@ export function planMicrosandbox(spec: Spec): Plan<MicrosandboxOptions> {
           : "commands run as an ordinary user, and cannot gain privileges",
       ),
     },
-    granted: { cpu: cpus },
+    limits: { cpu: cpus },
     price: OWN_MACHINE,
   };
 }

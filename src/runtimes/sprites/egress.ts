@@ -8,12 +8,14 @@ const WHEN = "the rules are applied after create, before any command";
 /** No rules at all means "open", so the list always ends with one for every name. */
 export function planEgress(targets: readonly Target[]): {
   rules: PolicyRule[];
-  keeping: FieldEnforcement;
+  enforcement: FieldEnforcement;
 } {
   const isGranted = coverageOf(targets);
   if (isGranted(ANYWHERE)) {
-    const keeping = enforced(`every name is allowed, and private addresses are blocked; ${WHEN}`);
-    return { rules: [{ domain: "*", action: "allow" }], keeping };
+    const enforcement = enforced(
+      `every name is allowed, and private addresses are blocked; ${WHEN}`,
+    );
+    return { rules: [{ domain: "*", action: "allow" }], enforcement };
   }
   const names = targets.filter(({ host }) => host.kind !== "range");
   const allowed = new Set(names.map(({ host }) => formatHost(host)));
@@ -36,5 +38,5 @@ export function planEgress(targets: readonly Target[]): {
     targets.length > 0
       ? "only allowed names resolve, and only their addresses can be reached"
       : "no name resolves, and no address can be reached";
-  return { rules, keeping: gap ?? enforced(`${how}; ${WHEN}, and boot tests them`) };
+  return { rules, enforcement: gap ?? enforced(`${how}; ${WHEN}, and boot tests them`) };
 }

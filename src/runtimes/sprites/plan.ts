@@ -16,7 +16,7 @@ export interface SpritesOptions {
 export function planSprites(spec: Spec): Plan<SpritesOptions> {
   const { cpu, memoryMb, diskMb = DISK_MB } = spec.compute;
   const egress = planEgress(spec.egress);
-  const granted = { cpu: CPUS, memoryMb, diskMb: DISK_MB };
+  const limits = { cpu: CPUS, memoryMb, diskMb: DISK_MB };
   return {
     options: {
       create: { urlSettings: { auth: "sprite" } },
@@ -32,7 +32,7 @@ export function planSprites(spec: Spec): Plan<SpritesOptions> {
       timeout: unsupported(
         "a sprite has no lifetime: if sandpact is killed outright, it stays until it is reaped",
       ),
-      egress: egress.keeping,
+      egress: egress.enforcement,
       ingress: partial("no public traffic, but any port can be reached with the account's token"),
       mounts: noHostMounts(spec, "Sprites"),
       secrets: enforced(
@@ -45,7 +45,7 @@ export function planSprites(spec: Spec): Plan<SpritesOptions> {
       disk: rounded(diskMb, DISK_MB, "MiB", "every sprite has the same disk"),
       processes: unsupported("Sprites has no process limit"),
     },
-    granted,
-    price: priceOf(granted, PRICES),
+    limits,
+    price: priceOf(limits, PRICES),
   };
 }

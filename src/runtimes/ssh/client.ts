@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import script from "../../../guest/ssh-host.sh?raw";
 import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
-import { supervise } from "../support/child.js";
+import { runChild } from "../../host/child.js";
 import { quoted } from "../support/cloud/quote.js";
 import type { Settings } from "./settings.js";
 
@@ -61,7 +61,7 @@ export class Client {
     const [answer, complaint] = [firstText(LONGEST_ANSWER), firstText()];
     const streams = { onStdout: answer.add, onStderr: complaint.add };
     const request = { ...streams, timeoutMs: CALL_TIMEOUT_MS };
-    const { exitCode, timedOut } = await supervise(child, request, () => abandon(child));
+    const { exitCode, timedOut } = await runChild(child, request, () => abandon(child));
     if (exitCode === 0) return answer.read();
     throw this.failure(action, timedOut ? "no answer came in time" : complaint.read());
   }

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { validate } from "../../generated/ssh-options.js";
+import { findProgram } from "../../host/child.js";
 import type { Machine } from "../driver.js";
-import { findProgram } from "../support/child.js";
 
 const VARIABLES = {
   host: "SANDPACT_SSH_HOST",

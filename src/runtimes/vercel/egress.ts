@@ -10,10 +10,10 @@ const canBeListed = ({ host }: Target) =>
 /** Vercel does not say what an empty list means, so none is ever sent. */
 export function planEgress(targets: readonly Target[]): {
   policy: NetworkPolicy;
-  keeping: FieldEnforcement;
+  enforcement: FieldEnforcement;
 } {
   const open = openGap(targets, "Vercel");
-  if (open) return { policy: "allow-all", keeping: open };
+  if (open) return { policy: "allow-all", enforcement: open };
   const isGranted = coverageOf(targets);
   const { names, ranges } = hostLists(targets.filter(canBeListed));
   const lists = {
@@ -22,7 +22,7 @@ export function planEgress(targets: readonly Target[]): {
   };
   return {
     policy: names.length + ranges.length > 0 ? lists : "deny-all",
-    keeping:
+    enforcement:
       firstObstacle(targets, (target) => obstacleTo(target, isGranted)) ?? kept(names, ranges),
   };
 }

@@ -20,17 +20,17 @@ type VercelOptions = NonNullable<Parameters<typeof Sandbox.create>[0]>;
 /** Vercel's defaults are open egress and a disk that is kept. The launch adds a name and tags. */
 export function planVercel(spec: Spec) {
   const asked = spec.compute;
-  const granted = sizeFor(asked);
+  const limits = sizeFor(asked);
   const egress = planEgress(spec.egress);
   const image = imageOf(spec.image);
-  const forSize = granted.cpu > MOST_PRO_CPUS ? "Enterprise" : granted.cpu > HOBBY.cpu && "Pro";
+  const forSize = limits.cpu > MOST_PRO_CPUS ? "Enterprise" : limits.cpu > HOBBY.cpu && "Pro";
   const forTime = asked.timeoutSeconds > HOBBY.timeoutSeconds && "Pro";
   const needing = (plan: string | false) => (plan ? `; this needs the ${plan} plan` : "");
   const booted = `Vercel boots ${image ? `${image} from its own registry` : "its default image"}`;
   return {
     options: {
       ...(image && { image }),
-      resources: { vcpus: granted.cpu },
+      resources: { vcpus: limits.cpu },
       timeout: asked.timeoutSeconds * 1000,
       persistent: false,
       networkPolicy: egress.policy,
@@ -41,17 +41,17 @@ export function planVercel(spec: Spec) {
       image: spec.image?.digest
         ? partial(`${booted}, by name and not by digest`)
         : enforced(booted),
-      cpu: rounded(asked.cpu, granted.cpu, "vCPU", `the VM's size${needing(forSize)}`),
+      cpu: rounded(asked.cpu, limits.cpu, "vCPU", `the VM's size${needing(forSize)}`),
       memory: rounded(
         asked.memoryMb,
-        granted.memoryMb,
+        limits.memoryMb,
         "MiB",
         `each vCPU comes with ${MEMORY_PER_CPU_MB} MiB`,
       ),
       timeout: enforced(
         `Vercel stops the VM at its deadline, and sandpact never resumes it${needing(forTime)}`,
       ),
-      egress: egress.keeping,
+      egress: egress.enforcement,
       ingress: ingressOf(spec),
       mounts: noHostMounts(spec, "Vercel"),
       secrets: enforced("only declared slots are passed, with a command and never at create"),
@@ -64,8 +64,8 @@ export function planVercel(spec: Spec) {
       ),
       processes: unsupported("Vercel has no process limit"),
     },
-    granted,
-    price: priceOf(granted, PRICES),
+    limits,
+    price: priceOf(limits, PRICES),
   } satisfies Plan<VercelOptions>;
 }
 

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { WebSocketServer } from "ws";
-import { findProgram } from "../../../src/runtimes/support/child.js";
+import { findProgram } from "../../../src/host/child.js";
 import { writeFiles } from "../../support/files.js";
 import { networkLack } from "../../support/network.js";
 import { startControlPlane } from "./control-plane.js";

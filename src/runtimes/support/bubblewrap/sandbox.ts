@@ -1,9 +1,9 @@
 import { PROXY_ENV, withRelay } from "../../../egress/relay.js";
 import { SandpactError } from "../../../finding/error.js";
 import { printable } from "../../../finding/printable.js";
+import { LONGEST_TIMER_MS } from "../../../host/child.js";
 import { GUEST_HOME } from "../../../registry/access.js";
 import type { Command, Spawned } from "../../driver.js";
-import { LONGEST_TIMER_MS } from "../child.js";
 import { withOddVariables } from "../odd-variables.js";
 import { readRunRecord } from "../run-folder.js";
 import { Init, START_TIMEOUT_MS, type Transport } from "./init.js";

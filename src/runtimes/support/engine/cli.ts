@@ -6,8 +6,8 @@ import {
 } from "node:child_process";
 import { messageOf, SandpactError } from "../../../finding/error.js";
 import { printable } from "../../../finding/printable.js";
+import { findProgram, runChild } from "../../../host/child.js";
 import type { Machine } from "../../driver.js";
-import { findProgram, supervise } from "../child.js";
 
 const ANSWER_WITHIN_MS = 120_000;
 const LONGEST_COMPLAINT = 1000;
@@ -55,7 +55,7 @@ export class Cli {
       [stdin ? "pipe" : "ignore", ignoreOutput ? "ignore" : "pipe", "pipe"],
       cwd,
     );
-    const { exitCode, timedOut } = await supervise(child, {
+    const { exitCode, timedOut } = await runChild(child, {
       stdin,
       timeoutMs,
       signal,

@@ -1,12 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { PassThrough, Transform } from "node:stream";
+import { PassThrough } from "node:stream";
 import { finished } from "node:stream/promises";
 import killScript from "../../../../guest/engine-kill.sh?raw";
 import startScript from "../../../../guest/engine-start.sh?raw";
 import { messageOf, SandpactError } from "../../../finding/error.js";
 import { quote } from "../../../finding/words.js";
 import { type Command, ConnectionLost, type Spawned } from "../../driver.js";
+import { MarkedOutput } from "../marked-output.js";
 import { isShellName, withOddVariables } from "../odd-variables.js";
 import type { Cli } from "./cli.js";
 
@@ -27,7 +28,6 @@ export interface ExecTransport {
 
 const SCRIPT_WITHIN_MS = 15_000;
 const GREETING = /^sandpact (\d+)(?: (\/proc\/\d+\/fd\/\d))?\n$/;
-const CODE_DIGITS = 3;
 
 export function engineTransport(
   cli: Cli,
@@ -164,47 +164,6 @@ export function spawnThrough(transport: ExecTransport, command: Command): Spawne
       }, 2 * SCRIPT_WITHIN_MS);
     },
   };
-}
-
-/** A command's output, less the mark that follows its last byte and gives its exit code. */
-class MarkedOutput extends Transform {
-  code?: number;
-  readonly marked = new Promise<number>((resolve) => this.once("marked", resolve));
-  readonly #mark: Buffer;
-  #held = Buffer.alloc(0);
-
-  constructor(token: string) {
-    super();
-    this.#mark = Buffer.from(`\x1e${token}`);
-  }
-
-  override _transform(chunk: Buffer, _: unknown, done: (error: null, data: Buffer) => void): void {
-    const data = this.#held.length > 0 ? Buffer.concat([this.#held, chunk]) : chunk;
-    const start = this.#markIn(data);
-    const end = start + this.#mark.length + CODE_DIGITS;
-    if (end > data.length) {
-      this.#held = Buffer.from(data.subarray(start));
-      done(null, data.subarray(0, start));
-      return;
-    }
-    this.#held = Buffer.alloc(0);
-    this.code = Number(data.toString("latin1", end - CODE_DIGITS, end));
-    done(null, Buffer.concat([data.subarray(0, start), data.subarray(end)]));
-    this.emit("marked", this.code);
-  }
-
-  override _flush(done: (error: null, data: Buffer) => void): void {
-    done(null, this.#held);
-  }
-
-  /** Where the mark starts, or a last piece that may be its start. The length, if neither is there. */
-  #markIn(data: Buffer): number {
-    const whole = data.indexOf(this.#mark);
-    if (whole >= 0) return whole;
-    const last = data.lastIndexOf("\x1e");
-    const piece = data.subarray(last);
-    return last >= 0 && piece.equals(this.#mark.subarray(0, piece.length)) ? last : data.length;
-  }
 }
 
 const isOfSignal = (code: number) => code > 128 && code <= 128 + 64;
