@@ -46,6 +46,7 @@ export interface Container {
   readonly State: {
     readonly Pid: number;
     readonly StartedAt: string;
+    readonly Running: boolean;
     readonly OOMKilled?: boolean;
   };
   readonly Config: { readonly Timeout?: number };

@@ -17,7 +17,7 @@ export interface ExecTransport {
   /** Put before a command, these run it inside with its input open. */
   readonly execArgs: readonly string[];
   /** Put before a shell's arguments, these run it among the container's processes, outside its limits. */
-  readonly outsideArgs?: () => readonly string[];
+  readonly outsideArgs?: () => Promise<readonly string[]>;
   /** Where the program runs. Podman leaves a file there when a command runs out of memory. */
   readonly folder?: string;
   /** Not secret. */
@@ -43,16 +43,16 @@ export function engineTransport(
 }
 
 /** Runs a short script even where the container has no room for it. Undefined if it fails. */
-export async function runScript(
+export function runScript(
   { cli, execArgs, outsideArgs, folder }: ExecTransport,
   script: string,
   args: readonly string[] = [],
 ): Promise<string | undefined> {
   const through = (way: readonly string[]) =>
-    cli
-      .call([...way, "-c", script, "sh", ...args], { cwd: folder, timeoutMs: SCRIPT_WITHIN_MS })
-      .catch(() => undefined);
-  return (await through([...execArgs, "/bin/sh"])) ?? (outsideArgs && through(outsideArgs()));
+    cli.call([...way, "-c", script, "sh", ...args], { cwd: folder, timeoutMs: SCRIPT_WITHIN_MS });
+  return through([...execArgs, "/bin/sh"])
+    .catch(() => outsideArgs?.().then(through))
+    .catch(() => undefined);
 }
 
 /** The host's half of guest/engine-start.sh. */

@@ -211,8 +211,12 @@ export class EngineSandbox implements Instance {
     const { id, labels, request } = this;
     const env = { HOME, ...request.spec.env, ...(request.proxy && PROXY_ENV) };
     const beside = ["--detach=false", "--rm", `--pid=container:${id}`, `--user=${user}`];
-    const outsideArgs = () =>
-      this.#runArgs(partName(labels.run, randomBytes(4).toString("hex")), SAVING_SECONDS, beside);
+    const outsideArgs = async () => {
+      // Podman would start it again, for a whole new lifetime.
+      if (!(await inspectContainer(this.cli, id)).State.Running) throw new Error(`${id} has ended`);
+      const name = partName(labels.run, randomBytes(4).toString("hex"));
+      return this.#runArgs(name, SAVING_SECONDS, beside);
+    };
     const rest = { folder: this.#folder, env, outsideArgs };
     return engineTransport(this.cli, { id, user, workdir: HOME }, rest);
   }
