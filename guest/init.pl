@@ -29,6 +29,15 @@ sub head_of {
   return $text // "";
 }
 
+# bwrap passes on any descriptor that sandpact's own caller left open, and it may lead to the host.
+opendir(my $descriptors, "/proc/self/fd") or die "/proc: $!\n";
+my @inherited = grep { /^\d+$/ && $_ > 2 } readdir $descriptors;
+closedir $descriptors;
+for my $number (@inherited) {
+  open(my $handle, "<&=", $number) or next;
+  close $handle;
+}
+
 my $machine = unpack("x18 S", head_of("/proc/self/exe"));
 my ($PRCTL, $SETSID, $PRLIMIT) = @{ $SYSTEM_CALLS{$machine} or die "this processor is not supported\n" };
 my $own_oom_score = head_of("/proc/self/oom_score_adj");

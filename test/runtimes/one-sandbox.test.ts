@@ -167,6 +167,12 @@ function oneSandbox(subject: () => Subject) {
 describeUnless(BUBBLEWRAP_LACK, "one bubblewrap sandbox", () => {
   oneSandbox(() => LOCAL);
 
+  it("passes on no descriptor that it was started with", async () => {
+    const env = wrapped("bwrap", 'exec "$REAL" "$@" 8</ 9>/dev/null');
+    const sandbox = await create({ ...LOCAL, machine: { env } });
+    expect((await sh(sandbox, "ls /proc/$$/fd; :")).output).toBe("0\n1\n2\n");
+  });
+
   it("gives up its mounts for the capture if the workload has wrecked their place", async () => {
     const realPath = folderWith({ rc: "" });
     chmodSync(realPath, 0o755);
