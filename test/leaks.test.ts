@@ -51,7 +51,7 @@ function templatesFor({ runtime, image }: Subject) {
 /** A PATH on which the runtime's program fails to create, or creates and then reports a failure. */
 function environmentFor({ program, creates }: Subject, fault: Fault) {
   if (fault !== "start-fails" && fault !== "answer-lost") return {};
-  const action = fault === "answer-lost" ? '"$REAL" "$@" >/dev/null' : ":";
+  const action = fault === "answer-lost" ? '"$REAL" "$@" </dev/null >/dev/null' : ":";
   return wrapped(program, `case "$*" in ${creates}) ${action}; exit 1;; esac; exec "$REAL" "$@"`);
 }
 
