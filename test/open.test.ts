@@ -37,6 +37,15 @@ describeUnless(BUBBLEWRAP_LACK, "the library's sandboxes", () => {
     await expect(sandbox.exec(["cat"], { stdin })).rejects.toThrow("no input");
   });
 
+  it("takes a folder and plain variables, and runs nothing with an option it does not know", async () => {
+    await using sandbox = await open("local-default", { cwd: folderWith() });
+    const unknown = { cwd: "/tmp", user: "root" };
+    await expect(sandbox.exec(["touch", "ran"], unknown)).rejects.toMatchObject({ code: "usage" });
+    const argv = ["sh", "-c", 'echo "$PWD $MODE"; ls'];
+    const { stdout } = await sandbox.exec(argv, { cwd: "/tmp", env: { MODE: "a b" } });
+    expect(stdout).toBe("/tmp a b\n");
+  });
+
   it("does not carry a gate to another runtime", async () => {
     const files = box({ runtime: "e2b", trustEnvelope: { secretSlots: ["T"] } }, ["secret:T"]);
     const opening = open("box", { cwd: folderWith(files), runtime: "bubblewrap" });

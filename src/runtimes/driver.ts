@@ -3,7 +3,6 @@ import type { Refusal } from "../egress/policy.js";
 import { SandpactError } from "../finding/error.js";
 import type { Ending, Watch } from "../host/child.js";
 import type { Labels } from "./labels.js";
-import type { Plan } from "./runtime.js";
 import type { Mount, Spec } from "./spec.js";
 
 /** What a driver may know of the process that runs it. */
@@ -45,7 +44,7 @@ export interface Diagnosis {
 
 export interface CreateRequest<Options extends object = object> {
   /** The runtime's own plan of the spec. */
-  readonly plan: Plan<Options>;
+  readonly plan: { readonly options: Options };
   readonly spec: Spec;
   readonly labels: Labels;
   /** The spec's mounts, resolved and judged again, then empty covers over parts of them. Mount only these. */

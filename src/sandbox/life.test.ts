@@ -2,7 +2,8 @@ import { expect, it, onTestFinished, vi } from "vitest";
 import { BUBBLEWRAP_LACK } from "../../test/support/bubblewrap.js";
 import { folderWith } from "../../test/support/files.js";
 import { describeUnless } from "../../test/support/needs.js";
-import { box } from "../../test/support/running.js";
+import { box, runRepository } from "../../test/support/running.js";
+import { boot } from "../operations/boot.js";
 import { prepare } from "../project/prepare.js";
 import { locatorFor, selectTemplate } from "../project/select.js";
 import type { Driver } from "../runtimes/driver.js";
@@ -84,6 +85,20 @@ describeUnless(BUBBLEWRAP_LACK, "a sandbox's life", () => {
       observed: expect.stringContaining("own environment got in: RENAMED"),
     });
     expect({ ...process.env }).toEqual(before);
+  });
+
+  it("guards the checkout, whichever command it serves", async () => {
+    const writableMounts = [{ hostPath: ".", containerPath: "/m" }];
+    const trustEnvelope = { allowHostMounts: true, writableMounts };
+    const repo = runRepository(box({ trustEnvelope }, ["mount:rw:."]));
+    const { results } = await boot(["box"], {
+      cwd: repo.root,
+      machine: { env: repo.env },
+      signal: new AbortController().signal,
+    });
+    expect(results).toMatchObject([
+      { verdict: "refused", error: expect.stringContaining("change the checkout") },
+    ]);
   });
 
   it("finds a sandbox by its label when the create's answer is lost", async () => {
