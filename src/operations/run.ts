@@ -12,10 +12,9 @@ import { checkBranchName } from "../workspace/branch.js";
 import { requireNoRepository, resolveBase } from "../workspace/checkout.js";
 import { Journal } from "../workspace/journal.js";
 import { Secrets } from "../workspace/runs/secrets.js";
-import { createRunStore, type RunStore } from "../workspace/runs/store.js";
-import { Unfinished } from "../workspace/runs/unfinished.js";
 import { saveRun } from "../workspace/save.js";
-import { sendWorkspace, type Workspace } from "../workspace/send.js";
+import type { Workspace } from "../workspace/send.js";
+import { Start } from "../workspace/start.js";
 import type { Exec } from "../workspace/transport.js";
 
 interface Options extends OpenSandboxOptions, WorkspaceOptions, Streams {
@@ -23,20 +22,9 @@ interface Options extends OpenSandboxOptions, WorkspaceOptions, Streams {
   readonly abortCode?: () => number | undefined;
 }
 
-interface Surroundings {
-  readonly checkout?: Checkout;
-  /** None outside a repository, where there is nothing to save. */
-  readonly store?: RunStore;
-  readonly unfinished?: Unfinished;
-  readonly cwd: string;
-  readonly journal: Journal;
-}
-
 const TIMED_OUT = 124;
 const OUR_FAILURE = 125;
 const IN_FOLDER = `cd "$1" || exit ${OUR_FAILURE}; shift; exec "$@"`;
-const NOT_NOTED =
-  "this run could not be noted down, so `sandpact reap` cannot save it after a kill";
 
 const RAN_OUT_OF: Record<HitLimit, string> = {
   memoryMb: "memory",
@@ -61,20 +49,11 @@ export async function run(
   await requireUsable(checkout, options);
   const journal = new Journal(options.onNote);
   const { note, attempt, notes, errors } = journal;
-  const opened = await openSandbox(reference, options);
+  const start = new Start({ ...options, cwd, repository: found });
+  const { opened, workspace } = await openWith(start, reference, journal, options);
   const { run: id, template, runtime } = opened;
-  journal.secrets = Secrets.of(opened.secrets);
-  const store = found && createRunStore(found.top);
-  const { branch, merge, config } = options;
-  const identity = { id, template, runtime, branch, merge };
-  const unfinished =
-    found &&
-    Unfinished.begin(
-      { ...identity, top: found.top, cwd, config, slots: Object.keys(opened.secrets) },
-      options.machine,
-    );
-  const surroundings = { checkout, store, unfinished, cwd, journal };
-  const { workspace, folder } = await uploadWorkspace(opened, surroundings, options);
+  const { store, folder, unfinished } = start;
+  const identity = { id, template, runtime, branch: options.branch, merge: options.merge };
 
   const ended = await attempt(() => runCommand(opened, workspace, argv, options));
   const refused = opened
@@ -124,32 +103,25 @@ async function requireUsable(checkout: Checkout | undefined, options: Options): 
   if (name) throw new SandpactError("usage", `--${name} needs a workspace, from a git repository`);
 }
 
-/** If this fails, neither the sandbox nor the run's folder is left. */
-async function uploadWorkspace(
-  opened: Opened,
-  { checkout, store, unfinished, cwd, journal }: Surroundings,
-  { base, copy = [], signal, workspace: isWanted = true }: Options,
-): Promise<{ workspace: Workspace; folder: string }> {
+/** Opens the sandbox and uploads the workspace. If either fails, neither is left. */
+async function openWith(start: Start, reference: string, journal: Journal, options: Options) {
   const { note, attempt } = journal;
-  let folder = "";
+  const { signal, workspace: isWanted = true } = options;
+  let opened: Opened | undefined;
   try {
-    note(
-      ...opened.notes,
-      ...opened.doubts.map(({ check, observed }) => `${check} is unproven: ${observed}`),
-    );
-    if (isWanted && !checkout)
+    opened = await openSandbox(reference, { ...options, onPlanned: start.begin });
+    journal.secrets = Secrets.of(opened.secrets);
+    const doubts = opened.doubts.map(({ check, observed }) => `${check} is unproven: ${observed}`);
+    note(...opened.notes, ...doubts);
+    if (isWanted && !start.store)
       note("this is no git repository, so the command starts in an empty folder that is not kept");
-    folder = store?.begin(opened.run) ?? "";
-    const request = { checkout, base, copy, cwd, folder };
-    const workspace = await sendWorkspace(until(signal, opened.execPlain), request);
+    const workspace = await start.send(until(signal, opened.execPlain));
     note(...workspace.notes);
     signal.throwIfAborted();
-    if (checkout && !unfinished?.start(workspace)) note(NOT_NOTED);
-    return { workspace, folder };
+    return { opened, workspace };
   } catch (error) {
-    if (folder) await attempt(() => store?.drop(opened.run));
-    await attempt(() => unfinished?.forget());
-    await opened.close();
+    await attempt(() => start.discard());
+    await opened?.close();
     throw error;
   }
 }

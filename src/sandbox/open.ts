@@ -18,7 +18,11 @@ export interface OpenSandboxOptions extends PlanOptions {
   readonly canary?: string;
   readonly allowUnproven?: boolean;
   readonly envFile?: string;
+  /** Called just before the create, so that other work can go on beside it. It must not throw. */
+  readonly onPlanned?: (planned: Planned) => void;
 }
+
+export type Planned = Pick<Opened, "template" | "runtime" | "run" | "secrets">;
 
 export interface Opened {
   readonly template: string;
@@ -67,18 +71,17 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
       if (event.type === "note") notes.push(event.note);
     },
   });
+  const planned = { template: spec.id, runtime, run: life.labels.run, secrets };
+  options.onPlanned?.(planned);
   try {
     const { checks, deadline, hasProxy } = await life.open();
     return {
-      template: spec.id,
-      runtime,
-      run: life.labels.run,
+      ...planned,
       deadline,
       doubts: requireProof(spec.id, checks, hasProxy, options.allowUnproven),
       notes,
       exec: (request) => life.exec({ ...request, env: { ...request.env, ...secrets } }),
       execPlain: life.exec,
-      secrets,
       stopAll: life.stopAll,
       limitsHit: life.limitsHit,
       refusals: refusals.list,

@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { messageOf, SandpactError } from "../finding/error.js";
 import { quote } from "../finding/words.js";
 import { ConnectionLost } from "../runtimes/driver.js";
@@ -61,8 +61,31 @@ export async function keepBranch(
   const git = userGit(checkout.top);
   await runGit(git, TAKE_CHECKED_PACK, { input: createReadStream(into) });
   // With an empty old value, git refuses a branch that another run has made meanwhile.
-  await runGit(git, ["update-ref", "-m", "sandpact run", `refs/heads/${name}`, commit, ""]);
+  const logged = ["--create-reflog", "-m", signatureOf(folder)];
+  await runGit(git, ["update-ref", ...logged, `refs/heads/${name}`, commit, ""]);
   return { commit, ...said };
+}
+
+const signatureOf = (folder: string) => `sandpact run ${basename(folder)}`;
+
+/** Removes a branch that this run made, and that nothing has moved since, so that it can be made again. */
+export async function withdrawBranch(
+  { top }: Checkout,
+  folder: string,
+  name: string,
+): Promise<void> {
+  const [git, ref] = [userGit(top), `refs/heads/${name}`];
+  const { stdout } = await tryGit(git, [
+    "log",
+    "-g",
+    "-1",
+    "--no-show-signature",
+    "--format=%H %gs",
+    ref,
+    "--",
+  ]);
+  const [, commit = "", signature] = /^(\w+) (.*)/.exec(stdout) ?? [];
+  if (signature === signatureOf(folder)) await runGit(git, ["update-ref", "-d", ref, commit]);
 }
 
 async function takeCommits(guest: GuestTree, store: Git, base: string | null) {

@@ -6,12 +6,13 @@ import { listed } from "../finding/words.js";
 import type { Leftover } from "../generated/types.js";
 import type { Abandoned } from "../sandbox/launch.js";
 import { findCheckout } from "../source/checkout.js";
+import { withdrawBranch } from "./branch.js";
 import { clearCapture } from "./capture.js";
 import { Journal } from "./journal.js";
 import { hasRecord } from "./runs/record.js";
 import { createRunStore } from "./runs/store.js";
 import type { Begun, Progress, Unfinished } from "./runs/unfinished.js";
-import { saveRun } from "./save.js";
+import { branchNamesOf, saveRun } from "./save.js";
 import { createStore, readTree, storeIn, tidyWorkspace } from "./store.js";
 
 type Outcome = Pick<Leftover, "repository" | "saved" | "unsavedReason">;
@@ -95,6 +96,7 @@ async function saveFrom(
     copiedFiles: new Map(sent.copiedFiles),
     stamps: sent.stamps && new Map(sent.stamps),
   };
+  for (const name of branchNamesOf(identity)) await withdrawBranch(checkout, folder, name);
   const journal = new Journal();
   journal.note(KILLED_NOTE);
   if (slots.length > 0)

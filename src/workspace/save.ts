@@ -150,16 +150,19 @@ async function keepCommits(run: Ended, { tree }: Captured): Promise<Kept> {
 }
 
 /** The commits are in no patch, so a name that was taken during the run must not cost them. */
-async function freeName(checkout: Checkout, { id, branch, journal }: Ended): Promise<string> {
-  const name = branch ?? `sandpact/${id}`;
+async function freeName(checkout: Checkout, run: Ended): Promise<string> {
+  const [name, spare] = branchNamesOf(run);
   try {
     await checkBranchName(checkout, name);
     return name;
   } catch (error) {
-    if (branch !== undefined) journal.add({ errors: [messageOf(error)] });
-    return `sandpact-${id}`;
+    if (run.branch !== undefined) run.journal.add({ errors: [messageOf(error)] });
+    return spare;
   }
 }
+
+export const branchNamesOf = ({ id, branch }: RunIdentity) =>
+  [branch ?? `sandpact/${id}`, `sandpact-${id}`] as const;
 
 async function mergeCommits(run: Ended, { branch, commit }: Kept, flagged: readonly Flag[]) {
   const { workspace, store, folder, journal } = run;

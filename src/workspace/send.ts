@@ -14,16 +14,15 @@ import { asGuestGit, createStore, emptyTree, MODE, readTree, storeIn, type Tree 
 import { type Exec, endsInByte, inGuest } from "./transport.js";
 import { upload } from "./upload.js";
 
-export interface WorkspaceRequest {
+export type Packed = Awaited<ReturnType<typeof packCommit>>;
+
+interface WorkspaceRequest {
   /** Without one, the command gets an empty folder. */
-  readonly checkout?: Checkout;
-  readonly base?: string;
+  readonly packed?: Packed;
   /** Files and folders to add as they are on disk, named from where the user stands. */
   readonly copy: readonly string[];
   /** Where the user stands when there is no checkout. */
   readonly cwd?: string;
-  /** The run's own folder on the host. */
-  readonly folder: string;
 }
 
 export interface Workspace {
@@ -48,14 +47,19 @@ const PURPOSE = "put the workspace into the sandbox";
 const isPrivate = (name: string) => isGitFolder(rawOf(name)) || name === ".sandpact";
 
 export async function sendWorkspace(exec: Exec, request: WorkspaceRequest): Promise<Workspace> {
-  const { checkout } = request;
-  if (!checkout && request.base !== undefined)
-    throw new SandpactError("usage", "--base needs a workspace, made from a git repository");
+  const { packed } = request;
+  const checkout = packed?.checkout;
   const from = realpathSync(checkout?.top ?? request.cwd ?? ".");
   const prefix = checkout?.prefix ?? "";
   const paths = request.copy.map((path) => pathToCopy(from, prefix, path));
-  const sent = checkout ? await sendCommit(exec, checkout, request) : await makeEmptyFolder(exec);
-  const { uncommitted, ...workspace } = sent;
+  const sent = packed ? await sendCommit(exec, packed) : await enterWorkspace(exec);
+  const {
+    base = null,
+    baseFiles = new Map(),
+    uncommitted = [],
+    notes = [],
+    startedOn,
+  } = packed ?? {};
   const to = sent.guestTop;
   const copying = { from, paths, to, skips: isPrivate, objectFormat: checkout?.objectFormat };
   const copiedFiles: Tree = paths.length > 0 ? await upload(exec, copying) : new Map();
@@ -65,9 +69,9 @@ export async function sendWorkspace(exec: Exec, request: WorkspaceRequest): Prom
   // A copy only adds, so it cannot bring a deletion.
   const leftOut = uncommitted.filter((path) => !isCopied(path) || !existsSync(pathIn(from, path)));
   return {
-    ...workspace,
+    ...{ ...sent, base, baseFiles, startedOn },
     guestPath: posix.resolve(to, prefix),
-    notes: [...noteOn("uncommitted work is left out (--copy adds it)", leftOut), ...sent.notes],
+    notes: [...noteOn("uncommitted work is left out (--copy adds it)", leftOut), ...notes],
     checkout,
     copiedFiles,
     stamps,
@@ -95,39 +99,36 @@ async function enterWorkspace(exec: Exec, args: string[] = [], stdin?: PassThrou
   return { guestTop: stdout.toString().split("\n").at(-2) ?? "", carriesBytes: endsInByte(stdout) };
 }
 
-async function makeEmptyFolder(exec: Exec) {
-  const entered = await enterWorkspace(exec);
-  return { ...entered, base: null, baseFiles: new Map(), notes: [], uncommitted: [] };
-}
-
-async function sendCommit(exec: Exec, checkout: Checkout, request: WorkspaceRequest) {
-  const base = await resolveBase(checkout, request.base);
-  const store = storeIn(request.folder);
-  const gitFiles = await createStore(request.folder, checkout, base);
+/** All that can be done before there is a sandbox. `folder` is the run's own, on the host. */
+export async function packCommit(checkout: Checkout, folder: string, ref?: string) {
+  const looking = Promise.all([uncommittedPaths(checkout), currentBranch(checkout)]);
+  // A failure waits for the packing to end, since the run's folder is then removed.
+  looking.catch(() => {});
+  const base = await resolveBase(checkout, ref);
+  const store = storeIn(folder);
+  const gitFiles = await createStore(folder, checkout, base);
   const tree = base ?? (await emptyTree(store));
-  const [entered, baseFiles, uncommitted, pointers, startedOn] = await Promise.all([
-    sendArchive(exec, store, [...asGuestGit(gitFiles), "--prefix=", tree], checkout.prefix),
-    readTree(store, base),
-    uncommittedPaths(checkout),
-    lfsAttributes(store, tree),
-    currentBranch(checkout),
-  ]);
+  const baseFiles = await readTree(store, base);
+  const hasAttributes = [...baseFiles.keys()].some((path) => path.endsWith(".gitattributes"));
+  const pointers = hasAttributes ? await lfsAttributes(store, tree) : [];
   const submodules = [...baseFiles].filter(([, { mode }]) => mode === MODE.submodule);
   const notes = [
     ...(base ? [] : ["the repository has no commit yet, so the workspace starts empty"]),
     ...noteOn("submodules are empty folders", new Map(submodules).keys()),
     ...noteOn("Git LFS files are pointers, not their content; see", pointers),
   ];
-  return { ...entered, base, baseFiles, notes, uncommitted, startedOn };
+  const [uncommitted, startedOn] = await looking;
+  return { checkout, store, gitFiles, tree, base, baseFiles, notes, uncommitted, startedOn };
 }
 
-async function sendArchive(exec: Exec, store: Git, what: string[], prefix: string) {
+async function sendCommit(exec: Exec, { checkout, store, gitFiles, tree }: Packed) {
+  const what = [...asGuestGit(gitFiles), "--prefix=", tree];
   const args = ["-c", "tar.umask=022", "archive", "--format=tar", ...what];
   const { child, ended } = spawnGit(store, args);
   // Node discards the output of a child that ends before anything reads it.
   const stdin = child.stdout?.pipe(new PassThrough());
   try {
-    const entered = await enterWorkspace(exec, [prefix], stdin);
+    const entered = await enterWorkspace(exec, [checkout.prefix], stdin);
     // tar need not read the padding.
     child.stdout?.unpipe().resume();
     const { ok, stderr } = await ended;

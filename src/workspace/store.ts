@@ -47,8 +47,15 @@ export async function createStore(
   const names = writeSettings(folder, checkout, base);
   if (!base) return names;
   const store = storeIn(folder);
-  const pack = await packBase(store, checkout, base);
-  await runGit(store, ["read-tree", base]);
+  const objects = `"${join(checkout.gitDir, "objects").replace(/["\\]/g, "\\$&")}"`;
+  const borrowing = { ...store, env: { ...store.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: objects } };
+  const indexing = tryGit(borrowing, ["read-tree", base]);
+  const pack = await packBase(borrowing, base).catch(async (error) => {
+    await indexing;
+    throw error;
+  });
+  const { ok, stderr } = await indexing;
+  if (!ok) throw gitFailure(["read-tree"], stderr);
   return [...names, ...pack, "index"];
 }
 
@@ -74,9 +81,7 @@ function writeSettings(folder: string, checkout: Checkout, base: string | null):
 }
 
 /** Copies the base commit, without its history, and returns the names of the pack's files. */
-async function packBase(store: Git, { gitDir }: Checkout, base: string): Promise<string[]> {
-  const objects = `"${join(gitDir, "objects").replace(/["\\]/g, "\\$&")}"`;
-  const borrowing = { ...store, env: { ...store.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: objects } };
+async function packBase(borrowing: Git, base: string): Promise<string[]> {
   const stem = "objects/pack/pack";
   const args = ["pack-objects", "-q", "--revs", "--window=0", "--no-use-bitmap-index", stem];
   const { ok, stdout, stderr } = await tryGit(borrowing, args, { input: `${base}\n` });

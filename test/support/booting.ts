@@ -88,3 +88,12 @@ export function processesWith(text: string, files = ["cmdline", "cgroup"]): stri
       }
     });
 }
+
+/** With a host name of its own, a test's `reap` and those of others cannot see each other's sandboxes. */
+export function ownMachine(): { NODE_OPTIONS: string } {
+  const folder = folderWith({
+    "host.cjs":
+      'require("os").hostname = () => __dirname; require("module").syncBuiltinESMExports();',
+  });
+  return { NODE_OPTIONS: `--require=${folder}/host.cjs` };
+}

@@ -52,6 +52,7 @@ export function runRepository(files: Files = {}) {
     start,
     runs,
     sandpact: scene.run,
+    startAny: scene.start,
     run: (...args: Parameters<typeof start>) => start(...args).ended,
     patches: async () =>
       (await runs()).map(({ patch }) => patch && readFileSync(join(cwd, patch), "utf8")),

@@ -1,0 +1,66 @@
+import type { Machine } from "../runtimes/driver.js";
+import type { Planned } from "../sandbox/open.js";
+import type { Checkout } from "../source/checkout.js";
+import type { WorkspaceOptions } from "../work.js";
+import { createRunStore, type RunStore } from "./runs/store.js";
+import { Unfinished } from "./runs/unfinished.js";
+import { type Packed, packCommit, sendWorkspace, type Workspace } from "./send.js";
+import type { Exec } from "./transport.js";
+
+interface Request extends WorkspaceOptions {
+  readonly cwd: string;
+  readonly config?: string;
+  readonly machine: Machine;
+  /** The repository that keeps the run. */
+  readonly repository?: Checkout;
+}
+
+const NOT_NOTED =
+  "this run could not be noted down, so `sandpact reap` cannot save it after a kill";
+
+/** The host's side of a run, until its command starts. The commit is packed while the sandbox boots. */
+export class Start {
+  /** None outside a repository, where there is nothing to save. */
+  readonly store?: RunStore;
+  unfinished?: Unfinished;
+  folder = "";
+  #id = "";
+  #packing?: Promise<Packed | undefined>;
+
+  constructor(private readonly request: Request) {
+    this.store = request.repository && createRunStore(request.repository.top);
+  }
+
+  /** A failure is thrown by `send`. */
+  readonly begin = (planned: Planned): void => {
+    this.#id = planned.run;
+    this.#packing = this.#pack(planned);
+    this.#packing.catch(() => {});
+  };
+
+  async send(exec: Exec): Promise<Workspace> {
+    const { copy = [], cwd } = this.request;
+    const packed = await this.#packing;
+    const workspace = await sendWorkspace(exec, { packed, copy, cwd });
+    if (packed && !this.unfinished?.start(workspace)) workspace.notes.push(NOT_NOTED);
+    return workspace;
+  }
+
+  /** Leaves nothing of a run whose command never started. */
+  async discard(): Promise<void> {
+    await this.#packing?.catch(() => {});
+    if (this.folder) this.store?.drop(this.#id);
+    this.unfinished?.forget();
+  }
+
+  async #pack({ run: id, template, runtime, secrets }: Planned) {
+    const { repository, workspace, base, branch, merge, cwd, config, machine } = this.request;
+    if (!repository || !this.store) return undefined;
+    const place = { top: repository.top, cwd, config };
+    const slots = Object.keys(secrets);
+    const begun = { id, template, runtime, branch, merge, slots, ...place };
+    this.unfinished = Unfinished.begin(begun, machine);
+    this.folder = this.store.begin(id);
+    return workspace === false ? undefined : packCommit(repository, this.folder, base);
+  }
+}
