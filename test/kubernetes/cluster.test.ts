@@ -74,7 +74,7 @@ describeUnless(clusterLack(), "kubernetes", () => {
     const running = capture(sandbox, ["sh", "-c", "echo; sleep 60"], {
       onStdout: cluster.dropExecs,
     });
-    await expect(running).rejects.toThrow(/connection .* ended before the command did/);
+    await expect(running).rejects.toThrow("the connection ended before the command did");
   });
 
   it("keeps the policy of a pod that it cannot delete", async () => {
