@@ -38,7 +38,7 @@ async function makeWorktree({ execPlain }: Opened): Promise<string> {
   // Sandcastle clones beside this folder, so its parent must be writable too.
   const text = 'git --version >/dev/null && d=$(mktemp -d)/workspace && mkdir "$d" && echo "$d"';
   const purpose = "prepare the sandbox for Sandcastle, which needs git there";
-  return (await inGuest(execPlain, { purpose, text, args: [] })).toString().trim();
+  return (await inGuest(execPlain, { purpose, text, args: [] })).stdout.toString().trim();
 }
 
 async function execIn(
