@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import type { Socket } from "node:net";
 import { PassThrough } from "node:stream";
 import { finished } from "node:stream/promises";
 import killScript from "../../../../guest/engine-kill.sh?raw";
@@ -143,6 +144,9 @@ export function spawnThrough(transport: ExecTransport, command: Command): Spawne
       hasEnded = true;
       clearTimeout(lastResort);
       await killing;
+      // A background process keeps the CLI running, which must not keep this program from exiting.
+      child.unref();
+      for (const pipe of [child.stdin, child.stdout, child.stderr]) (pipe as Socket).unref();
     }
   };
 

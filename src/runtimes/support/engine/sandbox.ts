@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import limitsScript from "../../../../guest/engine-limits.sh?raw";
 import stopScript from "../../../../guest/engine-stop.sh?raw";
@@ -32,6 +32,14 @@ export const ENGINE_MOUNTS = [
 const SAVING_SECONDS = 60;
 const UNTIL_REMOVED = 2 ** 31 - 1;
 const LIMITS: readonly HitLimit[] = ["memoryMb", "diskMb", "maxProcesses"];
+
+/** On a full disk an engine can neither exec nor remove, so a little of it is kept back until then. */
+const RESERVE_BYTES = 2 * 2 ** 20;
+const reserveOf = ({ run }: Labels) => join(runFolder(run), "reserve");
+
+function freeReserve(labels: Labels): void {
+  if (readRunRecord(labels.run)) rmSync(reserveOf(labels), { force: true });
+}
 
 type Request = Pick<CreateRequest<RunOptions>, "plan" | "spec" | "labels" | "mounts" | "proxy">;
 
@@ -89,6 +97,7 @@ export class EngineSandbox implements Instance {
       tmpfsKib ? [] : containerPath,
     );
     if (onDisk.length === 0) return;
+    writeFileSync(reserveOf(this.labels), randomBytes(RESERVE_BYTES));
     const chmod = ["/bin/sh", "-c", 'chmod 1777 "$@"', "sh", ...onDisk];
     await this.cli.call(["exec", `--user=${volumeOwner}`, this.id, ...chmod], {
       cwd: this.#folder,
@@ -97,6 +106,7 @@ export class EngineSandbox implements Instance {
 
   /** Takes over the volumes of an abandoned sandbox. */
   async reopen(seconds: number): Promise<void> {
+    freeReserve(this.labels);
     await this.#prepare();
     await this.#replace(seconds);
   }
@@ -120,6 +130,7 @@ export class EngineSandbox implements Instance {
   stopAll(): Promise<void> {
     const stopped = this.#stopping.then(async () => {
       if (this.#isDestroyed) throw new SandpactError("usage", `the sandbox ${this.id} is closed`);
+      freeReserve(this.labels);
       if (await this.#stopInPlace()) return;
       // The counters go with the container.
       await this.limitsHit();
@@ -224,6 +235,7 @@ export class EngineSandbox implements Instance {
 
 /** The folder goes last, so that `reap` can still find a removal that fails half way. */
 export async function removeSandbox(engine: Engine, cli: Cli, labels: Labels): Promise<void> {
+  freeReserve(labels);
   await removeContainers(engine, cli, labels);
   await removeVolumes(cli, labels);
   removeRunFolder(labels.run);
