@@ -59,6 +59,14 @@ describe("a link", () => {
   });
 });
 
+test.each([
+  ["conf.yaml", process.execPath],
+  ["sandpact.yaml", "vendor/policy.yaml"],
+])("an unchanged link %s to a file that git does not hold is no change", async (path, target) => {
+  const pr = new PullRequest(BASE, { "vendor/policy.yaml": "{}" }).link(path, target).merge();
+  expect(await pr.write(NOTES).diff()).toMatchObject(QUIET);
+});
+
 describe("a gate that git does not track", () => {
   const NEXT = gateFile("bot", BOTH, { number: 2 });
 
@@ -133,6 +141,20 @@ describe("a submodule", () => {
     const result = await bump(pr, ...files).diff();
     expect(result.errors).toEqual(errors);
     expect(result.changed).toContainEqual(expect.stringMatching(/^submodule: \w{12} > \w{12}$/));
+  });
+
+  test("that only gets another folder approves nothing new", async () => {
+    const pr = new PullRequest(BASE).addSubmodule(org(), "org").merge();
+    pr.git("mv", "org", "other");
+    expect(await pr.commit().diff()).toMatchObject({ code: 0, widened: [] });
+  });
+
+  test("inside another, that moves and is not checked out, is named", async () => {
+    const outer = new PullRequest(NOTES).commit();
+    const pr = new PullRequest(BASE).addSubmodule(outer, "org").merge();
+    pr.git("-C", "org", "update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},inner`);
+    pr.git("-C", "org", "commit", "--message=Add");
+    expect((await pr.commit().diff()).changed[1]).toContain("not compared");
   });
 
   test("that moves and is not checked out stops diff, or is named if it holds no registry", async () => {

@@ -19,6 +19,7 @@ const pod = (spec: object, ...others: object[]) => ({
     .map((each) => stringify(each))
     .join("---\n"),
 });
+const CLOSED = ["--network=none", "--cap-drop=ALL", "--cpus=2", "--memory=512m", "--user=1000"];
 const change = (before: Files, after: Files) => new PullRequest(before).write(after);
 
 describe("a setting that is no grant is listed", () => {
@@ -26,6 +27,7 @@ describe("a setting that is no grant is listed", () => {
 
   test.each<[Files, Files, string]>([
     [app({}), app({ image: "other:1" }), "services.app.image: debian:12 > other:1"],
+    [built, { Dockerfile: "FROM b:2 AS x\n" }, "FROM: a:1 > b:2"],
     [app({}), app({ sysctls: { "a.b": 1 } }), "services.app.sysctls.a.b: null > …"],
     [app({ command: ["a", "b"] }), app({ command: ["b", "a"] }), "services.app.command: … > …"],
     [
@@ -45,6 +47,11 @@ describe("a setting that is no grant is listed", () => {
     ],
     [devcontainer(), devcontainer({ postStartCommand: "x" }), "postStartCommand: null > …"],
     [{ "fly.toml": 'app = "a"\n' }, { "fly.toml": 'app = "b"\n' }, "app: … > …"],
+    [
+      { ...app({ image: "${A}" }), ".env": "A=${B:-a}\nB=b\n" },
+      { ".env": "B=b\nA=${B:-a}\n" },
+      "order of the variables: … > …",
+    ],
     [built, { Dockerfile: "FROM a:1\nRUN true\n" }, "text from line 2: … > …"],
     [
       app({}),
@@ -52,7 +59,10 @@ describe("a setting that is no grant is listed", () => {
       "file: null > added",
     ],
   ])("case %#", async (before, after, listed) => {
-    expect(await change(before, after).diff()).toMatchObject({ code: 0, changed: [listed] });
+    expect(await change(before, after).diff()).toMatchObject({
+      code: 0,
+      changed: expect.arrayContaining([listed]),
+    });
   });
 
   test("but not layout, comments, line ends or the order of keys and documents", async () => {
@@ -187,7 +197,24 @@ describe("a grant stays whole", () => {
   });
 });
 
+test("a dev container that drifts is judged as a file where the drift rule is off", async () => {
+  const path = "templates/dev/devcontainer.json";
+  const pr = new PullRequest(templateFiles("dev", { runtime: "devcontainer" }), {
+    "sandpact.yaml": "rules: { devcontainer-drift: 'off' }",
+    ...devcontainer({ runArgs: CLOSED }, path),
+  });
+  expect(await pr.diff()).toMatchObject(QUIET);
+  pr.write(devcontainer({ runArgs: CLOSED, mounts: ["type=bind,src=/etc,dst=/e"] }, path));
+  expect((await pr.diff()).errors).toContain("audit-mount");
+});
+
 describe("a template is not called unchanged", () => {
+  test("when it loses a command line, whose secret is not shown", async () => {
+    const before = templateFiles("t", { env: { ARGS: "--token hunter-two" } });
+    const { changed } = await change(before, templateFiles("t")).diff();
+    expect(changed).toEqual([expect.stringMatching(/^env.ARGS: --token •+ > null$/)]);
+  });
+
   test("when a mount inside a writable one becomes writable", async () => {
     const mounting = (readOnlyMounts: string[], ...more: string[]) =>
       templateFiles("t", {

@@ -1,3 +1,5 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compose } from "./support/auditing.js";
 import { sandpact } from "./support/cli.js";
@@ -81,6 +83,15 @@ describe("diff --base covers every root", () => {
     expect((await sandpact(pr.root, ["diff", "--base", "main"])).code).toBe(2);
   });
 
+  test("a file under such a config is still compared", async () => {
+    const pr = new PullRequest(compose({ app: {} }, "shared/s.yaml"), {
+      "t/sandpact.yaml": "polcy: {}",
+      "t/compose.yaml": "include: [../shared/s.yaml]",
+    });
+    pr.write(compose({ app: { privileged: true } }, "shared/s.yaml"));
+    expect((await pr.diff()).errors).toEqual(["audit-privileged"]);
+  });
+
   test("a clone that stands in the working tree is no part of the change", async () => {
     const pr = new PullRequest(TOP).write(
       ungated("bot", "clone/templates"),
@@ -115,9 +126,42 @@ describe("nothing leaves the policy", () => {
       ...gatedFiles("bot", ["a.test"], "infra/templates"),
     };
     const pr = new PullRequest(strict, other).move("infra/templates/bot", `${registry}/bot`);
-    expect(await pr.diff()).toMatchObject({ code: 0, widened: [], narrowed: [] });
+    expect(await pr.diff()).toMatchObject({
+      ...QUIET,
+      changed: [expect.stringMatching(/^config: infra.sandpact.yaml > /)],
+    });
     pr.write(ungated("bot", registry), gateFile("bot", ["egress:b.test"], { number: 2, registry }));
     expect((await pr.diff()).errors).toEqual(["policy-grant"]);
+  });
+});
+
+describe("--config", () => {
+  const WIDE = gatedFiles("bot", ["b.test"]);
+
+  test("is read from the base's commit of a submodule", async () => {
+    const pr = new PullRequest(templateFiles("agent"));
+    pr.addSubmodule(new PullRequest({ "sandpact.yaml": POLICY }), "org").merge();
+    pr.write(WIDE, { "org/sandpact.yaml": "{}" }).git("-C", "org", "commit", "-am", "Loosen");
+    const { errors } = await pr.commit().diff({ args: ["--config", "org/sandpact.yaml"] });
+    expect(errors).toEqual(["policy-grant"]);
+  });
+
+  test("is read from the base though its path goes through a link", async () => {
+    const pr = new PullRequest({ "ci/p.yaml": POLICY }).write(WIDE, { "ci/p.yaml": "{}" });
+    const via = join(folderWith(), "via");
+    symlinkSync(pr.root, via);
+    const { errors } = await pr.diff({ args: ["--config", join(via, "ci/p.yaml")] });
+    expect(errors).toEqual(["policy-grant"]);
+  });
+
+  test.each([
+    ["{}", POLICY],
+    [POLICY, "{}"],
+  ])("%s binds another root beside its own %s", async (given, own) => {
+    const pr = new PullRequest({ "sandpact.yaml": given, "svc/sandpact.yaml": own });
+    pr.write(gatedFiles("bot", ["b.test"], "svc/templates"));
+    const { errors } = await pr.diff({ args: ["--config", "sandpact.yaml"] });
+    expect(errors).toEqual(["policy-grant"]);
   });
 });
 
@@ -126,6 +170,8 @@ describe("a templates folder that holds no template", () => {
     { "templates/emails/welcome.html": "hello", "templates/emails/template.html": "hello" },
     { "templates/mail/template.json": '{ "id": "mail", "subject": "Hello" }' },
     { "templates/app/template.yaml": "apiVersion: backstage.io/v1\nkind: Template\n" },
+    { "templates/mail/template.json": '[{ "type": "text" }]' },
+    { "templates/mail/template.yaml": "{% if x %}\nsubject: {{ s }}\n{% endif %}\n" },
     { "templates/template.yaml": "Resources: {}\n" },
   ];
 

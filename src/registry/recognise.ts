@@ -9,6 +9,9 @@ import { DEFAULT_REGISTRY, existing, TEMPLATE_FILES, templatePaths } from "./lay
 /** Backstage, Kubernetes and CloudFormation also keep files named template.yaml. */
 const ANOTHER_TOOLS = /^\s*"?(?:apiVersion|AWSTemplateFormatVersion|Resources)"?:/m;
 
+/** Empty, unreadable, or with a key of ours, unlike a mail in Jinja or a list of its parts. */
+const BROKEN_OURS = /^\s*$|\b(?:runtime|compute|extends)"?:/;
+
 /** Whether a folder that no config vouches for holds a sandbox template, even a broken one. */
 export function looksLikeOurs(tree: Tree, folder: string, registry: string): boolean {
   const isUsual = basename(registry) === DEFAULT_REGISTRY;
@@ -16,7 +19,10 @@ export function looksLikeOurs(tree: Tree, folder: string, registry: string): boo
     if (mentionsEnvelope(tree, path)) return true;
     // Escapes can hide a key from a search of the text.
     const { root, file } = readDocument(tree, path);
-    if (root.kind !== "map") return isUsual && !ANOTHER_TOOLS.test(file.text);
+    if (root.kind !== "map") {
+      const isLaidOut = BROKEN_OURS.test(file.text) || tree.kind(join(folder, "README.md"));
+      return isUsual && Boolean(isLaidOut) && !ANOTHER_TOOLS.test(file.text);
+    }
     const has = (...keys: string[]) => keys.some((key) => root.entries.has(key));
     return has("trustEnvelope") || (has("id") && has("extends", "compute"));
   });

@@ -1,3 +1,5 @@
+import { defaultsKept } from "../envelope/capabilities.js";
+import { formatGrant } from "../envelope/grant.js";
 import { count, listed } from "../finding/words.js";
 import type { DiffReport, GrantChange, OtherChange } from "../generated/types.js";
 import { findingLines, sandboxCount, summaryLine } from "./findings.js";
@@ -38,15 +40,31 @@ function approvalText({ approved, from, template }: GrantChange): string {
   return approved ? "approved" : "NOT APPROVED";
 }
 
-const isEmpty = ({ widened, narrowed, changed }: DiffReport) =>
-  widened.length + narrowed.length + changed.length === 0;
+/** An error, such as an edited gate, may be a change too. */
+const isEmpty = ({ widened, narrowed, changed, summary }: DiffReport) =>
+  widened.length + narrowed.length + changed.length + summary.errors === 0;
+
+/** One row for the capabilities that an engine gives by default, where a sandbox has them all. */
+function folded(changes: readonly GrantChange[]): GrantChange[] {
+  const defaults = defaultsKept([]).map((name) => formatGrant({ kind: "cap", name }));
+  const keyOf = (change: GrantChange) => `${ownerOf(change)} ${change.approved}`;
+  const counts = new Map<string, number>();
+  for (const change of changes.filter(({ grant }) => defaults.includes(grant)))
+    counts.set(keyOf(change), (counts.get(keyOf(change)) ?? 0) + 1);
+  return changes.flatMap((change) => {
+    if (!defaults.includes(change.grant) || counts.get(keyOf(change)) !== defaults.length)
+      return change;
+    const grant = `the ${defaults.length} default capabilities`;
+    return change.grant === defaults[0] ? { ...change, grant } : [];
+  });
+}
 
 export function diffText(report: DiffReport, style: Style): string {
   const block = (title: string, rows: Cell[][]) =>
     rows.length > 0 ? [style.bold(title), ...table(rows, "  "), ""] : [];
   const origin = ({ inheritedFrom }: GrantChange) =>
     inheritedFrom ? `inherited from ${inheritedFrom}` : "";
-  const widened = report.widened.map((change): Cell[] => [
+  const widened = folded(report.widened).map((change): Cell[] => [
     ownerOf(change),
     `+ ${grantText(change)}`,
     [approvalText(change), change.approved ? style.green : style.red],
@@ -57,7 +75,11 @@ export function diffText(report: DiffReport, style: Style): string {
     block("Widened", widened),
     block(
       "Narrowed",
-      report.narrowed.map((change) => [ownerOf(change), `- ${grantText(change)}`, origin(change)]),
+      folded(report.narrowed).map((change) => [
+        ownerOf(change),
+        `- ${grantText(change)}`,
+        origin(change),
+      ]),
     ),
     block(
       "Other changes",
@@ -83,10 +105,10 @@ export function diffMarkdown(report: DiffReport): string {
     isEmpty(report) ? [NO_CHANGE, ""] : [],
     section(
       "Widened",
-      ["Template", "Grant", "Gate"],
-      report.widened.map((change) => [...grantCells(change), approval(change)]),
+      ["Sandbox", "Grant", "Gate"],
+      folded(report.widened).map((change) => [...grantCells(change), approval(change)]),
     ),
-    section("Narrowed", ["Template", "Grant"], report.narrowed.map(grantCells)),
+    section("Narrowed", ["Sandbox", "Grant"], folded(report.narrowed).map(grantCells)),
     section(
       "Other changes",
       ["Where", "What", "From", "To"],

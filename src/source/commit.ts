@@ -14,20 +14,33 @@ export function commitTree(cwd: string, commit: string): GitTree {
   return new GitTree(cwd, { name: "the base commit", top, files, submoduleKind: "other" });
 }
 
+/** The files of the commit that a submodule is pinned to, if its checkout at `folder` has that. */
+export function filesOfSubmodule(
+  top: string,
+  { name, id }: ListedFile,
+  folder = name,
+): ListedFile[] | undefined {
+  const gitDir = join(top, folder, ".git");
+  const listing = existsSync(gitDir) && git(top, ["--git-dir", gitDir, ...LIST, id]);
+  if (!listing) return undefined;
+  return [{ name: ".git", mode: FOLDER, id: "" }, ...filesIn(listing.toString())].map((file) => ({
+    ...file,
+    name: posix.join(name, file.name),
+    gitDir,
+  }));
+}
+
 /**
  * The commit as a checkout would show it: each submodule has the files of the commit that it is
- * pinned to, and is an empty folder if that commit is not at hand.
+ * pinned to, and is an empty folder if that commit is not at hand. `index` tells where one has moved to.
  */
-export function withSubmodules(tree: GitTree): GitTree {
+export function withSubmodules(tree: GitTree, index: readonly ListedFile[]): GitTree {
   const { top, files } = tree.listing;
   const expand = (file: ListedFile): ListedFile[] => {
     if (file.mode !== SUBMODULE) return [file];
-    const gitDir = join(top, file.name, ".git");
-    const listing = existsSync(gitDir) && git(top, ["--git-dir", gitDir, ...LIST, file.id]);
-    if (!listing) return [{ ...file, mode: FOLDER }];
-    return [{ name: ".git", mode: FOLDER, id: "" }, ...filesIn(listing.toString())].flatMap(
-      (inner) => expand({ ...inner, name: posix.join(file.name, inner.name), gitDir }),
-    );
+    const moved = index.find(({ mode, id }) => mode === SUBMODULE && id === file.id);
+    const inner = filesOfSubmodule(top, file) ?? (moved && filesOfSubmodule(top, file, moved.name));
+    return inner ? inner.flatMap(expand) : [{ ...file, mode: FOLDER }];
   };
   const all = [...files];
   return all.some(({ mode }) => mode === SUBMODULE)

@@ -13,6 +13,8 @@ export function differs(before: FileAt, after: FileAt): boolean {
   const kind = before.tree.kind(before.path);
   if (kind !== after.tree.kind(after.path)) return true;
   if (kind !== "file") return false;
+  const real = before.tree.realPath?.(before.path);
+  if (real !== undefined && real === after.tree.realPath?.(after.path)) return false;
   const [old, now] = [bytesOf(before), bytesOf(after)];
   if (!old || !now) return true;
   const withLf = (bytes: Buffer) => bytes.toString("latin1").replaceAll("\r\n", "\n");

@@ -22,6 +22,8 @@ export function withPathsFrom(tree: Tree, other: Tree, paths: readonly string[])
   const at = (path: string) => (paths.some((each) => isWithin(path, each)) ? other : tree);
   return {
     cwd: tree.cwd,
+    isAllTracked: tree.isAllTracked,
+    realPath: (path) => at(path).realPath?.(path),
     kind: (path) => at(path).kind(path),
     list: (path) =>
       at(path)
@@ -31,5 +33,15 @@ export function withPathsFrom(tree: Tree, other: Tree, paths: readonly string[])
           return paths.includes(child) ? { ...entry, kind: other.kind(child) ?? "other" } : entry;
         }),
     read: (path, limit) => at(path).read(path, limit),
+  };
+}
+
+/** The tree in which some paths are not found. Their folders still list them. */
+export function withoutPaths(tree: Tree, paths: readonly string[]): Tree {
+  return {
+    cwd: tree.cwd,
+    kind: (path) => (paths.includes(path) ? undefined : tree.kind(path)),
+    list: (path) => tree.list(path),
+    read: (path, limit) => tree.read(path, limit),
   };
 }

@@ -7,7 +7,7 @@ export const egressOpen: Rule = {
   severity: "warning",
   summary: "Egress is limited to a list of hosts.",
   why: "With egress on and no list, code in the sandbox can send whatever it reads to anyone.",
-  help: "List the hosts that are needed in allowedEgressDomains.",
+  help: "List the hosts that are needed in allowedEgressDomains. If the runtime has no allowlist, turn egress off or waive this.",
   yieldsTo: ["egress-everything"],
 
   *template({ requested }) {

@@ -52,12 +52,14 @@ export function approvalCheck(tracking: Tracking, base: Tree, head: Tree): Appro
     return { file, message, help: `Run \`git add ${shellWord(file.label)}\`.` };
   }
 
-  function objectionTo({ after }: Pair, isWidened: boolean): Objection | undefined {
+  function objectionTo({ before, after }: Pair, isWidened: boolean): Objection | undefined {
     if (!after || after.folder.archived) return undefined;
-    const gate = after.gate?.file;
+    const [old, gate] = [before?.gate?.file, after.gate?.file];
+    const isNew = ({ path }: SourceFile) =>
+      !old || differs({ tree: base, path: old.path }, { tree: head, path });
     const toGate =
       gate &&
-      (isWidened || isEdited(gate.path)) &&
+      (isWidened || isNew(gate)) &&
       (ifForeign(gate, isWidened ? "the template widens, and its gate" : "this new gate") ??
         ifBorrowed(gate));
     if (toGate || !isWidened) return toGate || undefined;

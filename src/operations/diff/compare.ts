@@ -4,6 +4,7 @@ import type { Finding, GrantChange } from "../../generated/types.js";
 import { Linter } from "../../lint/linter.js";
 import type { Config } from "../../registry/config.js";
 import { Project } from "../../registry/project.js";
+import type { Template } from "../../registry/template.js";
 import type { Changes } from "./changes.js";
 import { grantChanges } from "./grant-changes.js";
 import { templateChanges } from "./other-changes.js";
@@ -44,29 +45,33 @@ export async function compareTemplates(
     findings: onlyNew(linter.registry(registry), () => past?.registry(registry)),
   }));
   for (const pair of pairs) {
-    const { before, after, formerJudge } = pair;
+    const { before, after, otherJudges = [] } = pair;
     const changes = changesOf(pair, linter.today, checkApproval);
     if (!after) {
       parts.push(changes);
       continue;
     }
-    const former = formerJudge && (await Linter.for(judgedBy(formerJudge, head, after.home.root)));
     const found = [
       ...linter.template(after),
       ...(before && !unrelated ? linter.change({ before, after }) : []),
-      ...(former?.template(after).filter(isError) ?? []),
     ];
     const { widened, narrowed, changed } = changes;
     const isTouched = pair.wasUnlisted || widened.length + narrowed.length + changed.length > 0;
     // Warnings about a template that the change leaves alone would only bury the rest.
-    const shown =
-      isTouched || former
-        ? found
-        : onlyNew(found.filter(isError), () => before && past?.template(before));
+    const shown = isTouched
+      ? [...found, ...(await errorsUnder(otherJudges, head, after))]
+      : onlyNew(found.filter(isError), () => before && past?.template(before));
     const findings = [...changes.findings, ...shown];
     parts.push({ ...changes, findings, templates: [after.file.label] });
   }
   return [...parts, { waived: linter.waived }];
+}
+
+async function errorsUnder(configs: readonly Config[], head: Project, template: Template) {
+  const linters = configs.map((config) => Linter.for(judgedBy(config, head, template.home.root)));
+  return (await Promise.all(linters)).flatMap((linter) =>
+    linter.template(template).filter(isError),
+  );
 }
 
 function changesOf(pair: Pair, today: string, checkApproval?: ApprovalCheck) {

@@ -10,9 +10,10 @@ import type { OtherChange } from "../../generated/types.js";
 import type { Input, NativeFile } from "../../native/sandbox.js";
 import { differs, type FileAt } from "../../source/differs.js";
 import { labelOf } from "../../source/tree.js";
-import { HIDDEN, type SettingChange, settingChanges } from "./setting-changes.js";
+import { HIDDEN, isReordered, type SettingChange, settingChanges } from "./setting-changes.js";
 
 const MOST_LISTED = 20;
+const FROM = /^FROM[ \t]+(?:--\S+[ \t]+)?([\w.:/@${}-]+)/;
 
 const yaml: Parser = (file, text, problems) => parseYamlStream(file, text, problems, COMPOSE_TAGS);
 const SYNTAXES = new Map<string, "json" | Parser>([
@@ -90,6 +91,9 @@ function variablesIn({ file }: TextFile): Map<string, string> | undefined {
 }
 
 function variableChanges(olds: Map<string, string>, news: Map<string, string>): SettingChange[] {
+  // A value may refer to the variables above it.
+  if (isReordered(olds, news))
+    return [{ what: "order of the variables", from: HIDDEN, to: HIDDEN }];
   return [...new Set([...olds.keys(), ...news.keys()])]
     .filter((name) => olds.get(name) !== news.get(name))
     .map((name) => ({
@@ -105,5 +109,11 @@ function lineChanges(before: string, after: string): SettingChange[] {
   if (before === after) return [];
   const [olds, news] = [before.split("\n"), after.split("\n")];
   const first = [...news, undefined].findIndex((line, index) => line !== olds[index]);
-  return [{ what: `text from line ${first + 1}`, from: HIDDEN, to: HIDDEN }];
+  const images = (lines: string[]) =>
+    maskSecrets(lines.flatMap((line) => FROM.exec(line)?.[1] ?? []).join(", ")) || null;
+  const [from, to] = [images(olds), images(news)];
+  return [
+    { what: `text from line ${first + 1}`, from: HIDDEN, to: HIDDEN },
+    ...(from === to ? [] : [{ what: "FROM", from, to }]),
+  ];
 }

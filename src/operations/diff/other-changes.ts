@@ -2,6 +2,7 @@ import { excessGrants } from "../../envelope/envelope.js";
 import { formatGrant, formatGrants } from "../../envelope/grant.js";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { Invalid } from "../../envelope/invalid.js";
+import { maskAssignments } from "../../finding/secrets.js";
 import type { OtherChange } from "../../generated/types.js";
 import type { Config } from "../../registry/config.js";
 import { DEFAULT_REGISTRY } from "../../registry/layout.js";
@@ -50,7 +51,7 @@ const asSet = (items: readonly string[] | undefined) =>
 const ACCOUNTED_FOR =
   /^(?:id|version|runtime|extends|status|baseImage|compute|trustEnvelope|preinstalledTools|env|runtimeOptions|devcontainerJson|description|keywords|usagePattern|references|widening|\$schema|x-.*)$/;
 
-export function templateChanges({ before, after }: Pair): OtherChange[] {
+export function templateChanges({ before, after, move }: Pair): OtherChange[] {
   const current = after ?? before;
   if (!current) return [];
   const stateOf = (template: Template | undefined) =>
@@ -59,11 +60,20 @@ export function templateChanges({ before, after }: Pair): OtherChange[] {
     new Map([["template", stateOf(before)]]),
     new Map([["template", stateOf(after)]]),
   );
-  const changes = [...states, ...(before && after ? contentChanges(before, after) : [])];
-  return changes.map((change) => ({
+  const moves = move && {
+    what: "config",
+    from: move.from.file?.label ?? null,
+    to: move.to.file?.label ?? null,
+  };
+  const contents = before && after ? contentChanges(before, after) : [];
+  // A value such as `--token abc` is plain text to a template, but is not for a pull request's comment.
+  const shown = (text: string | null) => text && maskAssignments(text);
+  return [...states, ...(moves ? [moves] : []), ...contents].map(({ what, from, to }) => ({
     template: current.folder.id,
     file: current.file.label,
-    ...change,
+    what,
+    from: shown(from),
+    to: shown(to),
   }));
 }
 
@@ -120,8 +130,9 @@ function templateFacts(template: Template): Facts | undefined {
   ]);
 }
 
-export function configChanges(before: Config, after: Config): OtherChange[] {
-  const file = (after.file ?? before.file)?.label;
+export function configChanges(before: Config, after: Config, root = after.root): OtherChange[] {
+  // Where a root is gone, the config above it takes over, and has not changed itself.
+  const file = ((after.root === root && after.file) || before.file || after.file)?.label;
   if (file === undefined) return [];
   return changedFacts(configFacts(before), configFacts(after)).map((change) => ({
     template: null,

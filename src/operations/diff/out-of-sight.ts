@@ -6,6 +6,7 @@ import { listed } from "../../finding/words.js";
 import type { OtherChange } from "../../generated/types.js";
 import { isNativeName } from "../../native/discover.js";
 import { gateNames } from "../../registry/gate.js";
+import { filesOfSubmodule } from "../../source/commit.js";
 import { GitTree, type ListedFile, SUBMODULE } from "../../source/git-tree.js";
 import type { Tracking } from "../../source/tracking.js";
 import { isWithin, labelOf, type Tree } from "../../source/tree.js";
@@ -36,23 +37,29 @@ export function submoduleChanges(
   tracking: Tracking,
   registries: readonly string[],
 ): OtherChange[] {
+  const { top } = tracking;
   const pinsIn = (files: Iterable<ListedFile>) =>
     new Map([...files].flatMap((file) => (file.mode === SUBMODULE ? [[file.name, file]] : [])));
-  const [olds, news] = [pinsIn(base.listing.files), pinsIn(tracking.files)];
-  return [...new Set([...olds.keys(), ...news.keys()])].flatMap((name) => {
-    const [old, now] = [olds.get(name), news.get(name)];
-    if (old?.id === now?.id) return [];
-    const path = join(tracking.top, name);
-    const file = labelOf(base, path);
-    const isRead = !now || tracking.isCheckedOut(now);
-    if (!isRead && registries.some((each) => isWithin(each, path) || isWithin(path, each))) {
-      const message = `the submodule ${file} holds templates and has moved, but is not checked out at its new commit; run \`git submodule update --init\``;
-      throw new SandpactError("usage", message);
-    }
-    const what = isRead ? "submodule" : "submodule, not checked out and so not compared";
-    const [from = null, to = null] = [old, now].map((pin) => pin?.id.slice(0, 12));
-    return { template: null, file, what, from, to };
-  });
+  const within = (pin?: ListedFile) => (pin && filesOfSubmodule(top, pin)) ?? [];
+
+  function changesAmong(before: Iterable<ListedFile>, after: Iterable<ListedFile>): OtherChange[] {
+    const [olds, news] = [pinsIn(before), pinsIn(after)];
+    return [...new Set([...olds.keys(), ...news.keys()])].flatMap((name) => {
+      const [old, now] = [olds.get(name), news.get(name)];
+      if (old?.id === now?.id) return [];
+      const path = join(top, name);
+      const file = labelOf(base, path);
+      const isRead = !now || tracking.isCheckedOut(now);
+      if (!isRead && registries.some((each) => isWithin(each, path) || isWithin(path, each))) {
+        const message = `the submodule ${file} holds templates and has moved, but is not checked out at its new commit; run \`git submodule update --init --recursive\``;
+        throw new SandpactError("usage", message);
+      }
+      const what = isRead ? "submodule" : "submodule, not checked out and so not compared";
+      const [from = null, to = null] = [old, now].map((pin) => pin?.id.slice(0, 12));
+      return [{ template: null, file, what, from, to }, ...changesAmong(within(old), within(now))];
+    });
+  }
+  return changesAmong(base.listing.files, tracking.files);
 }
 
 /** Throws if the working tree does not show what the change commits to a file that may matter. */

@@ -8,8 +8,10 @@ export interface Pair {
   readonly after?: Template;
   /** Its folder was there, but no config listed it: its gates were on record, its grants not in use. */
   readonly wasUnlisted?: boolean;
-  /** It has moved out from under this config, which still judges it. */
-  readonly formerJudge?: Config;
+  /** More configs of the base that bind it: the one that it leaves, or one that `--config` hides. */
+  readonly otherJudges?: readonly Config[];
+  /** The configs that rule it on each side, if it moves from one to another. */
+  readonly move?: { readonly from: Config; readonly to: Config };
 }
 
 /** How two folders are told to be one template, the surest way first. */

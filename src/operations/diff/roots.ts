@@ -13,11 +13,13 @@ export interface Sides {
   readonly after: Side;
   /** The base without its submodules, whose configs no owner of this repository has seen. */
   readonly judges: Side;
+  /** The other roots as their own configs have them, which `--config` does not lift. */
+  readonly asWritten?: Side;
 }
 
 /** Every template of either side, under the base's config for its place. */
 export function comparisonsOf(
-  { before, after, judges }: Sides,
+  { before, after, judges, asWritten }: Sides,
   resolved = (path: string) => path,
 ): Comparison[] {
   const registries = [...new Set([...before.registries, ...after.registries])];
@@ -38,12 +40,16 @@ export function comparisonsOf(
   for (const pair of pairUp(templatesOf(before, after), templatesOf(after, before))) {
     const [from, to = from] = [pair.before?.folder.registry, pair.after?.folder.registry];
     if (to === undefined) continue;
-    const left = from !== undefined && from !== to ? judges.configOf(from) : undefined;
+    const [left, judge] = [judges.configOf(from ?? to), judges.configOf(to)];
+    const otherJudges = [left, asWritten?.configOf(to)].flatMap((config) =>
+      config?.file && config !== judge ? config : [],
+    );
     if (!byRegistry.has(to)) byRegistry.set(to, []);
     byRegistry.get(to)?.push({
       ...pair,
       wasUnlisted: from !== undefined && !before.rootListing(from) && !!after.rootListing(to),
-      formerJudge: left?.file && left !== judges.configOf(to) ? left : undefined,
+      otherJudges,
+      move: otherJudges.includes(left) ? { from: left, to: after.configOf(to) } : undefined,
     });
   }
 
@@ -65,7 +71,7 @@ export function comparisonsOf(
 export function rootChanges({ before, after }: Sides): OtherChange[] {
   const roots = new Set([...before.roots, ...after.roots].map(({ config }) => config.root));
   const changes = [...roots].flatMap((root) =>
-    configChanges(before.configAt(root), after.configAt(root)),
+    configChanges(before.configAt(root), after.configAt(root), root),
   );
   return [...new Map(changes.map((change) => [JSON.stringify(change), change])).values()];
 }

@@ -24,7 +24,9 @@ export function settingChanges(
   const [olds, news] = [membersOf(before), membersOf(after)];
   const isAlike = !before || !after || (before.kind === after.kind && before.tag === after.tag);
   const names = new Set([...(olds?.keys() ?? []), ...(news?.keys() ?? [])]);
-  if (olds && news && isAlike && names.size > 0 && !isReordered(olds, news, after, path)) {
+  // Order can matter in a list, as it does for init containers, but not among a file's documents.
+  const isOrdered = after?.kind === "list" && path.length > 0;
+  if (olds && news && isAlike && names.size > 0 && !(isOrdered && isReordered(olds, news))) {
     return [...names].flatMap((name) =>
       settingChanges(olds.get(name), news.get(name), [...path, name]),
     );
@@ -50,17 +52,10 @@ function nameOf(item: Node): string {
   return name ? `${text(childOf(item, "kind"))}/${name}` : text(childOf(item, "name"));
 }
 
-/** Order can matter in a list, as it does for init containers, but not among a file's documents. */
-function isReordered(
-  olds: Map<string, Node>,
-  news: Map<string, Node>,
-  after: Node | undefined,
-  path: readonly string[],
-): boolean {
-  const kept = (a: Map<string, Node>, b: Map<string, Node>) =>
-    [...a.keys()].filter((name) => b.has(name));
-  const isList = after?.kind === "list" && path.length > 0;
-  return isList && !isDeepStrictEqual(kept(olds, news), kept(news, olds));
+/** Whether the names that two maps share stand in another order. */
+export function isReordered(olds: Map<string, unknown>, news: Map<string, unknown>): boolean {
+  const kept = (a: typeof olds, b: typeof olds) => [...a.keys()].filter((name) => b.has(name));
+  return !isDeepStrictEqual(kept(olds, news), kept(news, olds));
 }
 
 /** By the text as well as the value, since readers disagree on `0755` and `3.10`. */

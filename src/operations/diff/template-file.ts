@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
 import { Bound } from "../../envelope/bound.js";
+import { excessGrants } from "../../envelope/envelope.js";
 import type { OtherChange } from "../../generated/types.js";
-import type { NativeFile } from "../../native/sandbox.js";
 import { readBootedFile, readInlineCopy } from "../../native/template-devcontainer.js";
 import { BUILT_IN_REGISTRY } from "../../package.js";
 import { unapproved } from "../../registry/approval.js";
@@ -16,9 +16,16 @@ import type { Pair } from "./pairs.js";
 const isBooted = (template: Template) =>
   !template.folder.archived && runtimeOf(template)?.needsDevcontainerFile;
 
-/** The devcontainer.json that a template in use boots, and answers for with its sidecars. */
-export function ownedFile(template: Template | undefined): NativeFile | undefined {
-  return template && isBooted(template) ? readBootedFile(template) : undefined;
+/**
+ * The devcontainer.json that a template answers for, with its sidecars. One that drifts from a
+ * template that passes, as it can where the rule is lowered, must be judged like any other file.
+ */
+export function ownedFile(template: Template, hasErrors: boolean): string | undefined {
+  const native = isBooted(template) ? readBootedFile(template) : undefined;
+  const grants = grantsOf(native?.sandboxes.flatMap(({ granted }) => granted) ?? []);
+  const isWithinEnvelope =
+    native?.problems.length === 0 && excessGrants(grants, grantsOf(template.granted)).length === 0;
+  return hasErrors || isWithinEnvelope ? native?.file.path : undefined;
 }
 
 /** What a template's own file and its inline copy gain and lose. The drift rule judges them. */

@@ -1,0 +1,157 @@
+import { basename, dirname, join, resolve } from "node:path";
+import { SandpactError } from "../../finding/error.js";
+import type { OtherChange } from "../../generated/types.js";
+import { Linter } from "../../lint/linter.js";
+import { findNativeFiles } from "../../native/discover.js";
+import { filesUnder } from "../../native/walk.js";
+import type { Options } from "../../options.js";
+import { CONFIG_FILES, DEFAULT_REGISTRY, isConfig, TEMPLATE_FILES } from "../../registry/layout.js";
+import { Locator } from "../../registry/locator.js";
+import { Project } from "../../registry/project.js";
+import { commitTree, withSubmodules } from "../../source/commit.js";
+import { differs } from "../../source/differs.js";
+import { DiskTree } from "../../source/disk.js";
+import type { GitTree } from "../../source/git-tree.js";
+import { withoutPaths, withPathsFrom } from "../../source/overlay.js";
+import { Tracking } from "../../source/tracking.js";
+import { isWithin, labelOf, type Tree } from "../../source/tree.js";
+import { type Confinement, refuseConfigAbove } from "../confine.js";
+import { locatorFor } from "../select.js";
+import { refuseUnseen, submoduleChanges, unchangedLinksOut } from "./out-of-sight.js";
+import { Side } from "./side.js";
+
+const isTemplateFile = (path: string) => TEMPLATE_FILES.includes(basename(path));
+
+/** The roots of the working tree and of a commit. It throws if either could not be judged. */
+export async function readSides(commit: string, options: Options & Confinement) {
+  const head = locatorFor(options);
+  const { cwd } = head.tree;
+  const whole = commitTree(cwd, commit);
+  const tracking = new Tracking(whole.listing.top);
+  const confined = (tree: GitTree) => (options.confined ? tree.under(cwd) : tree);
+  const stored = confined(withSubmodules(whole, tracking.files));
+  const scope = options.confined ? cwd : tracking.top;
+  refuseUnseen(whole, head.tree, tracking);
+
+  const candidates = findNativeFiles(stored, [scope], { allTracked: true });
+  stored.prefetch(candidates.map(({ path }) => path));
+  const found = { olds: layoutOf(stored, scope, true), news: layoutOf(head.tree, scope, false) };
+  const unusable = await unusableRoots(new Locator(head.tree), stored, [
+    ...found.olds,
+    ...found.news,
+  ]);
+  const skipped = [...tracking.nestedRepositories, ...unusable];
+  const counts = (path: string) => !skipped.some((folder) => isWithin(path, folder));
+  const after = await usableSide(head, found.news.filter(counts));
+
+  // What git holds on neither side is the same on both.
+  const linked = withPathsFrom(stored, head.tree, unchangedLinksOut(stored, head.tree, tracking));
+  const config = options.config && configOnBase(resolve(cwd, options.config), linked, tracking);
+  const sideOf = (tree: Tree, { withConfig = true } = {}) =>
+    saidOf(commit, () => {
+      if (options.confined && !config) refuseConfigAbove(whole);
+      const locator = new Locator(tree, (withConfig && config) || undefined, new DiskTree(cwd));
+      const paths = found.olds.filter((path) => counts(path) && tree.kind(path));
+      return usableSide(locator.over(tree), paths);
+    });
+  // A submodule is no repository of its own to the judge, and its configs are none.
+  const ruling = withoutPaths(
+    linked,
+    [
+      ...[...stored.listing.files].flatMap(({ name, gitDir }) =>
+        gitDir && (isConfig(name) || basename(name) === ".git") ? join(tracking.top, name) : [],
+      ),
+      ...found.olds.filter((path) => isConfig(path) && !counts(path)),
+    ].filter((path) => path !== config),
+  );
+  const judges = await sideOf(ruling);
+  const replaced = CONFIG_FILES.map((name) => join(judges.home.config.root, name));
+  const asWritten = config
+    ? await sideOf(withoutPaths(ruling, replaced), { withConfig: false })
+    : undefined;
+
+  const untracked = judges.roots
+    .flatMap(({ config }) => (config.file ? config.registries : []))
+    .filter((path) => !linked.kind(path) && head.tree.kind(path) && !tracking.holdsAnyOf(path));
+  const before = await sideOf(withPathsFrom(linked, head.tree, untracked));
+  const registries = [...before.roots, ...after.roots].flatMap((root) => root.registries);
+  stored.prefetch([...registries, ...found.olds.filter(isTemplateFile).map(dirname)]);
+  const outOfSight = [
+    ...submoduleChanges(confined(whole), tracking, registries),
+    ...untracked.map((path) => notCompared(labelOf(head.tree, path))),
+  ];
+  return { sides: { before, after, judges, asWritten }, scope, tracking, candidates, outOfSight };
+}
+
+/** Where the base has the file of `--config`, however its path is spelt. Else it is read from the disk. */
+function configOnBase(path: string, base: Tree, tracking: Tracking): string {
+  const stored = [path, tracking.resolved(path)].find((each) => base.kind(each));
+  if (stored || tracking.originOf(path) !== "submodule") return stored ?? path;
+  const fix = "fetch the commit that the base pins there, or merge the submodule first";
+  throw new SandpactError("usage", `--config is in a submodule, but not in the base's; ${fix}`);
+}
+
+/** The paths that may be a root's config, a template or a link to one. */
+function layoutOf(tree: Tree, folder: string, allTracked: boolean): string[] {
+  const isWanted = (name: string) => isConfig(name) || isTemplateFile(name);
+  return filesUnder(tree, folder, { isWanted, allTracked, findsLinks: true }).flatMap(
+    ({ path, whyUnlisted }) => (whyUnlisted ? [] : path),
+  );
+}
+
+/** It throws if a config of the side could not judge a template. */
+async function usableSide(locator: Locator, found: readonly string[]): Promise<Side> {
+  const side = new Side(locator, found);
+  for (const root of side.roots) await Linter.for(root);
+  return side;
+}
+
+/**
+ * A config that is not valid stops `diff`, unless the change leaves alone all that it rules: it may
+ * be a test's sample, or another tool's file. These are the paths to pass over for that reason.
+ */
+async function unusableRoots(
+  head: Locator,
+  base: GitTree,
+  found: readonly string[],
+): Promise<string[]> {
+  const unusable: string[] = [];
+  for (const path of new Set(found.filter(isConfig))) {
+    const root = dirname(path);
+    try {
+      await Linter.for(new Project(head.tree, head.configFor(join(root, DEFAULT_REGISTRY))));
+    } catch (error) {
+      if (!(error instanceof SandpactError)) throw error;
+      const hasTemplates = found.some((each) => isTemplateFile(each) && isWithin(each, root));
+      if (isUnchanged(root, base, head.tree)) unusable.push(root);
+      else if (!hasTemplates && !differs({ tree: base, path }, { tree: head.tree, path }))
+        unusable.push(path);
+    }
+  }
+  return unusable;
+}
+
+function isUnchanged(folder: string, base: GitTree, head: Tree): boolean {
+  base.prefetch([folder]);
+  return [base, head]
+    .flatMap((tree) =>
+      filesUnder(tree, folder, { isWanted: () => true, allTracked: tree === base }),
+    )
+    .every(({ path }) => !differs({ tree: base, path }, { tree: head, path }));
+}
+
+function notCompared(file: string): OtherChange {
+  const what = "registry that git does not track";
+  return { template: null, file, what, from: "unknown", to: "not compared" };
+}
+
+/** The file on disk may be sound, so a message about the base must say which one is meant. */
+async function saidOf<Result>(commit: string, read: () => Promise<Result>): Promise<Result> {
+  try {
+    return await read();
+  } catch (error) {
+    if (!(error instanceof SandpactError)) throw error;
+    const message = `in the base commit ${commit.slice(0, 12)}, ${error.message}`;
+    throw new SandpactError("usage", message, error.findings);
+  }
+}
