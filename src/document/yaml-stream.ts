@@ -14,7 +14,7 @@ export function parseYamlStream(
   problems: Problem[],
   tags?: readonly string[],
 ): ListNode {
-  const converter = new Converter(file, problems);
+  const converter = new Converter(file, problems, { doubtsMerges: true });
   const items = [...yamlDocuments(file, text, tags)].flatMap(({ contents }) =>
     contents ? [converter.convert(contents, 0)] : [],
   );

@@ -44,6 +44,8 @@ export class Converter {
   constructor(
     private readonly file: SourceFile,
     private readonly problems: Problem[],
+    /** Makes a problem of a merge key that Kubernetes and other readers take differently. */
+    private readonly options: { doubtsMerges?: boolean } = {},
   ) {}
 
   convert(source: ParsedNode, depth: number): Node {
@@ -120,10 +122,18 @@ export class Converter {
         ? this.convert(pair.value, depth)
         : { kind: "scalar", place: key.place, value: null, text: "" };
       const isMerge = isScalar(pair.key) && pair.key.type === "PLAIN" && key.text === "<<";
+      if (key.text === "<<") this.#doubt(pair.key, isMerge && overrides(node, entries));
       addEntry(isMerge ? merges : entries, key.text, { key: key.place, node }, this.problems);
     }
     const merged = merges.get("<<")?.node;
     return merged ? mergeInto(entries, merged, place) : { kind: "map", place, entries };
+  }
+
+  #doubt(key: ParsedNode, isLate: boolean): void {
+    if (!this.options.doubtsMerges || !(isLate || key.tag)) return;
+    const message = "YAML readers disagree on which values this merge key sets";
+    const help = "Write a plain << as the first key of its map.";
+    this.problems.push({ kind: "parse-error", at: this.#place(key), message, help });
   }
 
   #key(source: ParsedNode, depth: number): ScalarNode {
@@ -146,6 +156,15 @@ function endOf(source: ParsedNode): number {
 function scalarOf({ value, source }: Scalar.Parsed, place: Place): ScalarNode {
   const isPlain = value === null || typeof value === "number" || typeof value === "boolean";
   return { kind: "scalar", place, value: isPlain ? value : source, text: source };
+}
+
+/** Whether a merge gives another value to a key before it. To kubectl it wins, and to kustomize not. */
+function overrides(merged: Node, earlier: ReadonlyMap<string, MapEntry>): boolean {
+  if (merged.kind === "list") return merged.items.some((item) => overrides(item, earlier));
+  return [...(merged.kind === "map" ? merged.entries : [])].some(([name, { node }]) => {
+    const own = earlier.get(name)?.node;
+    return own && !(own.kind === "scalar" && node.kind === "scalar" && own.value === node.value);
+  });
 }
 
 /** A map's own keys win over merged ones, and an earlier merged map over a later one. */

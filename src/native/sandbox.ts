@@ -27,6 +27,8 @@ export interface NativeFile {
   readonly sandboxes: readonly NativeSandbox[];
   /** Why it, or a file that it needs, cannot be parsed. */
   readonly problems: readonly Fault[];
+  /** Why other files, which may bear on its sandboxes, cannot be parsed. `diff` fails an edit to one. */
+  readonly nearbyProblems?: readonly Fault[];
   /** The other files that were read as parts of it, and so are no sandboxes of their own. */
   readonly parts: readonly string[];
   /** The other files that feed its sandboxes. `diff` lists each change to these and to its parts. */

@@ -13,8 +13,10 @@ export const kubernetesFormat: NativeFormat = {
     const { file, resources, problems } = manifest;
     const pods = resources.flatMap((resource) => podOf(resource) ?? []);
     if (pods.length + problems.length === 0) return undefined;
-    const sandboxes = pods.map((pod) => sandboxOf(pod, Repository.of(context).around(pod)));
+    const repository = Repository.of(context);
+    const sandboxes = pods.map((pod) => sandboxOf(pod, repository.around(pod)));
+    const inputs = inputsOf(path, pods, repository.chartAround(path));
     // A neighbour is no part of this file: it may hold pods of its own.
-    return { file, sandboxes, problems, parts: [], inputs: inputsOf(path, pods) };
+    return { file, sandboxes, problems, parts: [], inputs, nearbyProblems: repository.problems };
   },
 };

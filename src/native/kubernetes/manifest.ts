@@ -7,8 +7,8 @@ import type { Fault } from "../../finding/finding.js";
 import type { Place, SourceFile } from "../../finding/place.js";
 import { holdsSecret, mask } from "../../finding/secrets.js";
 import type { Tree } from "../../source/tree.js";
-import { HOLDS_A_POD } from "./pod.js";
 import { type Resource, resourcesIn, textAt } from "./resource.js";
+import { ALL_TOPICS, type Topic, topicsIn } from "./topics.js";
 
 export interface Manifest {
   readonly file: SourceFile;
@@ -24,14 +24,6 @@ export const isManifestName = (name: string): boolean => /\.(?:ya?ml|json)$/i.te
 /** A manifest past the limit is still looked at, so that it is reported and not passed over. */
 const MOST_BYTES_SEARCHED = 32 * MAX_BYTES;
 
-/** What a file's text must have, beside an apiVersion, to be worth parsing. */
-const TOPICS = {
-  pod: HOLDS_A_POD,
-  neighbour:
-    /\bkind["']?\s*:\s*["']?(?:\w*NetworkPolicy|Service(?:Account)?|(?:Cluster)?Role(?:Binding)?|RuntimeClass|Namespace|PersistentVolume(?:Claim)?)(?:List)?\b/,
-};
-type Topic = keyof typeof TOPICS;
-
 /** Each file is searched and parsed once, however many pods and kustomizations ask for it. */
 function oncePerFile<Value>(read: (tree: Tree, path: string) => Value) {
   const trees = new WeakMap<Tree, Map<string, Value>>();
@@ -44,12 +36,9 @@ function oncePerFile<Value>(read: (tree: Tree, path: string) => Value) {
 }
 
 /** A file whose text cannot be had may be about anything. */
-export const topicsOf = oncePerFile((tree, path): Topic[] => {
+export const topicsOf = oncePerFile((tree, path) => {
   const text = textToSearch(tree, path);
-  if (text !== undefined && !/\bapiVersion["']?\s*:/.test(text)) return [];
-  return (["pod", "neighbour"] as const).filter(
-    (topic) => text === undefined || TOPICS[topic].test(text),
-  );
+  return text === undefined ? ALL_TOPICS : topicsIn(text);
 });
 
 export const parseManifest = oncePerFile((tree, path) =>
@@ -83,7 +72,10 @@ export function parseManifestText(source: TextFile, isJson: boolean): Manifest {
 function textToSearch(tree: Tree, path: string): string | undefined {
   try {
     const bytes = tree.read(path, MOST_BYTES_SEARCHED);
-    return bytes && decode(bytes).text;
+    if (!bytes) return undefined;
+    const { text, fault } = decode(bytes);
+    // A text with a NUL comes back blank, yet kubectl applies the documents before it.
+    return fault ? text + Buffer.from(bytes).toString("latin1") : text;
   } catch {
     return undefined;
   }

@@ -14,9 +14,7 @@ const POD_PATHS = new Map<string, readonly string[]>([
   ),
 ]);
 
-export const HOLDS_A_POD = new RegExp(
-  String.raw`\bcontainers["']?\s*:|\bkind["']?\s*:\s*["']?(?:${[...POD_PATHS.keys()].join("|")})\b`,
-);
+export const POD_KINDS = [...POD_PATHS.keys()];
 
 export interface Pod {
   readonly resource: Resource;

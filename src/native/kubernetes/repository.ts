@@ -1,6 +1,7 @@
-import { dirname, join } from "node:path";
-import { isGitTop } from "../../source/ancestors.js";
-import type { Tree } from "../../source/tree.js";
+import { basename, dirname, join } from "node:path";
+import type { Fault } from "../../finding/finding.js";
+import { isGitTop, upToGitTop } from "../../source/ancestors.js";
+import { isWithin, type Tree } from "../../source/tree.js";
 import { Build } from "../kustomize/build.js";
 import { KUSTOMIZATION_FILES, readKustomization } from "../kustomize/kustomization.js";
 import type { ReadContext } from "../sandbox.js";
@@ -9,6 +10,7 @@ import { isManifestName, type Manifest, readManifest } from "./manifest.js";
 import { Index, type Neighbours, referencesOf, termsOf } from "./neighbours.js";
 import { type Pod, podOf } from "./pod.js";
 import { isDeployed, type Resource } from "./resource.js";
+import { withUnescaped } from "./topics.js";
 
 const REPOSITORIES = new WeakMap<Tree, Map<string, Repository>>();
 
@@ -26,6 +28,7 @@ interface Survey {
   /** The builds that take resources from each file. */
   readonly users: ReadonlyMap<string, Build[]>;
   readonly unread: readonly Manifest[];
+  readonly problems: readonly Fault[];
 }
 
 /** A repository's manifests. It is searched once, and only when one of them holds a pod. */
@@ -33,6 +36,7 @@ export class Repository {
   readonly #builds = new Map<string, Build>();
   readonly #near = new Map<Build | string, Index>();
   readonly #settled = new Map<string, Set<string>>();
+  readonly #charts = new Map<string, string[]>();
   #surveyed: Survey | undefined;
 
   private constructor(private readonly context: ReadContext) {}
@@ -77,6 +81,28 @@ export class Repository {
     };
   }
 
+  /** Why files that may bear on a pod cannot be read. */
+  get problems(): readonly Fault[] {
+    this.#surveyed ??= this.#survey();
+    return this.#surveyed.problems;
+  }
+
+  /** What may feed a Helm template: its chart, and any chart around that, which can set its values. */
+  chartAround(path: string): string[] {
+    const { tree, root } = this.context;
+    const above = [...upToGitTop(tree, dirname(path))].filter((each) => isWithin(each, root));
+    const chart = above
+      .slice(above.findIndex((each) => basename(each) === "templates") + 1 || above.length)
+      .findLast((each) => tree.kind(join(each, "Chart.yaml")) === "file");
+    return chart ? this.filesOfChart(chart) : [];
+  }
+
+  /** A template can read any file of its chart, so only the prose is left out. */
+  filesOfChart(folder: string): string[] {
+    const isWanted = (name: string) => !/\.md$|^NOTES\.txt$/.test(name);
+    return cached(this.#charts, folder, () => this.#paths(isWanted, folder));
+  }
+
   #builtBy(build: Build): Index {
     return cached(this.#near, build, () => indexOf(build.resources));
   }
@@ -109,7 +135,7 @@ export class Repository {
 
   #survey(): Survey {
     const { tree } = this.context;
-    const paths = this.#paths();
+    const paths = this.#paths((name) => isManifestName(name) || KUSTOMIZATION_FILES.includes(name));
     const builds = paths.flatMap((path) => {
       const kustomization = readKustomization(tree, path);
       return kustomization ? this.buildOf(kustomization) : [];
@@ -133,21 +159,32 @@ export class Repository {
         if (resource.edit && isDeployed(resource)) givers.set(resource, kustomization.file.path);
     }
     const unread = manifests.filter(
-      ({ file, problems }) => problems.length > 0 && /NetworkPolicy|^$/.test(file.text),
+      ({ file, problems }) =>
+        problems.length > 0 && /NetworkPolicy|^$/.test(withUnescaped(file.text)),
     );
-    return { paths: new Set(paths), patches, index: indexOf(givers.keys()), givers, users, unread };
+    const problems = manifests.flatMap((each) => each.problems);
+    return {
+      paths: new Set(paths),
+      patches,
+      index: indexOf(givers.keys()),
+      givers,
+      users,
+      unread,
+      problems,
+    };
   }
 
-  #paths(): string[] {
+  #paths(isWanted: (name: string) => boolean, folder?: string): string[] {
     const { tree, root } = this.context;
     const start = tree.hides?.(root) ? tree.cwd : root;
     // A commit or the index lists no .git, and holds only what is tracked.
     const allTracked =
       isGitTop(tree, start) && !tree.list(start).some(({ name }) => name === ".git");
-    const isWanted = (name: string) => isManifestName(name) || KUSTOMIZATION_FILES.includes(name);
-    return filesUnder(tree, start, { isWanted, allTracked, staysInRepository: true }).flatMap(
-      ({ path, whyUnlisted }) => (whyUnlisted ? [] : path),
-    );
+    return filesUnder(tree, folder ?? start, {
+      isWanted,
+      allTracked,
+      staysInRepository: true,
+    }).flatMap(({ path, whyUnlisted }) => (whyUnlisted ? [] : path));
   }
 }
 

@@ -45,6 +45,8 @@ export class Build {
   readonly settings = new Set<string>();
   readonly sources = new Set<string>();
   readonly patches = new Set<string>();
+  /** The folders of the Helm charts that it takes from the repository. */
+  readonly charts = new Set<string>();
   readonly #tally = new Tally();
   #steps = 0;
   /** How many kustomizations it takes in, each as often as it is named. */
@@ -80,6 +82,7 @@ export class Build {
     const top = this.#tally.read(root);
     const list = (...keys: string[]) => keys.flatMap((key) => top.get(key).items());
     this.#skipAllBut(top, [...APPLIED, ...GRANT_NOTHING]);
+    this.#noteCharts(root);
     for (const entry of list("resources", "bases")) this.#gather(entry, trail);
     for (const entry of list("components")) {
       const component = this.#kustomizationAt(entry, trail);
@@ -91,6 +94,23 @@ export class Build {
     this.#mark(top);
     for (const entry of list("patchesJson6902")) this.#patchEntry(entry);
     for (const rule of list("images", "imageTags")) this.#transform(rule, withImage(rule));
+  }
+
+  #noteCharts(root: Node): void {
+    const charts = ["helmCharts", "helmChartInflationGenerator"].flatMap((key) => {
+      const list = nodeAt(root, key);
+      return list?.kind === "list" ? list.items : [];
+    });
+    for (const chart of charts) {
+      const home = textAt(chart, "chartHome") || textAt(root, "helmGlobals", "chartHome");
+      const name = textAt(chart, "name") ?? textAt(chart, "chartName") ?? "";
+      // A chart that was pulled at some version is kept under that version.
+      for (const each of [name, `${name}-${textAt(chart, "version")}`]) {
+        const folder = resolve(dirname(root.place.file.path), home || "charts", each);
+        if (isWithin(folder, this.context.root) && this.context.tree.kind(folder) === "folder")
+          this.charts.add(folder);
+      }
+    }
   }
 
   #mark(top: Setting): void {
@@ -178,7 +198,7 @@ export class Build {
     this.#add(base.resources, kustomization.file.path, entry.place);
     for (const problem of base.problems) this.problems.add(problem);
     for (const [path, doubts] of base.doubts) this.doubts.set(path, doubts);
-    for (const key of ["settings", "sources", "patches"] as const)
+    for (const key of ["settings", "sources", "patches", "charts"] as const)
       for (const path of base[key]) this[key].add(path);
   }
 

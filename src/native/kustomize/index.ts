@@ -34,12 +34,14 @@ export const kustomizeFormat: NativeFormat = {
     );
     const sandboxes = [...built, ...unknown];
     const feeds = sandboxes.length > 0;
+    const charts = [...build.charts].flatMap((folder) => repository.filesOfChart(folder));
     return {
       file,
       sandboxes,
       problems: [...build.problems],
       parts: [...build.patches].filter((each) => !build.sources.has(each)),
-      inputs: inputsOf(path, pods, feeds ? build.settings : []),
+      inputs: inputsOf(path, pods, feeds ? [...build.settings, ...charts] : []),
+      nearbyProblems: feeds ? repository.problems : [],
     };
   },
 };

@@ -90,6 +90,8 @@ export async function nativeChanges(
   const parts: Changes[] = [{ changed }];
   const judges = new Map<Config, Judge>();
   const withOrigin = originsIn(olds);
+  const isEdited = (path: string) => differs(...sidesOf(path));
+  const seen = new Set(news.flatMap(({ problems }) => problems));
   for (const files of pairBy(({ file }) => file.path, olds, news)) {
     const current = files.after ?? files.before;
     if (!current) continue;
@@ -103,8 +105,14 @@ export async function nativeChanges(
 
     const { label } = current.file;
     const { after } = files;
-    if (after && hasNewProblems(files, (path) => differs(...sidesOf(path))))
+    if (after && hasNewProblems(files, isEdited))
       parts.push({ findings: judge.present.nativeFile(after) });
+    // Many files have the same neighbours, and each of those is reported once.
+    const problems = after?.nearbyProblems?.filter(
+      (each) => !seen.has(each) && seen.add(each) && isEdited(each.at.file.path),
+    );
+    if (after && problems?.length)
+      parts.push({ findings: judge.present.nativeFile({ ...after, problems }) });
     parts.push(...sandboxPairs(files).map((pair) => judgedChanges(withOrigin(pair), label, judge)));
     if (after?.sandboxes.length)
       parts.push({ nativeFiles: [label], nativeSandboxes: after.sandboxes.length });
