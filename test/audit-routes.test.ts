@@ -25,12 +25,12 @@ describe("a file that another names", () => {
   });
 });
 
-it("a mount that the dev container replaces makes no second sandbox", async () => {
+it("a mount that the dev container replaces is still there for compose", async () => {
   const root = folderWith({
     ...compose({ app: { volumes: ["/var/run/docker.sock:/s"] } }),
     ...opening({ mounts: ["type=bind,src=/data,dst=/s"] }),
   });
-  expect((await auditIn(root)).files).toEqual([DEVCONTAINER]);
+  expect((await auditIn(root)).files).toEqual([DEVCONTAINER, "compose.yaml"]);
 });
 
 describe("a mount of what the host runs", () => {

@@ -12,11 +12,22 @@ const CREDENTIALS = "credentials";
 
 const ENGINES = [
   ...["docker", "containerd", "podman", "crio", "k3s", "k0s", "buildkit", "lxd", "incus", "lxc"],
-  ...["cri-dockerd", "balena-engine", "sysbox"],
+  ...[
+    "cri-dockerd",
+    "balena-engine",
+    "sysbox",
+    "containers",
+    "rancher",
+    "gvisor",
+    "runsc",
+    "runc",
+    "crun",
+  ],
 ];
 const HYPERVISORS = [
   ...["libvirt", "qemu-server", "xen", "xenstored", "firecracker", "firecracker-containerd"],
   ...["cloud-hypervisor", "kata-containers", "vc", "multipass_socket"],
+  ...["qemu", "vmware", "lima", "virtualbox", "vbox", "crosvm"],
 ];
 const SERVICES = ["user", "dbus", "systemd"];
 
@@ -25,6 +36,7 @@ const IN_HOME = [
     ...[".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".npmrc", ".pypirc"],
     ...[".git-credentials", ".password-store", ".vault-token", ".terraform.d", ".fly", ".e2b"],
     ...[".pgpass", ".my.cnf", ".oci", ".s3cfg", ".boto", ".gem/credentials", ".cargo/credentials"],
+    ...[".minikube", ".talos", ".k3d"],
     ...[
       ".config/git/credentials",
       ".config/gh",
@@ -76,7 +88,7 @@ const ON_DISK = [
     ...entries(CREDENTIALS, [`${run}/secrets`]),
   ]),
   ...entries("a container engine's storage", [
-    ...[...ENGINES, "containers", "kubelet"].map((name) => `var/lib/${name}`),
+    ...[...ENGINES, "kubelet", "etcd", "minikube"].map((name) => `var/lib/${name}`),
     ...["var/snap/docker", "var/snap/lxd", "var/snap/microk8s"],
   ]),
   ...entries("a hypervisor's storage", ["var/lib/libvirt", "var/snap/multipass"]),
@@ -98,11 +110,52 @@ const RUN_IN_HOME = entries(RUN, [
     ".xsessionrc",
     ".gitconfig",
   ],
-  ...["git", "fish", "zsh", "nushell", "systemd", "autostart", "environment.d"].map(
-    (name) => `.config/${name}`,
-  ),
+  ...[
+    "git",
+    "fish",
+    "zsh",
+    "nushell",
+    "systemd",
+    "autostart",
+    "environment.d",
+    "nvim",
+    "mise",
+    "direnv",
+    "tmux",
+  ].map((name) => `.config/${name}`),
   ...["bin", ".local/bin", ".cargo/bin", "go/bin", ".deno/bin", ".bun/bin", ".npm-global"],
   ...[".nvm", ".pyenv", ".rbenv", ".asdf", ".linuxbrew", "library/launchagents"],
+  ...[
+    ".volta",
+    ".sdkman",
+    ".rustup",
+    ".rvm",
+    ".fnm",
+    ".nodenv",
+    ".goenv",
+    ".jenv",
+    ".tfenv",
+    ".ghcup",
+  ],
+  ...[
+    ".krew",
+    ".yarn/bin",
+    ".dotnet/tools",
+    ".nix-profile",
+    "miniconda3",
+    "anaconda3",
+    "miniforge3",
+  ],
+  ...["mise", "fnm", "pipx", "nvim", "bash-completion"].map((name) => `.local/share/${name}`),
+  ...[
+    ".bash_completion",
+    ".bash_completion.d",
+    ".bash_functions",
+    ".profile.d",
+    ".pam_environment",
+  ],
+  ...[".zshrc.d", ".zsh", ".zprezto", ".zinit", ".xsession", ".direnvrc", ".tmux.conf"],
+  ...[".vimrc", ".vim", ".emacs", ".emacs.d", ".vscode/extensions"],
 ]);
 
 const RUN_ON_DISK = entries(RUN, [

@@ -25,6 +25,8 @@ const SECRET_FORMATS: readonly (readonly [kind: string, pattern: RegExp])[] = [
     "a password in a URL",
     /:\/\/[^\s:/@]{0,128}:(?!(?:pass(?:word)?|PASS(?:WORD)?|x+|\.+)@)([^\s/@$<{*•][^\s/@]{0,255})@/,
   ],
+  // 32 hex digits are the public key of an error tracker's address.
+  ["a token in a URL", /https?:\/\/(?![a-f\d]{32}@)((?=[\w-]{0,64}\d)[\w-]{20,255})@/],
   ["a private key", /(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----[\s\S]*?(?=-----END|$))/],
 ];
 
@@ -65,6 +67,11 @@ export function maskSecrets(text: string): string {
 
 const SECRET_WORD =
   /(?:^|_)(?:[A-Z]*(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY)|CREDENTIALS?|PASS|PAT|(?<=._)PWD|(?<=._)KEY|(?<=._)AUTH$|AUTHORIZATION$)(?=_|\d|$)/;
+/** Most plurals count or name things, as INPUT_TOKENS and SORT_KEYS do. */
+const SEVERAL_SECRETS =
+  /(?:(?:^|_)(?:API|ACCESS|AUTH|BEARER|APP|CLIENT|ADMIN|PRIVATE|SIGNING|ENCRYPTION|JWT|WEBHOOK)_?(?:KEY|TOKEN|SECRET)|_PASSWORD)S$/;
+const OTHER_PLURAL = /(?<!PUBLIC|GPG|PGP|AUTHORIZED|HOST|CACHE)_(?:KEY|TOKEN|SECRET)S$/i;
+const GENERATED = /^(?=[\w-]{0,64}\d)[\w-]{0,16}[A-Za-z\d]{20}/;
 /** Endings that describe a secret rather than hold one, as in TOKEN_FILE. */
 const ABOUT_A_SECRET =
   /_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|NAME|TYPE|MODE|LIMIT|COUNT|LENGTH|SIZE|TTL|BUDGET|PREFIX|HEADER|ENABLED|REQUIRED|SLOTS|STORE|HELPER)$/;
@@ -83,11 +90,16 @@ export function isReference(text: string): boolean {
   return REFERENCE.test(text);
 }
 
+/** As in DBPASS and DB_PW, and not in BYPASS or PW_BROWSER. */
+const PASSWORD_IN_SHORT =
+  /(?<![A-Z])(DB|PG|(?:MY)?SQL|REDIS|MONGO|LDAP|SMTP|MAIL|S?FTP|SSH|VNC|ADMIN|ROOT|USER|KEY|STORE)(?:PASS|PWD?)(?![A-Z])|(?<=.)_PW$/;
+
 function wordsOf(name: string): string {
   return name
     .replace(/([a-z])([A-Z])/g, "$1_$2")
     .replace(/[.-]/g, "_")
-    .toUpperCase();
+    .toUpperCase()
+    .replace(PASSWORD_IN_SHORT, "$1_PWD");
 }
 
 /** Whether a name and its value make a secret in free-form data or prose, where names prove less. */
@@ -118,12 +130,16 @@ export function findAssignedSecrets(text: string): SecretSpan[] {
 }
 
 /** Each name that SECRET_WORD matches has one of these in it. */
-const SECRET_STEM = /TOKEN|SECRET|PASS|KEY|CREDENTIAL|PAT|PWD|AUTH/;
+const SECRET_STEM = /TOKEN|SECRET|PASS|KEY|CREDENTIAL|PAT|PW|AUTH/;
 
 function hasSecretWord(name: string): boolean {
   if (name.length > 128 || !SECRET_STEM.test(name.toUpperCase())) return false;
   const words = wordsOf(name);
-  return SECRET_WORD.test(words) && !ABOUT_A_SECRET.test(words) && !NOT_SECRET.test(words);
+  return (
+    (SECRET_WORD.test(words) || SEVERAL_SECRETS.test(words)) &&
+    !ABOUT_A_SECRET.test(words) &&
+    !NOT_SECRET.test(words)
+  );
 }
 
 const SWITCH = /^(?:true|false|yes|no|on|off|enabled?|disabled?|none|[01])$/i;
@@ -136,16 +152,16 @@ const PLAIN_NAME =
 const OF_A_SWITCH =
   /(?:^|_)(?:USE|ENABLE|REQUIRE|ALWAYS|NO)_(?:[A-Z]+_)?AUTH$|_(?:DUMMY|DISABLED)$/;
 const OF_A_NUMBER =
-  /_(?:SECONDS|SECS?|MS|MINUTES|MINS?|HOURS|DAYS|EXPIRY|EXPIRES(?:_IN)?|EXPIRATION|LIFETIME|AGE|TIME|TIMEOUT|DURATION|INTERVAL|THRESHOLD|RATE|ROUNDS|ITERATIONS|RETRIES|ATTEMPTS|MAX|BITS|PORT|VERSION)$/;
+  /_(?:SECONDS|SECS?|MS|MINUTES|MINS?|HOURS|DAYS|EXPIRY|EXPIRES(?:_IN)?|EXPIRATION|LIFETIME|AGE|TIME|TIMEOUT|DURATION|INTERVAL|THRESHOLD|RATE|ROUNDS|ITERATIONS|RETRIES|ATTEMPTS|MAX|BITS|PORT|VERSION|WINDOW|PERIOD|DELAY|LEEWAY|SKEW|VALIDITY|COST|HISTORY|LEN)$/;
 const OF_A_NAME =
-  /(?:^|_)(?:PROJECT|ORG|ORGANIZATION|ISSUE|SPACE|OBJECT|STATE|LOCK|QUEUE|ROW|FOREIGN|RANGE|SHARD|INDEX|LOOKUP|LABEL|TAG|TOPOLOGY|IDEMPOTENCY)_KEY$|_(?:ISSUER|AUDIENCE|ALGORITHM|PROVIDER|METHOD|BACKEND|SCOPES?|FORMAT|ENCODING|REGION|POLICY|STRATEGY|SOURCE)$/;
+  /(?:^|_)(?:PROJECT|ORG|ORGANIZATION|ISSUE|SPACE|OBJECT|STATE|LOCK|QUEUE|ROW|FOREIGN|RANGE|SHARD|INDEX|LOOKUP|LABEL|TAG|TOPOLOGY|IDEMPOTENCY|ROUTING|BINDING|GROUP|DEDUP|MESSAGE|CONFIG)_KEY$|_(?:ISSUER|AUDIENCE|ALGORITHM|PROVIDER|METHOD|BACKEND|SCOPES?|FORMAT|ENCODING|REGION|POLICY|STRATEGY|SOURCE|HASHERS?|ENCODER|VALIDATORS?|SCHEME|MANAGER|CACHE|STORAGE|DRIVER|ENGINE|CLASS|LOCATION|NAMESPACE|TABLE|FIELD|PARAM|ENV|VAR)$/;
 
 /**
  * Whether a variable holds a secret, in a template or an audited file: its name says so, and its
  * value is no switch, number or plain name. A value that is not known is taken for what the name says.
  */
 export function holdsSecret(name: string, value: string | undefined): boolean {
-  if (!hasSecretWord(name)) return false;
+  if (!hasSecretWord(name)) return OTHER_PLURAL.test(name) && GENERATED.test(value ?? "");
   const words = wordsOf(name);
   if (value === undefined) return !OF_A_SWITCH.test(words) && !OF_A_NUMBER.test(words);
   if (SWITCH.test(value)) return false;
@@ -163,11 +179,30 @@ export const isSecretName = (name: string): boolean => holdsSecret(name, undefin
 const ASSIGNED = /"(?:[^"\\\n]|\\.)*"?|'(?:[^'\n]|'')*'?|[^\s{[].*|$/my;
 
 const HAS_DEFAULT = /^\$\{(?:(?:localEnv|env):\w+:|\w+:?-)[^$}]/;
+/** What parts two words of a command: spaces, or the end of a list's item in any style. */
+const GAP = String.raw`(?:["']?(?:,\s{0,64}|\n[ \t]{0,64}- )|[ \t]+)\\?["']?`;
+/** A quoted word, or a bare one. It ends where a shell would run something, so that no command is hidden. */
+const WORD = String.raw`(?![-$])((?<=')[^'\n]{1,255}(?=')|(?:[^\s"'\\;|&\x60$,\]]|[,\]$](?![\s,\]}({]|$))+)`;
 /** A variable's default, and a flag's value in the next word or the next item of a list. */
 const NAME_THEN_VALUE = [
   /\$\{(?:localEnv|env):(\w{1,128}):([^${}\n]+)/dg,
   /\$\{(\w{1,128}):?-([^${}\n]+)/dg,
-  /(?<![\w-])--([\w-]{1,128})(?:["'],[ \t]*["']|[ \t]+\\?["']?)(?![-$])([^\s"'\\]+)/dg,
+  // `--secret id=name` only says where one is.
+  new RegExp(String.raw`(?<![\w-])--([\w-]{1,128})${GAP}(?!(?:id|type|src)=)${WORD}`, "dg"),
+];
+
+const afterFlag = (command: string, flag: string) =>
+  new RegExp(String.raw`\b(?:${command})\b[^\n;|&]{0,256}?[\s"',]${flag}${WORD}`, "dg");
+/** Where a secret has no name: after a short flag of some commands, and as all of a URL's login. */
+const BY_POSITION = [
+  afterFlag(
+    "curl",
+    String.raw`(?:-[a-zA-Z]{0,8}[uU]|--(?:proxy-)?user)(?:${GAP}|=)?[^\s:]{0,128}:`,
+  ),
+  afterFlag("login|sshpass|mongo(?:sh|dump|restore)?", `-p(?:${GAP}|=)?`),
+  afterFlag("(?:mysql|mariadb)(?:dump|admin)?", "-p"),
+  afterFlag("redis-cli", `-a${GAP}`),
+  /https?:\/\/?(?![a-z.-]{1,19}@)([\w.~%+=-]{1,255})@/dg,
 ];
 
 /** Hides whatever a text assigns to a secret-like name. This needs no parse, so it also guards broken files. */
@@ -185,13 +220,20 @@ export function maskAssignments(text: string): string {
     const value = text.slice(start, names.lastIndex).replace(/^(["'])(.*)\1$/, "$2");
     if (holdsSecret(name[1] ?? "", value)) spans.push({ start, end: names.lastIndex });
   }
-  return mask(text, [...spans, ...valuesAfterNames(text)]);
+  return mask(text, [...spans, ...secretArguments(text)]);
 }
 
-function valuesAfterNames(text: string): { start: number; end: number }[] {
-  return NAME_THEN_VALUE.flatMap((pattern) => [...text.matchAll(pattern)]).flatMap((match) => {
-    const [start, end] = match.indices?.[2] ?? [0, 0];
-    return holdsSecret(match[1] ?? "", match[2]) ? { start, end } : [];
+/** Hides the single words of a command line that are secrets, and leaves all the others. */
+export const maskArguments = (text: string): string => mask(text, secretArguments(text));
+
+function secretArguments(text: string): { start: number; end: number }[] {
+  const matchesOf = (patterns: RegExp[]) => patterns.flatMap((each) => [...text.matchAll(each)]);
+  const named = matchesOf(NAME_THEN_VALUE).filter(([, name = "", value]) =>
+    holdsSecret(name, value),
+  );
+  return [...named, ...matchesOf(BY_POSITION)].map(({ indices }) => {
+    const [start, end] = indices?.at(-1) ?? [0, 0];
+    return { start, end };
   });
 }
 

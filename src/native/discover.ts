@@ -6,6 +6,7 @@ import { isGitTop, upToGitTop } from "../source/ancestors.js";
 import { labelOf, type Tree } from "../source/tree.js";
 import { NATIVE_FORMATS } from "./formats.js";
 import type { NativeFile, NativeSandbox } from "./sandbox.js";
+import { notCoveredBy, pathsOf } from "./stand-ins.js";
 import { type Candidate, DEVCONTAINER_FOLDER, filesUnder } from "./walk.js";
 
 export interface FoundFile extends NativeFile {
@@ -36,25 +37,47 @@ export function findNativeFiles(
 export function readNativeFiles(tree: Tree, candidates: readonly Candidate[]): FoundFile[] {
   const files = candidates.flatMap((candidate) => readCandidate(tree, candidate) ?? []);
   const anyonesPart = new Set(files.flatMap(({ parts }) => parts));
-  const isPart = ({ file }: FoundFile) => Number(anyonesPart.has(file.path));
-  const [kept, covered] = [new Set<FoundFile>(), new Set<string>()];
+  const rank = ({ file, startsAlone }: FoundFile) =>
+    Number(anyonesPart.has(file.path)) * (startsAlone ? 1 : 2);
+  const [kept, namers] = [new Map<FoundFile, FoundFile>(), new Map<string, FoundFile[]>()];
   // Of files that only include each other, the first stands for them all.
-  for (const each of files.toSorted((a, b) => isPart(a) - isPart(b))) {
-    if (covered.has(each.file.path)) continue;
-    kept.add(each);
-    for (const part of each.parts) covered.add(part);
+  for (const each of files.toSorted((a, b) => rank(a) - rank(b))) {
+    const naming = namers.get(each.file.path);
+    const shown = naming ? each.startsAlone && startedAlone(each, naming) : each;
+    if (!shown) continue;
+    kept.set(each, shown);
+    for (const part of each.parts) {
+      if (!namers.has(part)) namers.set(part, []);
+      namers.get(part)?.push(shown);
+    }
   }
-  const seen = new Set([...kept].flatMap(accountedFor));
+  const seen = new Set([...kept.values()].flatMap(accountedFor));
   return files.flatMap((each) => {
-    if (kept.has(each)) return each;
+    if (kept.has(each) || each.startsAlone) return kept.get(each) ?? [];
     // Naming a file must not hide it: a service that nothing starts or extends is still there.
     const sandboxes = each.sandboxes.filter(
       (one) =>
         ![spot(one.at), serviceIn(each.file.path, one.name)].some((key) => seen.has(key)) &&
         askedFor(one).some((key) => !seen.has(key)),
     );
-    return sandboxes.length > 0 ? { ...each, sandboxes, problems: [] } : [];
+    return sandboxes.length > 0 ? { ...each, sandboxes, problems: [], isPartial: true } : [];
   });
+}
+
+/** What a file adds to those that name it when compose starts it by itself, if anything. */
+function startedAlone(own: FoundFile, namers: readonly FoundFile[]): FoundFile | undefined {
+  const theirs = namers.flatMap(({ sandboxes }) => sandboxes);
+  // A sidecar is called one in both reports, so a finding that they share is given once.
+  const sidecars = new Set(theirs.flatMap(({ isSidecar, name }) => (isSidecar ? name : [])));
+  const sandboxes = notCoveredBy(theirs, own.sandboxes).map((one) =>
+    sidecars.has(one.name) ? { ...one, isSidecar: true } : one,
+  );
+  const broken = new Set(namers.flatMap(({ problems }) => problems.map(({ at }) => at.file.path)));
+  const problems = own.problems.filter(({ at }) => !broken.has(at.file.path));
+  const listed = new Set(namers.flatMap(pathsOf));
+  const adds =
+    sandboxes.length + problems.length > 0 || pathsOf(own).some((path) => !listed.has(path));
+  return adds ? { ...own, sandboxes, problems, isPartial: true } : undefined;
 }
 
 const spot = ({ file, start }: Place) => `${file.path}:${start}`;
@@ -88,11 +111,22 @@ function readCandidate(tree: Tree, { path, whyUnlisted }: Candidate): FoundFile 
     const problem = { at: startOf(file), message: `the folder cannot be read: ${whyUnlisted}` };
     return { file, root, format: "folder", sandboxes: [], parts: [], problems: [problem] };
   }
-  for (const format of formatsFor(basename(path))) {
+  const readings = formatsFor(basename(path)).flatMap((format) => {
     const file = format.read(path, { tree, root });
-    if (file) return { ...file, root, format: format.name };
-  }
-  return undefined;
+    return file ? { ...file, root, format: format.name } : [];
+  });
+  // kubectl applies a pod whatever its file is called, and whatever else the file holds.
+  const [first] = readings;
+  const filled = readings.filter(({ sandboxes }) => sandboxes.length > 0);
+  return (
+    first && {
+      ...first,
+      format: (filled[0] ?? first).format,
+      sandboxes: filled.flatMap(({ sandboxes }) => sandboxes),
+      inputs: readings.flatMap(({ inputs }) => inputs ?? []),
+      nearbyProblems: readings.flatMap(({ nearbyProblems }) => nearbyProblems ?? []),
+    }
+  );
 }
 
 /** The top of a file's repository. Outside one, the nearest folder that looks like a project's top. */

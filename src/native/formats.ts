@@ -6,7 +6,7 @@ import { kubernetesFormat } from "./kubernetes/index.js";
 import { kustomizeFormat } from "./kustomize/index.js";
 import type { NativeFormat } from "./sandbox.js";
 
-/** The first that can read a file is the one that does. */
+/** The first that can read a file speaks for it, and the others add the sandboxes that they find. */
 export const NATIVE_FORMATS: readonly NativeFormat[] = [
   devcontainerFormat,
   composeFormat,

@@ -31,6 +31,10 @@ export interface NativeFile {
   readonly nearbyProblems?: readonly Fault[];
   /** The other files that were read as parts of it, and so are no sandboxes of their own. */
   readonly parts: readonly string[];
+  /** A plain `docker compose up` in its folder starts it, whatever else names it. */
+  readonly startsAlone?: boolean;
+  /** Only some of its sandboxes are here, since a file that names it stands for the others. */
+  readonly isPartial?: boolean;
   /** The other files that feed its sandboxes. `diff` lists each change to these and to its parts. */
   readonly inputs?: readonly Input[];
 }
@@ -48,6 +52,10 @@ export interface NativeSandbox {
   readonly name?: string;
   /** The files that have it under the same name before this one changes it, the nearest first. */
   readonly origins?: readonly string[];
+  /** The compose services that are merged into it, each by its file and its name. */
+  readonly definitions?: readonly string[];
+  /** Those that it extends, and so copies. */
+  readonly bases?: readonly string[];
   /** It starts beside a dev container. Its grants are its own. */
   readonly isSidecar?: boolean;
   /** The runtime that a template made from it would name. */

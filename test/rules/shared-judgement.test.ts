@@ -145,7 +145,8 @@ describe("a variable with a secret-like name", () => {
     pairs(`USE_AUTH=false NPM_CONFIG_ALWAYS_AUTH=TRUE SECRET_KEY_BASE_DUMMY=1 PASS_THRESHOLD=0.85
       MYSQL_ALLOW_EMPTY_PASSWORD=yes TOKEN_EXPIRY_SECONDS=60 TOKEN_LIFETIME_MS=86400000
       TOKEN_REFRESH=15m PASSWORD_HASH_ROUNDS=12 API_KEY_VERSION=2 TOKEN_BUCKET=5000
-      SONAR_PROJECT_KEY=acme-web TOKEN_ALGORITHM=RS256 SECRET_BACKEND=vault`),
+      SONAR_PROJECT_KEY=acme-web TOKEN_ALGORITHM=RS256 SECRET_BACKEND=vault PASSWORD_HASHER=bcrypt
+      PASSWORD_RESET_WINDOW=900 SECRET_MANAGER=vault TOKEN_CACHE=memory ROUTING_KEY=jobs`),
   )("is no secret anywhere as %s=%s", async (name, value) => {
     expect(await judged(name, value)).toEqual({ rules: [], granted: 0, isShown: [true, true] });
   });

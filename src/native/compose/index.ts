@@ -7,6 +7,7 @@ import { Files } from "../docker/files.js";
 import { valueAt } from "../docker/nodes.js";
 import { sandboxOf } from "../docker/sandbox-of.js";
 import type { NativeFile, NativeFormat, ReadContext } from "../sandbox.js";
+import { notCoveredBy } from "../stand-ins.js";
 import { type Choice, choiceIn, DOT_ENV, dotEnvIn } from "./dot-env.js";
 import { Project } from "./project.js";
 import { serviceSandbox } from "./service.js";
@@ -19,9 +20,26 @@ export const composeFormat: NativeFormat = {
   mayRead: (fileName) => fileName === DOT_ENV || COMPOSE_NAME.test(fileName),
   read(path, context) {
     const dotEnv = basename(path) === DOT_ENV ? path : chooserOf(path, context);
-    return dotEnv ? readChosen(dotEnv, path, context) : readAlone(path, context);
+    const chosen = dotEnv && readChosen(dotEnv, path, context);
+    if (dotEnv && dirname(dotEnv) === dirname(path))
+      return chosen ? { ...chosen, startsAlone: true } : undefined;
+    if (!DEFAULT_NAME.test(basename(path))) return chosen || readAlone(path, context);
+    const alone = readAlone(path, context);
+    return alone && { ...(chosen ? bothWays(chosen, alone) : alone), startsAlone: true };
   },
 };
+
+/** A `.env` in a folder above has no say when the file is started in its own. */
+function bothWays(chosen: NativeFile, alone: NativeFile): NativeFile {
+  const broken = new Set(chosen.problems.map(({ at }) => at.file.path));
+  return {
+    file: chosen.file,
+    sandboxes: [...chosen.sandboxes, ...notCoveredBy(chosen.sandboxes, alone.sandboxes)],
+    problems: [...chosen.problems, ...alone.problems.filter(({ at }) => !broken.has(at.file.path))],
+    parts: [...new Set([...chosen.parts, ...alone.parts])],
+    inputs: [chosen, alone].flatMap(({ inputs }) => inputs ?? []),
+  };
+}
 
 function readAlone(path: string, context: ReadContext): NativeFile | undefined {
   const files = new Files(context);

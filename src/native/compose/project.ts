@@ -21,6 +21,8 @@ interface Home {
   readonly variables: Lookup;
 }
 
+const serviceIn = (root: Node, name: string) => `${root.place.file.path}\n${name}`;
+
 const NO_VARIABLES: Lookup = () => undefined;
 const LONGEST_CHAIN = 64;
 /** Services can take from each other, so the work grows with the square of their number. */
@@ -38,6 +40,7 @@ export class Project {
   readonly #homes = new Map<SourceFile, Home>();
   readonly #parsed = new Map<Lookup, Map<string, Node>>();
   readonly #included = new Set<string>();
+  readonly #lineages = new Map<string, Record<"definitions" | "bases", string[]>>();
 
   constructor(
     readonly files: Files,
@@ -60,6 +63,13 @@ export class Project {
   /** A top-level service, volume, network, secret or config. */
   definition(section: string, name: string): Node | undefined {
     return valueAt(this.#model, section, name);
+  }
+
+  /** Where a service is written, and what it extends. */
+  lineageOf(name: string) {
+    const lineage = this.#lineages.get(name) ?? { definitions: [], bases: [] };
+    this.#lineages.set(name, lineage);
+    return lineage;
   }
 
   /** Adds a file over those before it. Every layer's paths start at the first one's folder. */
@@ -119,6 +129,8 @@ export class Project {
     const services = valueAt(root, "services");
     if (services && services.kind !== "map" && services.kind !== "unreadable")
       this.files.problems.push({ at: services.place, message: "services is not a map" });
+    for (const { name } of membersOf(services))
+      this.lineageOf(name).definitions.push(serviceIn(root, name));
     const own = mapChildren(root, (section, key) =>
       key === "services"
         ? mapChildren(section, (service, name) => this.#extend(service, root, name, []))
@@ -173,6 +185,7 @@ export class Project {
     const home = path ? this.#parse(path, { folder: dirname(path), variables }) : root;
     const baseName = textOf(valueAt(link, "service") ?? link) ?? "";
     const base = valueAt(home, "services", baseName);
+    this.lineageOf(name).bases.push(serviceIn(home, baseName));
     if (base) return merge(settled(this.#extend(base, home, name, [...chain, service])), service);
     const cause = `${origin.cause}: there is no such service`;
     this.gaps.push({ at: link.place, cause, name: `service:${baseName}`, service: name });

@@ -62,7 +62,8 @@ export function serviceSandbox(
 ): NativeSandbox {
   const container = new Container(service.key);
   readService(container, service, project);
-  return sandboxOf(container, project.files, { runtime: "docker", name: service.name, isSidecar });
+  const identity = { runtime: "docker", name: service.name, isSidecar } as const;
+  return { ...sandboxOf(container, project.files, identity), ...project.lineageOf(service.name) };
 }
 
 /** Applies a service to a container, and gives the image that it runs or that its build starts from. */

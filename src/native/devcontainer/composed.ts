@@ -47,7 +47,7 @@ export function readComposed(config: Config, layers: Node): NativeSandbox[] {
     .filter((service) => service !== main)
     .map((service) => serviceSandbox(service, project, true));
   const identity = { runtime: "devcontainer", name: name || undefined } as const;
-  return [sandboxOf(container, files, identity), ...sidecars];
+  return [{ ...sandboxOf(container, files, identity), ...project.lineageOf(name) }, ...sidecars];
 }
 
 /** With an empty list, the CLI gives compose the workspace's `.env` in place of the usual one. */

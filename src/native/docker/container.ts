@@ -4,7 +4,7 @@ import type { LimitName, Protection } from "../../envelope/envelope.js";
 import { type Grant, parseGrant } from "../../envelope/grant.js";
 import { Invalid } from "../../envelope/invalid.js";
 import type { Place } from "../../finding/place.js";
-import { maskAssignments } from "../../finding/secrets.js";
+import { maskArguments, maskAssignments } from "../../finding/secrets.js";
 import type { NativeGrant, Remark } from "../sandbox.js";
 import { itemsOf } from "./nodes.js";
 import type { Expanded } from "./variables.js";
@@ -92,7 +92,7 @@ export class Container {
 
   unresolved(name: string, origin: Origin, why?: string): void {
     const cause = why ? `${origin.cause}: ${why}` : origin.cause;
-    this.add({ kind: "unresolved", name }, { at: origin.at, cause });
+    this.add({ kind: "unresolved", name: maskArguments(name) }, { at: origin.at, cause });
   }
 
   /** A setting that decides a grant is in doubt for each variable of the host in it. */

@@ -53,9 +53,13 @@ export class Files {
     return relative(this.root, path).replaceAll(sep, "/") || ".";
   }
 
-  /** Where a file's reference leads. Windows users write backslashes. */
+  /** Where a file's reference leads. Windows users write backslashes, which elsewhere are part of a name. */
   locate(folder: string, reference: string): string {
-    return resolve(folder, reference.replaceAll("\\", "/"));
+    const portable = resolve(folder, reference.replaceAll("\\", "/"));
+    const literal = resolve(folder, reference);
+    if (literal === portable || !this.has(literal)) return portable;
+    this.inputs.add(portable);
+    return literal;
   }
 
   isInRepository(path: string): boolean {
@@ -68,13 +72,16 @@ export class Files {
     return this.tree.kind(path) !== undefined || this.tree.hides?.(path) === true;
   }
 
-  /** Whether a link in the repository lies on the way to a path. */
-  passesLink(path: string): boolean {
+  /** The links in the repository that lie on the way to a path. */
+  *linksTo(path: string): Generator<string> {
     const top = this.gitTop ?? this.root;
     for (let step = path; step !== top && isWithin(step, top); step = dirname(step)) {
-      if (this.#linksIn(dirname(step)).includes(basename(step))) return true;
+      if (this.#linksIn(dirname(step)).includes(basename(step))) yield step;
     }
-    return false;
+  }
+
+  passesLink(path: string): boolean {
+    return !this.linksTo(path).next().done;
   }
 
   #linksIn(folder: string): string[] {

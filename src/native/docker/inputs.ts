@@ -32,10 +32,12 @@ export class Inputs {
     const [realTop = top, real = path] = [top, path].map((each) => tree.realPath?.(each));
     if (!isWithin(real, realTop)) return false;
     return [path, join(top, relative(realTop, real))].every(
-      (each) =>
-        !relative(top, each).split(sep).includes(".git") &&
-        !this.#ignoredIn(dirname(each)).ignores(each, false),
+      (each) => !relative(top, each).split(sep).includes(".git") && !this.ignores(each),
     );
+  }
+
+  ignores(path: string): boolean {
+    return !this.tree.isAllTracked && this.#ignoredIn(dirname(path)).ignores(path, false);
   }
 
   #ignoredIn(folder: string): GitIgnore {

@@ -18,7 +18,9 @@ export const e2bFormat = tomlFormat("e2b", (top, tally) => {
     });
   }
   const names = ["template_name", "name", "template_id", "id"].map((key) => top.get(key));
+  const dockerfile = top.get("dockerfile").written;
   return {
+    fedBy: [...(dockerfile ? [dockerfile] : ["e2b.Dockerfile", "Dockerfile"]), ".dockerignore"],
     runtime: "e2b",
     image: names.map((name) => name.text()).find(Boolean),
     limits: { cpu: top.get("cpu_count").count(), memoryMb: top.get("memory_mb").count(128) },

@@ -10,13 +10,20 @@ export const flyFormat = tomlFormat("fly", (top, tally) => {
   tally.grant({ kind: "root" }, top.place, cause, { byDefault: true });
   readServices(top, tally);
   readSecrets(top, tally);
-  for (const config of [top.get("machine_config"), top.get("experimental", "machine_config")]) {
+  const configs = [top.get("machine_config"), top.get("experimental", "machine_config")];
+  for (const config of configs) {
     if (config.isGiven)
       tally.unresolved(config.name, config.key, "since it can replace any setting of the machine");
   }
+  const image = top.get("build", "image").text();
+  const built = [
+    top.get("build", "dockerfile").written ?? "Dockerfile",
+    top.get("build", "ignorefile").written ?? ".dockerignore",
+  ];
   return {
+    fedBy: [...(image ? [] : built), ...configs.map(({ written }) => written)],
     runtime: "fly-machines",
-    image: top.get("build", "image").text(),
+    image,
     limits: flyLimits(top, tally),
   };
 });

@@ -7,6 +7,7 @@ import type { GrantChange } from "../../generated/types.js";
 import { findingsIn, type Judged, Linter } from "../../lint/linter.js";
 import type { FoundFile } from "../../native/discover.js";
 import type { NativeFile, NativeSandbox } from "../../native/sandbox.js";
+import { pathsOf, standInsAmong } from "../../native/stand-ins.js";
 import type { Config } from "../../registry/config.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import { Project } from "../../registry/project.js";
@@ -36,7 +37,8 @@ function pairBy<Item>(
 /** The sandboxes of one file. Those that are gone only because it cannot be read have not narrowed. */
 export function sandboxPairs({ before, after }: Sides<NativeFile>): Sides<NativeSandbox>[] {
   const hasOneMain = [before, after].every(
-    (file) => file?.sandboxes.filter(({ isSidecar }) => !isSidecar).length === 1,
+    (file) =>
+      !file?.isPartial && file?.sandboxes.filter(({ isSidecar }) => !isSidecar).length === 1,
   );
   // A file's one main sandbox stays the same though it gains or changes a name.
   return pairBy(
@@ -92,6 +94,7 @@ export async function nativeChanges(
   const withOrigin = originsIn(olds);
   const isEdited = (path: string) => differs(...sidesOf(path));
   const seen = new Set(news.flatMap(({ problems }) => problems));
+  const acrossFiles = servicesIn(olds, news);
   for (const files of pairBy(({ file }) => file.path, olds, news)) {
     const current = files.after ?? files.before;
     if (!current) continue;
@@ -113,7 +116,8 @@ export async function nativeChanges(
     );
     if (after && problems?.length)
       parts.push({ findings: judge.present.nativeFile({ ...after, problems }) });
-    parts.push(...sandboxPairs(files).map((pair) => judgedChanges(withOrigin(pair), label, judge)));
+    for (const pair of sandboxPairs(files))
+      parts.push(judgedChanges(acrossFiles(withOrigin(pair), current), label, judge));
     if (after?.sandboxes.length)
       parts.push({ nativeFiles: [label], nativeSandboxes: after.sandboxes.length });
   }
@@ -134,6 +138,29 @@ function originsIn(olds: readonly FoundFile[]) {
       before ?? after?.origins?.map((path) => known.get(`${path}\n${after.name}`)).find(Boolean),
     after,
   });
+}
+
+/** A compose service stays the same when another file comes to report it, as a dev container does. */
+function servicesIn(olds: readonly FoundFile[], news: readonly FoundFile[]) {
+  const among = (files: readonly FoundFile[]) =>
+    standInsAmong(files.flatMap(({ sandboxes }) => sandboxes));
+  const [earlier, later] = [among(olds), among(news)];
+  const grantedTo = (sandboxes: NativeSandbox[]) => sandboxes.flatMap(({ granted }) => granted);
+  return ({ before, after }: Sides<NativeSandbox>, file: NativeFile): Sides<NativeSandbox> => {
+    if (before && !after) {
+      const kept = new Bound(grantsOf(grantedTo(later(before))));
+      const granted = before.granted.filter(({ grant }) => !kept.covers(grant));
+      return { before: { ...before, granted } };
+    }
+    const sources = after && !before ? earlier(after) : [];
+    if (!sources[0]) return { before, after };
+    // What a file that this one does not read asked for was never this service's own.
+    const read = new Set(pathsOf(file));
+    const granted = grantedTo(sources).filter(
+      ({ at, byDefault }) => byDefault || read.has(at.file.path),
+    );
+    return { before: { ...sources[0], granted }, after };
+  };
 }
 
 /** A file that was broken before passes only while it is untouched: an edit to it could be anything. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { childOf, type Node } from "../../document/node.js";
+import { maskArguments } from "../../finding/secrets.js";
 import type { OtherChange } from "../../generated/types.js";
 
 export type SettingChange = Pick<OtherChange, "what" | "from" | "to">;
@@ -72,5 +73,5 @@ function shown(node: Node | undefined, path: readonly string[]): string | null {
   const isPlain =
     SHOWN.has(path.at(-1) ?? "") &&
     !path.some((step) => step !== "metadata" && HOLDS_VALUES.test(step));
-  return isPlain || typeof node.value === "boolean" ? node.text : HIDDEN;
+  return isPlain || typeof node.value === "boolean" ? maskArguments(node.text) : HIDDEN;
 }
