@@ -45,14 +45,14 @@ export const mountInvalidPath: Rule = {
 function* linkFaults(mounts: readonly DeclaredMount[], files: Files) {
   for (const mount of mounts) {
     const { host } = mount;
-      const link = linkOut(mount, mounts, files);
-      if (link)
-        yield {
-          at: host.place,
-          subject: host.value,
-          message: `${quote(host.value)} leads through the link ${quote(files.nameOf(link))} to a place that the template does not mount`,
-          help: "Mount the place that the link leads to, by its own path.",
-        };
+    const link = linkOut(mount, mounts, files);
+    if (link)
+      yield {
+        at: host.place,
+        subject: host.value,
+        message: `${quote(host.value)} leads through the link ${quote(files.nameOf(link))} to a place that the template does not mount`,
+        help: "Mount the place that the link leads to, by its own path.",
+      };
   }
 }
 
