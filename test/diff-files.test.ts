@@ -133,6 +133,30 @@ describe("a file that cannot be read", () => {
   });
 });
 
+test.each(["\u0085", "\u2028", "\u2029"])("a comment hides no setting behind %j", async (mark) => {
+  const pr = new PullRequest(app({}), pod({})).write({
+    "compose.yaml": `${app({})["compose.yaml"]}# note${mark}    privileged: true\n`,
+    "pod.yaml": `${pod({})["pod.yaml"]}# note${mark}  hostPID: true\n`,
+  });
+  expect((await pr.diff()).errors).toEqual(["audit-unreadable", "audit-unreadable"]);
+});
+
+test("a file that moves is compared with the old one, and judged as new", async () => {
+  const pr = new PullRequest(app({ read_only: true, mem_limit: "1g" })).remove("compose.yaml");
+  const moved = (service: object) => pr.write(compose({ app: service }, "x/compose.yml")).diff();
+  expect(await moved({ read_only: true, mem_limit: "1g" })).toMatchObject({
+    ...QUIET,
+    changed: ["file: compose.yaml > x/compose.yml"],
+  });
+  expect((await moved({})).widened).toEqual([
+    "null limit:memoryMb",
+    "null protection:read-only-root",
+  ]);
+
+  const old = new PullRequest(app({ pid: "host" })).move("compose.yaml", "x/compose.yaml");
+  expect((await old.diff()).errors).toEqual(["audit-host-namespace"]);
+});
+
 describe("an attribute that rewrites a file on checkout", () => {
   const checkedOut = async (attribute: string, text: string) => {
     const pr = new PullRequest(app({})).write({ "compose.yaml": text }).commit();

@@ -3,7 +3,7 @@ import { type EnvDialect, type EnvVariable, parseEnvFile } from "../../document/
 import type { Problem } from "../../document/problem.js";
 import { type Document, parseDocument, readText } from "../../document/read.js";
 import { parseYaml } from "../../document/yaml.js";
-import { COMPOSE_TAGS } from "../../document/yaml-stream.js";
+import { COMPOSE_TAGS, hiddenLines } from "../../document/yaml-stream.js";
 import type { Fault } from "../../finding/finding.js";
 import { type Place, SourceFile } from "../../finding/place.js";
 import { isGitTop, upToGitTop } from "../../source/ancestors.js";
@@ -19,8 +19,10 @@ interface ReadEnvFile {
   readonly isBroken: boolean;
 }
 
-const parseCompose = (file: SourceFile, text: string, problems: Problem[]) =>
-  parseYaml(file, text, problems, COMPOSE_TAGS);
+const parseCompose = (file: SourceFile, text: string, problems: Problem[]) => {
+  problems.push(...hiddenLines(file, text));
+  return parseYaml(file, text, problems, COMPOSE_TAGS);
+};
 
 export function gitTopOf(tree: Tree, folder: string): string | undefined {
   const last = [...upToGitTop(tree, folder)].at(-1);

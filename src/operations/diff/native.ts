@@ -16,6 +16,7 @@ import type { Tree } from "../../source/tree.js";
 import type { Changes } from "./changes.js";
 import { fileChanges, sourcesOf } from "./file-changes.js";
 import { amountIn } from "./grant-changes.js";
+import { movedFiles } from "./moved-files.js";
 
 interface Sides<Item> {
   readonly before?: Item;
@@ -86,16 +87,24 @@ export async function nativeChanges(
       { tree: trees.base, path },
       { tree: trees.head, path },
     ] as const;
-  const changed = sourcesOf([...olds, ...news]).flatMap(({ path, isEnvFile }) =>
-    fileChanges(...sidesOf(path), isEnvFile).map((change) => ({ template: null, ...change })),
-  );
-  const parts: Changes[] = [{ changed }];
+  const moves = movedFiles(trees, { olds, news });
+  const moved = new Set([...moves].flat().map(({ file }) => file.path));
+  const changed = [
+    ...[...moves].flatMap(([{ file }, { file: old }]) => [
+      { file: file.label, what: "file", from: old.label, to: file.label },
+      ...fileChanges(sidesOf(old.path)[0], sidesOf(file.path)[1]),
+    ]),
+    ...sourcesOf([...olds, ...news])
+      .filter(({ path }) => !moved.has(path))
+      .flatMap(({ path, isEnvFile }) => fileChanges(...sidesOf(path), isEnvFile)),
+  ];
+  const parts: Changes[] = [{ changed: changed.map((change) => ({ template: null, ...change })) }];
   const judges = new Map<Config, Judge>();
   const withOrigin = originsIn(olds);
   const isEdited = (path: string) => differs(...sidesOf(path));
   const seen = new Set(news.flatMap(({ problems }) => problems));
   const acrossFiles = servicesIn(olds, news);
-  for (const files of pairBy(({ file }) => file.path, olds, news)) {
+  for (const files of pairBy((each) => (moves.get(each) ?? each).file.path, olds, news)) {
     const current = files.after ?? files.before;
     if (!current) continue;
     const config = configOver(current);
@@ -117,7 +126,9 @@ export async function nativeChanges(
     if (after && problems?.length)
       parts.push({ findings: judge.present.nativeFile({ ...after, problems }) });
     for (const pair of sandboxPairs(files))
-      parts.push(judgedChanges(acrossFiles(withOrigin(pair), current), label, judge));
+      parts.push(
+        judgedChanges(acrossFiles(withOrigin(pair), current), label, judge, moves.has(current)),
+      );
     if (after?.sandboxes.length)
       parts.push({ nativeFiles: [label], nativeSandboxes: after.sandboxes.length });
   }
@@ -173,8 +184,14 @@ function hasNewProblems(
   return [...paths].some((path) => !old.has(path) || isEdited(path));
 }
 
-function judgedChanges(pair: Sides<NativeSandbox>, file: string, judge: Judge): Changes {
-  const judged = newFindings(pair, judge);
+/** In another place a file may be another's to start, so all that a moved one has is judged again. */
+function judgedChanges(
+  pair: Sides<NativeSandbox>,
+  file: string,
+  judge: Judge,
+  isMoved: boolean,
+): Changes {
+  const judged = newFindings(isMoved ? { after: pair.after } : pair, judge);
   const refused = new Set(
     judged.flatMap(({ finding, grants }) => (isError(finding) ? grants.map(grantKey) : [])),
   );
