@@ -3,7 +3,7 @@ import { type EnvDialect, type EnvVariable, parseEnvFile } from "../../document/
 import type { Problem } from "../../document/problem.js";
 import { type Document, parseDocument, readText } from "../../document/read.js";
 import { parseYaml } from "../../document/yaml.js";
-import { COMPOSE_TAGS } from "../../document/yaml-stream.js";
+import { COMPOSE_TAGS, hiddenLines } from "../../document/yaml-stream.js";
 import type { Fault } from "../../finding/finding.js";
 import { type Place, SourceFile } from "../../finding/place.js";
 import { isGitTop, upToGitTop } from "../../source/ancestors.js";
@@ -19,8 +19,10 @@ interface ReadEnvFile {
   readonly isBroken: boolean;
 }
 
-const parseCompose = (file: SourceFile, text: string, problems: Problem[]) =>
-  parseYaml(file, text, problems, COMPOSE_TAGS);
+const parseCompose = (file: SourceFile, text: string, problems: Problem[]) => {
+  problems.push(...hiddenLines(file, text));
+  return parseYaml(file, text, problems, COMPOSE_TAGS);
+};
 
 export function gitTopOf(tree: Tree, folder: string): string | undefined {
   const last = [...upToGitTop(tree, folder)].at(-1);
@@ -53,9 +55,13 @@ export class Files {
     return relative(this.root, path).replaceAll(sep, "/") || ".";
   }
 
-  /** Where a file's reference leads. Windows users write backslashes. */
+  /** Where a file's reference leads. Windows users write backslashes, which elsewhere are part of a name. */
   locate(folder: string, reference: string): string {
-    return resolve(folder, reference.replaceAll("\\", "/"));
+    const portable = resolve(folder, reference.replaceAll("\\", "/"));
+    const literal = resolve(folder, reference);
+    if (literal === portable || !this.has(literal)) return portable;
+    this.inputs.add(portable);
+    return literal;
   }
 
   isInRepository(path: string): boolean {
@@ -68,13 +74,16 @@ export class Files {
     return this.tree.kind(path) !== undefined || this.tree.hides?.(path) === true;
   }
 
-  /** Whether a link in the repository lies on the way to a path. */
-  passesLink(path: string): boolean {
+  /** The links in the repository that lie on the way to a path. */
+  *linksTo(path: string): Generator<string> {
     const top = this.gitTop ?? this.root;
     for (let step = path; step !== top && isWithin(step, top); step = dirname(step)) {
-      if (this.#linksIn(dirname(step)).includes(basename(step))) return true;
+      if (this.#linksIn(dirname(step)).includes(basename(step))) yield step;
     }
-    return false;
+  }
+
+  passesLink(path: string): boolean {
+    return !this.linksTo(path).next().done;
   }
 
   #linksIn(folder: string): string[] {

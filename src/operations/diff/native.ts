@@ -7,6 +7,7 @@ import type { GrantChange } from "../../generated/types.js";
 import { findingsIn, type Judged, Linter } from "../../lint/linter.js";
 import type { FoundFile } from "../../native/discover.js";
 import type { NativeFile, NativeSandbox } from "../../native/sandbox.js";
+import { pathsOf, standInsAmong } from "../../native/stand-ins.js";
 import type { Config } from "../../registry/config.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import { Project } from "../../registry/project.js";
@@ -15,6 +16,7 @@ import type { Tree } from "../../source/tree.js";
 import type { Changes } from "./changes.js";
 import { fileChanges, sourcesOf } from "./file-changes.js";
 import { amountIn } from "./grant-changes.js";
+import { movedFiles } from "./moved-files.js";
 
 interface Sides<Item> {
   readonly before?: Item;
@@ -36,7 +38,8 @@ function pairBy<Item>(
 /** The sandboxes of one file. Those that are gone only because it cannot be read have not narrowed. */
 export function sandboxPairs({ before, after }: Sides<NativeFile>): Sides<NativeSandbox>[] {
   const hasOneMain = [before, after].every(
-    (file) => file?.sandboxes.filter(({ isSidecar }) => !isSidecar).length === 1,
+    (file) =>
+      !file?.isPartial && file?.sandboxes.filter(({ isSidecar }) => !isSidecar).length === 1,
   );
   // A file's one main sandbox stays the same though it gains or changes a name.
   return pairBy(
@@ -84,13 +87,24 @@ export async function nativeChanges(
       { tree: trees.base, path },
       { tree: trees.head, path },
     ] as const;
-  const changed = sourcesOf([...olds, ...news]).flatMap(({ path, isEnvFile }) =>
-    fileChanges(...sidesOf(path), isEnvFile).map((change) => ({ template: null, ...change })),
-  );
-  const parts: Changes[] = [{ changed }];
+  const moves = movedFiles(trees, { olds, news });
+  const moved = new Set([...moves].flat().map(({ file }) => file.path));
+  const changed = [
+    ...[...moves].flatMap(([{ file }, { file: old }]) => [
+      { file: file.label, what: "file", from: old.label, to: file.label },
+      ...fileChanges(sidesOf(old.path)[0], sidesOf(file.path)[1]),
+    ]),
+    ...sourcesOf([...olds, ...news])
+      .filter(({ path }) => !moved.has(path))
+      .flatMap(({ path, isEnvFile }) => fileChanges(...sidesOf(path), isEnvFile)),
+  ];
+  const parts: Changes[] = [{ changed: changed.map((change) => ({ template: null, ...change })) }];
   const judges = new Map<Config, Judge>();
   const withOrigin = originsIn(olds);
-  for (const files of pairBy(({ file }) => file.path, olds, news)) {
+  const isEdited = (path: string) => differs(...sidesOf(path));
+  const seen = new Set(news.flatMap(({ problems }) => problems));
+  const acrossFiles = servicesIn(olds, news);
+  for (const files of pairBy((each) => (moves.get(each) ?? each).file.path, olds, news)) {
     const current = files.after ?? files.before;
     if (!current) continue;
     const config = configOver(current);
@@ -103,9 +117,18 @@ export async function nativeChanges(
 
     const { label } = current.file;
     const { after } = files;
-    if (after && hasNewProblems(files, (path) => differs(...sidesOf(path))))
+    if (after && hasNewProblems(files, isEdited))
       parts.push({ findings: judge.present.nativeFile(after) });
-    parts.push(...sandboxPairs(files).map((pair) => judgedChanges(withOrigin(pair), label, judge)));
+    // Many files have the same neighbours, and each of those is reported once.
+    const problems = after?.nearbyProblems?.filter(
+      (each) => !seen.has(each) && seen.add(each) && isEdited(each.at.file.path),
+    );
+    if (after && problems?.length)
+      parts.push({ findings: judge.present.nativeFile({ ...after, problems }) });
+    for (const pair of sandboxPairs(files))
+      parts.push(
+        judgedChanges(acrossFiles(withOrigin(pair), current), label, judge, moves.has(current)),
+      );
     if (after?.sandboxes.length)
       parts.push({ nativeFiles: [label], nativeSandboxes: after.sandboxes.length });
   }
@@ -128,6 +151,29 @@ function originsIn(olds: readonly FoundFile[]) {
   });
 }
 
+/** A compose service stays the same when another file comes to report it, as a dev container does. */
+function servicesIn(olds: readonly FoundFile[], news: readonly FoundFile[]) {
+  const among = (files: readonly FoundFile[]) =>
+    standInsAmong(files.flatMap(({ sandboxes }) => sandboxes));
+  const [earlier, later] = [among(olds), among(news)];
+  const grantedTo = (sandboxes: NativeSandbox[]) => sandboxes.flatMap(({ granted }) => granted);
+  return ({ before, after }: Sides<NativeSandbox>, file: NativeFile): Sides<NativeSandbox> => {
+    if (before && !after) {
+      const kept = new Bound(grantsOf(grantedTo(later(before))));
+      const granted = before.granted.filter(({ grant }) => !kept.covers(grant));
+      return { before: { ...before, granted } };
+    }
+    const sources = after && !before ? earlier(after) : [];
+    if (!sources[0]) return { before, after };
+    // What a file that this one does not read asked for was never this service's own.
+    const read = new Set(pathsOf(file));
+    const granted = grantedTo(sources).filter(
+      ({ at, byDefault }) => byDefault || read.has(at.file.path),
+    );
+    return { before: { ...sources[0], granted }, after };
+  };
+}
+
 /** A file that was broken before passes only while it is untouched: an edit to it could be anything. */
 function hasNewProblems(
   { before, after }: Sides<NativeFile>,
@@ -138,8 +184,14 @@ function hasNewProblems(
   return [...paths].some((path) => !old.has(path) || isEdited(path));
 }
 
-function judgedChanges(pair: Sides<NativeSandbox>, file: string, judge: Judge): Changes {
-  const judged = newFindings(pair, judge);
+/** In another place a file may be another's to start, so all that a moved one has is judged again. */
+function judgedChanges(
+  pair: Sides<NativeSandbox>,
+  file: string,
+  judge: Judge,
+  isMoved: boolean,
+): Changes {
+  const judged = newFindings(isMoved ? { after: pair.after } : pair, judge);
   const refused = new Set(
     judged.flatMap(({ finding, grants }) => (isError(finding) ? grants.map(grantKey) : [])),
   );
