@@ -9,7 +9,7 @@ const ALL = ["src/**/*.test.ts", "test/**/*.test.ts"];
 const TIERS = {
   test: { include: ALL, exclude: [...PACKAGE, ...SOAK] },
   // No file of this tier changes what another imports, and isolation costs a third of its time.
-  fast: { include: ALL, exclude: [...PACKAGE, ...SOAK, "test/live/**"], isolate: false },
+  fast: { include: ALL, exclude: [...PACKAGE, ...SOAK, "test/slow/**"], isolate: false },
   package: { include: PACKAGE, testTimeout: 600_000, hookTimeout: 600_000 },
   soak: { include: SOAK, testTimeout: 3_600_000 },
 };

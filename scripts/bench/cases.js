@@ -5,7 +5,7 @@ import { ajvCli, BIN, sandpact, spectral } from "./linters.js";
 import { program, race } from "./measure.js";
 import { writeRegistry } from "./registry.js";
 import { writeCheckout, writeRepositories } from "./repositories.js";
-import { atMostMiB, atMostMsMore, atMostTimes, row, timesFaster } from "./table.js";
+import { atMostMiB, atMostTimes, row, timesFaster } from "./table.js";
 
 const NODE = "`node -e 0`";
 const emptyNode = (scratch) => program({ args: ["-e", "0"], scratch });
@@ -124,18 +124,30 @@ export const CASES = {
     return [row("`boot local-default`", ours, atMostTimes(8), NODE, node)];
   },
 
-  run(scratch) {
-    const cwd = join(scratch, "checkout");
-    const git = writeCheckout(cwd, 1000);
-    const worktree = () => {
-      const start = performance.now();
-      git("worktree", "add", "--detach", join(scratch, "worktree"));
-      git("worktree", "remove", join(scratch, "worktree"));
-      return { ms: performance.now() - start };
+  run: (scratch) => [runRow(scratch, 1000, 11, 4.5), runRow(scratch, 20_000, 5, 2)],
+
+  exec(scratch) {
+    let ms;
+    const verify = (output) => {
+      ms = Number(output);
     };
-    const args = [BIN, "run", "local-default", "--", "true"];
-    const [ours, floor] = race(11, [program({ args, cwd, scratch }), worktree]);
-    const work = "`run local-default -- true`, 1,000 files";
-    return [row(work, ours, atMostMsMore(1000), "`git worktree add` and `remove`", floor)];
+    const execs = program({ args: [join(import.meta.dirname, "exec.js")], scratch, verify });
+    const [ours, node] = race(7, [(options) => execs(options) && { ms }, emptyNode(scratch)]);
+    return [row("one `exec` on an open `local-default`", ours, atMostTimes(0.33), NODE, node)];
   },
 };
+
+function runRow(scratch, count, rounds, most) {
+  const cwd = join(scratch, `checkout-${count}`);
+  const git = writeCheckout(cwd, count);
+  const worktree = () => {
+    const start = performance.now();
+    git("worktree", "add", "--detach", join(scratch, "worktree"));
+    git("worktree", "remove", join(scratch, "worktree"));
+    return { ms: performance.now() - start };
+  };
+  const args = [BIN, "run", "local-default", "--", "true"];
+  const [ours, floor] = race(rounds, [program({ args, cwd, scratch }), worktree]);
+  const work = `\`run local-default -- true\`, ${count.toLocaleString("en-US")} files`;
+  return row(work, ours, atMostTimes(most), "`git worktree add` and `remove`", floor);
+}

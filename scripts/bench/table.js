@@ -17,12 +17,6 @@ export const timesFaster = (least) => (ours, theirs) => ({
   isMet: theirs.ms / ours.ms >= least,
 });
 
-export const atMostMsMore = (most) => (ours, theirs) => ({
-  result: `${whole(ours.ms - theirs.ms)} ms more`,
-  target: `at most ${whole(most)}`,
-  isMet: ours.ms - theirs.ms <= most,
-});
-
 export const atMostMiB = (most) => (ours) => ({
   result: memory(ours.peakMiB),
   target: `at most ${most}`,
