@@ -80,7 +80,7 @@ for (const { name, lack } of ENGINES) {
       });
       const outcome = await execute(process.execPath, BOOT, options);
       expect(resultOf(outcome)).toMatchObject({
-        error: expect.stringContaining("--interactive"),
+        error: expect.stringContaining("/bin/sh -s"),
         destroyed: true,
       });
       const log = readFileSync(join(options.cwd, "sandpact/runs.jsonl"), "utf8");
