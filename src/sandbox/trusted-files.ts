@@ -18,7 +18,7 @@ export interface Trusted {
   readonly reason: string;
 }
 
-export const INSTALLATION = "sandpact's installation";
+const INSTALLATION = "sandpact's installation";
 const PACKAGE_PARTS = ["bin", "dist", "templates", "package.json"];
 /** Deep enough for a gate in a registry's archive. */
 const LINK_DEPTH = 4;

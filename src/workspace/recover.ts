@@ -4,6 +4,7 @@ import { messageOf, SandpactError } from "../finding/error.js";
 import { maskSecrets } from "../finding/secrets.js";
 import { listed } from "../finding/words.js";
 import type { Leftover } from "../generated/types.js";
+import { exitCodeOf } from "../host/child.js";
 import type { Abandoned } from "../sandbox/launch.js";
 import { findCheckout } from "../source/checkout.js";
 import { withdrawBranch } from "./branch.js";
@@ -25,7 +26,7 @@ interface Recovery {
   readonly cwd: string;
 }
 
-const KILLED = 128 + 9;
+const KILLED = exitCodeOf("SIGKILL");
 const KILLED_NOTE = "sandpact was killed during this run, so the command may not have finished";
 /** The sandbox's own deadline may be long past. */
 const PATIENCE_MS = 30_000;

@@ -11,7 +11,7 @@ export const mountSelfWritable: Rule = {
   severity: "warning",
   summary: "No writable mount is, holds or lies in a registry, the config or the git hooks.",
   why: "The sandbox could widen a template, write the gate that approves it, or leave a hook that git then runs on the host.",
-  help: "Mount a folder that holds only the work, or mount these read-only over it.",
+  help: "Mount a folder that holds only the work. `boot` and `run` refuse this mount, except in a dev container, which gets a copy.",
   yieldsTo: ["mount-forbidden", "mount-mode-conflict"],
 
   *template({ mounts, folder }, { project }) {

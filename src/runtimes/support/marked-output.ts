@@ -42,4 +42,3 @@ export class MarkedOutput extends Transform {
     return last >= 0 && piece.equals(this.#mark.subarray(0, piece.length)) ? last : data.length;
   }
 }
-
