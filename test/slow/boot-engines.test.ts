@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, it, vi } from "vitest";
+import { beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import type { BootReport, BootResult } from "../../src/generated/types.js";
 import { BIN, execute, type Outcome } from "../support/cli.js";
 import { ENGINES, IMAGES, interceptCli, isRunning } from "../support/engines.js";
@@ -28,7 +28,7 @@ function expectHeld(outcome: Outcome): void {
   });
 }
 
-for (const { name, lack } of ENGINES) {
+for (const { name, driver, lack } of ENGINES) {
   const project = (changes: Changes = {}, grants: string[] = [], env: NodeJS.ProcessEnv = {}) => {
     const cwd = folderWith({
       ...templateFiles("box", { runtime: name, baseImage: { source: IMAGES.busybox }, ...changes }),
@@ -101,6 +101,8 @@ for (const { name, lack } of ENGINES) {
       });
       const id = readFileSync(join(folder, "running"), "utf8").trim();
       expect(id).toMatch(/^sandpact-\w+$/);
+      const labels = { run: id.replace("sandpact-", ""), owner: "", process: "", template: "" };
+      onTestFinished(() => driver.destroy({ id, labels }, { env: process.env }));
       await vi.waitFor(async () => expect(await isRunning(name, id)).toBe(false), {
         timeout: 40_000,
         interval: 500,
