@@ -2,6 +2,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { assert, describe, expect, it, onTestFinished, vi } from "vitest";
 import { parseTarget, type Target } from "../../src/envelope/target.js";
 import { ConnectionLost, type Sandbox } from "../../src/runtimes/driver.js";
+import { RUNTIMES } from "../../src/runtimes/index.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { runFolder } from "../../src/runtimes/support/run-folder.js";
 import { launch, openAbandoned } from "../../src/sandbox/launch.js";
@@ -190,7 +191,7 @@ for (const { name, driver, lack } of ENGINES) {
         "nests as planned with %j",
         async (options) => {
           const isAllowed = name === "podman" && !options;
-          const { plan } = requestFor(name, closedSpec({ options }));
+          const plan = RUNTIMES[name].plan(closedSpec({ options }));
           expect(plan.enforcement.capabilities).toMatchObject({
             status: "enforced",
             reason: expect.stringContaining(
