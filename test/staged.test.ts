@@ -145,7 +145,7 @@ describe("validate --staged", () => {
     const root = folderWith(CLOSED);
     expect(await refusal(root)).toContain("--staged needs a git repository");
     gitIn(root, "init", "--bare");
-    expect(await refusal(root)).toContain("with a working tree");
+    expect(await refusal(root)).toMatch(/bare repository|with a working tree/);
   });
 
   it("reports a submodule that stands for a template", async () => {

@@ -34,7 +34,7 @@ const READ_ERRORS: Readonly<Record<string, string>> = {
   ENOTDIR: "a part of its path is not a folder",
   EACCES: "permission is denied",
   EEXIST: "it exists already",
-  ENOSPC: "there is no space left on its disk",
+  ENOSPC: "there is no space left",
   EROFS: "its file system is read-only",
 };
 

@@ -262,6 +262,8 @@ describeUnless(BUBBLEWRAP_LACK, "boot", () => {
     ])("is refused when a link %s", async (_, target, cause) => {
       const { root, run } = bootRoot({
         ...mounting("data", "./data"),
+        // The linter sees a link inside the root too, but not one elsewhere on the host.
+        "sandpact.yaml": "rules: { mount-invalid-path: 'off' }",
         "elsewhere/file": "",
         "home/.config/gh/file": "",
       });
