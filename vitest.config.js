@@ -16,6 +16,8 @@ const TIERS = {
 
 export default defineConfig(({ mode }) => ({
   test: {
+    // One core less, the default, would halve the speed of a machine with two.
+    maxWorkers: mode === "package" ? 1 : "100%",
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 60_000,
     hookTimeout: 120_000,

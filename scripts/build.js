@@ -54,7 +54,7 @@ const onlyValidate = {
         export const COMMANDS = [ValidateCommand];`,
     }));
     // These are imported only to start a sandbox, which `validate` never does.
-    build.onResolve({ filter: /^\.\/launch\.js$|\/operations\/run\/index\.js$/ }, ({ kind }) =>
+    build.onResolve({ filter: /^\.\/launch\.js$|\/operations\/run\.js$/ }, ({ kind }) =>
       kind === "dynamic-import" ? { external: true } : undefined,
     );
   },

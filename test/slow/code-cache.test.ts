@@ -1,8 +1,8 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { BIN, CHECKOUT, execute } from "./support/cli.js";
-import { folderWith, templateFiles } from "./support/files.js";
+import { BIN, CHECKOUT, execute } from "../support/cli.js";
+import { folderWith, templateFiles } from "../support/files.js";
 
 /** A copy of the built package, with a faulty template for it to check. */
 function installation() {

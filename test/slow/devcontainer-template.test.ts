@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import type { CompareReport, PlanReport } from "../src/generated/types.js";
-import { CHECKOUT, reportOf, sandpact } from "./support/cli.js";
+import type { CompareReport, PlanReport } from "../../src/generated/types.js";
+import { CHECKOUT, reportOf, sandpact } from "../support/cli.js";
 import {
   type Changes,
   egressTo,
@@ -11,9 +11,9 @@ import {
   gateFile,
   templateFiles,
   writeFiles,
-} from "./support/files.js";
-import { validated } from "./support/findings.js";
-import { PullRequest } from "./support/pull-request.js";
+} from "../support/files.js";
+import { validated } from "../support/findings.js";
+import { PullRequest } from "../support/pull-request.js";
 
 const FILE = "templates/d/devcontainer.json";
 const FLAGS = [

@@ -3,11 +3,11 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { Document, isCollection, visit } from "yaml";
-import { excess, excessName } from "../src/envelope/envelope.js";
-import { validate } from "../src/index.js";
-import { homeProject, locatorFor } from "../src/project/select.js";
-import { envelopeOf } from "../src/runtimes/planned.js";
-import { folderWith, templateData } from "./support/files.js";
+import { excess, excessName } from "../../src/envelope/envelope.js";
+import { validate } from "../../src/index.js";
+import { homeProject, locatorFor } from "../../src/project/select.js";
+import { envelopeOf } from "../../src/runtimes/planned.js";
+import { folderWith, templateData } from "../support/files.js";
 
 const someOf = <T>(...values: T[]) => fc.array(fc.constantFrom(...values), { maxLength: 3 });
 const mount = (readOnly: boolean) => ({ hostPath: "/srv/a", containerPath: "/a", readOnly });

@@ -4,9 +4,9 @@ import { devNull } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { describe, expect, it } from "vitest";
-import { sandpact } from "./support/cli.js";
-import { egressTo, type Files, folderWith, gateFile, templateFiles } from "./support/files.js";
-import { PullRequest } from "./support/pull-request.js";
+import { sandpact } from "../support/cli.js";
+import { egressTo, type Files, folderWith, gateFile, templateFiles } from "../support/files.js";
+import { PullRequest } from "../support/pull-request.js";
 
 const SILENT = { code: 0, stdout: "", stderr: "" };
 const objecting = (text: string) => ({

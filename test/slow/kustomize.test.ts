@@ -2,14 +2,14 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { plainValue } from "../src/document/node.js";
-import { Repository } from "../src/native/kubernetes/repository.js";
-import { isDeployed } from "../src/native/kubernetes/resource.js";
-import { readKustomization } from "../src/native/kustomize/kustomization.js";
-import { DiskTree } from "../src/source/disk.js";
-import { auditIn } from "./support/auditing.js";
-import { type Files, folderWith } from "./support/files.js";
-import { describeUnless } from "./support/needs.js";
+import { plainValue } from "../../src/document/node.js";
+import { Repository } from "../../src/native/kubernetes/repository.js";
+import { isDeployed } from "../../src/native/kubernetes/resource.js";
+import { readKustomization } from "../../src/native/kustomize/kustomization.js";
+import { DiskTree } from "../../src/source/disk.js";
+import { auditIn } from "../support/auditing.js";
+import { type Files, folderWith } from "../support/files.js";
+import { describeUnless } from "../support/needs.js";
 import {
   context,
   kustomize,
@@ -19,8 +19,8 @@ import {
   policy,
   resource,
   yaml,
-} from "./support/pods.js";
-import { PullRequest } from "./support/pull-request.js";
+} from "../support/pods.js";
+import { PullRequest } from "../support/pull-request.js";
 
 const SELECTOR = { matchLabels: { app: "agent" } };
 const WEB = { apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "web" } };
