@@ -40,6 +40,22 @@ it.each([
   expect(slotsIn(text).sort()).toEqual(slots.sort());
 });
 
+it.each([
+  ["Python's quote", "a%20b/c%26d%21~%2A%C3%A9"],
+  ["RFC 3986", "a%20b%2Fc%26d%21~%2A%C3%A9"],
+  ["Go's QueryEscape", "a+b%2Fc%26d%21~%2A%C3%A9"],
+  ["PHP's urlencode", "a+b%2Fc%26d%21%7E%2A%C3%A9"],
+  ["a form", String(new URLSearchParams({ t: "a b/c&d!~*é" })).slice(2)],
+  ["a URL's password", Object.assign(new URL("x://h"), { password: "a b/c&d!~*é" }).password],
+  ["Python's JSON", "a b/c&d!~*\\u00e9"],
+  ["Go's JSON", "a b/c\\u0026d!~*é"],
+  ["PHP's JSON", "a b\\/c&d!~*\\u00e9"],
+])("finds and masks a value as %s spells it", (_, text) => {
+  const password = Secrets.of({ PASSWORD: "a b/c&d!~*é" });
+  expect(password.searcher()(rawOf(text))).toMatchObject([{ slot: "PASSWORD" }]);
+  expect(password.mask(text)).toMatch(/^•+$/);
+});
+
 it("finds and masks the same wherever the chunks end", async () => {
   const text = `${"x".repeat(500)}${LONG} and ${LONG}\n+${KEY.replaceAll("\n", "\n+")}end`;
   const cuts = fc.array(fc.nat(text.length), { maxLength: 30 });

@@ -123,14 +123,38 @@ function spellingsOf(value: string): string[] {
   return [
     ...[raw, wrapped(76), wrapped(64)].flatMap(withLines),
     quoted(raw),
-    rawOf(JSON.stringify(value).slice(1, -1)),
-    encodeURIComponent(bytes.toString()),
+    ...inJson(value).map(rawOf),
+    ...inUrls(raw),
     Buffer.from(value, "utf16le").toString("latin1").replace(/\0$/, ""),
     hex,
     hex.toUpperCase(),
     ...base64,
     ...base64.map((each) => each.replaceAll("+", "-").replaceAll("/", "_")),
   ];
+}
+
+const hexOf = (unit: string, width: number) => unit.charCodeAt(0).toString(16).padStart(width, "0");
+
+/** As JavaScript, Python, Go and PHP write it. */
+function inJson(value: string): string[] {
+  const plain = JSON.stringify(value).slice(1, -1);
+  const escaping = (units: RegExp) => plain.replace(units, (unit) => `\\u${hexOf(unit, 4)}`);
+  const ascii = escaping(/[^ -~]/g);
+  return [plain, ascii, escaping(/[<>&]/g), ascii.replaceAll("/", "\\/")];
+}
+
+/** What is left unescaped by RFC 3986, JavaScript, Python, a form, PHP and a URL's password. */
+const URL_MARKS = ["~", "~!*'()", "~/", "*", "", "~!*'()$&+,%"];
+
+function inUrls(raw: string): string[] {
+  return URL_MARKS.flatMap((marks) =>
+    ["%20", "+"].map((space) =>
+      raw.replace(/[^\w.-]/g, (byte) => {
+        if (byte === " ") return space;
+        return marks.includes(byte) ? byte : `%${hexOf(byte, 2).toUpperCase()}`;
+      }),
+    ),
+  );
 }
 
 /** The characters of base64 that depend on these bytes alone, when `shift` others come first. */
