@@ -140,3 +140,17 @@ it("flags what an install runs, and no other part of a manifest", async () => {
     "tools/hook.sh": "agent settings",
   });
 });
+
+it("flags a started file however its script spells the name", async () => {
+  const postinstall = `node a/setup && node b && sh "c/my setup.sh"; node d/é+f.js; babel src`;
+  const base = {
+    "package.json": json({ scripts: { postinstall } }),
+    ".husky/pre-commit": `. "$(dirname "$0")/../hook.sh"; echo "${"long ".repeat(2000)}" /${"x".repeat(300)}\n`,
+  };
+  const started = ["a/setup.js", "b/index.js", "c/my setup.sh", "d/é+f.js"];
+  const files = Object.fromEntries([...started, "hook.sh", "src/index.js"].map((at) => [at, "x"]));
+  expect(await flagsFor({ files: base }, { files })).toEqual({
+    ...Object.fromEntries(started.map((at) => [at, INSTALL])),
+    "hook.sh": "git hooks",
+  });
+});

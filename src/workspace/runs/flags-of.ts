@@ -24,7 +24,7 @@ import {
   installLines,
   isBuildScript,
   isManifest,
-  wordsOf,
+  pathsNamedIn,
 } from "./install-scripts.js";
 
 const INSTALL = "an install script";
@@ -171,9 +171,9 @@ function startedBy(
     const { text } = readText(tree, join(tree.cwd, name)).file;
     const folder = join(tree.cwd, isPackage ? dirname(name) : name.replace(STARTS_PROGRAMS, ""));
     const script = isPackage ? installLines(text) : text.replace(/^\s*#.*/gm, "");
-    // A leading variable, as in $PROJECT_DIR/hook.sh, stands for the folder.
-    return wordsOf(script.replace(/\$\{?\w+\}?/g, ""))
-      .map((word) => join(folder, word))
+    // A leading variable, as in $PROJECT_DIR/hook.sh, stands for the folder, or for the script's own.
+    return pathsNamedIn(script.replace(/\$\{?\w+\}?/g, ""))
+      .flatMap((named) => [join(folder, named), join(tree.cwd, dirname(name), named)])
       .filter((path) => tree.kind(path) === "file" && !isManifest(path))
       .map((path) => ({ path, reason: byName(name) ?? INSTALL }));
   });

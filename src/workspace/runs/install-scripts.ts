@@ -14,7 +14,16 @@ const entriesOf = (value: unknown) => Object.entries<unknown>(Object(value));
 const parse = (text = "{}"): Json => Object(JSON.parse(text));
 
 /** The words of a script, any of which may name a file or another script. */
-export const wordsOf = (script: string) => script.match(/[\w@.:/-]+/g) ?? [];
+const wordsOf = (script: string) => script.match(/[\w@.:/-]+/g) ?? [];
+
+/** Each path that a script may mean. Node finds a module without its ending. */
+export function pathsNamedIn(script: string): string[] {
+  const words = script.match(/[^\s"'`;&|()<>=,\\]+/g) ?? [];
+  const quoted = script.match(/(?<=["'])[^"'\\\n]+(?=\\?["'])/g) ?? [];
+  const modules = words.filter((_, at) => words[at - 1] === "node");
+  const files = modules.flatMap((each) => [`${each}.js`, `${each}/index.js`]);
+  return [...new Set([...wordsOf(script), ...words, ...quoted, ...files])];
+}
 
 /** The scripts that an install runs, and those that they name. */
 function installScripts(manifest: Json): [string, string][] {
