@@ -38,6 +38,6 @@ export function reapText({ leftovers, skipped }: ReapReport, style: Style): stri
     skipped.map(({ runtime, reason, failed }) =>
       (failed ? style.red : style.dim)(`${runtime} was not searched: ${printable(reason)}`),
     ),
-    `${count(leftovers.length, "leftover")} found.${untouched ? " `sandpact reap --yes` removes them." : ""}`,
+    `${count(leftovers.length, "leftover")} found.${untouched ? " `sandpact reap --yes` saves any work, and then removes them." : ""}`,
   );
 }

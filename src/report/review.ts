@@ -21,7 +21,11 @@ export function runsText(report: ReviewReport, style: Style): string {
   const names = header(style, "ID", "TEMPLATE", "SAVED", "BASE", "EXIT", "CHANGE");
   return lines(
     rows.length > 0 ? table([names, ...rows]) : [],
-    unfinished.map((id) => style.dim(`run ${id} is still going, or was killed`)),
+    unfinished.map((id) =>
+      style.dim(
+        `run ${id} is still going, or was killed; if so, \`sandpact reap --yes\` saves its work`,
+      ),
+    ),
     unreadable.map(({ reason }) => style.red(printable(reason))),
     `${count(runs.length, "saved run")}.`,
   );

@@ -8,7 +8,10 @@ import type { ExecOptions, Streams } from "../work.js";
 
 export function requireCommand(argv: readonly string[]): void {
   if (!Array.isArray(argv) || !argv[0])
-    throw new SandpactError("usage", "there is no command: give a program and its arguments");
+    throw new SandpactError(
+      "usage",
+      "there is no command: give a program and its arguments, each as a word of its own",
+    );
   if (argv.some((word) => typeof word !== "string" || word.includes("\0")))
     throw new SandpactError("usage", "each argument must be text with no NUL character");
 }
