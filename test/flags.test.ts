@@ -154,3 +154,15 @@ it("flags a started file however its script spells the name", async () => {
     "hook.sh": "git hooks",
   });
 });
+
+it("flags what a script starts in another folder, or only in the checkout", async () => {
+  const manifest = (postinstall: string) => ({
+    "package.json": json({ scripts: { postinstall } }),
+  });
+  const files = { ...manifest("(cd web && node gen.js)"), ...each("web/gen.js web/app.js", "1") };
+  const edits = each("web/gen.js web/app.js", "2");
+  expect(await flagsFor({ files }, { files: edits })).toEqual({ "web/gen.js": INSTALL });
+  expect(await flagsFor({ files }, { files: { ...manifest("true"), ...edits } })).toEqual(
+    each("package.json web/gen.js", INSTALL),
+  );
+});

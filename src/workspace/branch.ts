@@ -6,7 +6,7 @@ import { ConnectionLost } from "../runtimes/driver.js";
 import type { Checkout } from "../source/checkout.js";
 import { type Git, runGit, tryGit, userGit } from "./git.js";
 import { type GuestTree, gitQuestion } from "./guest-tree.js";
-import { textOf } from "./names.js";
+import { noteOn, textOf } from "./names.js";
 import type { Workspace } from "./send.js";
 import { emptyTree, storeIn } from "./store.js";
 import { downloadFile, downloadText, type Exec } from "./transport.js";
@@ -54,6 +54,7 @@ export async function keepBranch(
   const { head, ...said } = await takeCommits({ ...workspace, exec }, store, base);
   const commit = await commitTheRest(store, head, tree ?? base ?? (await emptyTree(store)));
   if (!commit || commit === base) return { commit: null, ...said };
+  if (head) said.notes = [...said.notes, ...(await undoneSubmodules(store, head, commit))];
 
   const into = join(store.cwd, "branch.pack");
   const input = base ? `${commit}\n^${base}\n` : `${commit}\n`;
@@ -126,6 +127,17 @@ async function commitTheRest(
   if ((await tryGit(store, ["diff-tree", "--quiet", "-r", committed, tree])).ok) return head;
   const message = "Keep what the command left uncommitted";
   return runGit(store, ["commit-tree", "-m", message, ...(head ? ["-p", head] : []), tree]);
+}
+
+/** A capture sees only files, so it keeps each submodule at the commit that the base pins. */
+async function undoneSubmodules(store: Git, head: string, tip: string): Promise<string[]> {
+  const changes = await runGit(store, ["diff-tree", "-r", "-z", head, tip]);
+  const paths = changes.matchAll(/:160000 160000 [^\0]+\0([^\0]+)/g);
+  const what = "the branch's last commit undoes the command's change of a submodule";
+  return noteOn(
+    what,
+    Array.from(paths, ([, path = ""]) => path),
+  );
 }
 
 export async function isAncestor(git: Git, older: string, newer: string): Promise<boolean> {

@@ -66,13 +66,13 @@ async function unpack(archive: FileHandle, folder: string): Promise<string[]> {
     const { path, type, mode } = entry;
     const repository = repositoryOf(path);
     const destination = join(folder, textOf(path));
-    const isFile = type === "file" || (type === "link" && written.has(entry.target));
+    const isFile = type === "file" || (type === "link" && written.has(textOf(entry.target)));
     if (repository !== undefined) leftOut.push(posix.join(repository, ".git"));
     else if (!staysInside(path) || passesLink(folder, path.split("/"))) leftOut.push(path);
     else if (type === "directory") fs.mkdirSync(destination, { recursive: true });
-    else if (isFile && !written.has(path)) {
+    else if (isFile && !written.has(textOf(path))) {
       await replaceFile(destination, contentOf(entry), (mode & 0o100) !== 0);
-      written.add(path);
+      written.add(textOf(path));
     } else leftOut.push(path);
   }
   return noteOn("links, special files, .git and paths outside the folder are left out", leftOut);

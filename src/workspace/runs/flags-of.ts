@@ -12,6 +12,7 @@ import type { Config } from "../../registry/config.js";
 import { Project } from "../../registry/project.js";
 import { type Trusted, throughLinks, trustedIn } from "../../sandbox/trusted-files.js";
 import { DiskTree } from "../../source/disk.js";
+import { trackedPaths } from "../../source/git-index.js";
 import { GitTree } from "../../source/git-tree.js";
 import { follow } from "../../source/links.js";
 import { isWithin, labelOf, type Tree } from "../../source/tree.js";
@@ -28,6 +29,8 @@ import {
 } from "./install-scripts.js";
 
 const INSTALL = "an install script";
+/** How many `cd` of one script are followed. */
+const MOST_FOLDERS = 16;
 const SANDBOX = "a sandbox's settings";
 /** Settings whose commands run on the host. CI is not among them: it runs all of the code. */
 const STARTS_PROGRAMS =
@@ -78,6 +81,8 @@ export async function flagsOf(
       .flatMap((config) => readByBoot(disk, config))
       .map((path) => ({ path, reason: SANDBOX })),
     ...(result ? startedBy(result, byName) : []),
+    // The checkout may have gained a script since the run's base.
+    ...startedBy({ tree: disk, names: [...(trackedPaths(disk, top) ?? [])] }, byName),
   ]);
   const byPlace = guardOf(top, [...trusted, ...places]);
   const leaving = result ? linksOut(result, top) : new Set();
@@ -162,7 +167,7 @@ function readByBoot(tree: Tree, config: Config): string[] {
 
 /** The files that install scripts, hooks and their like name, such as `node tools/setup.js`. */
 function startedBy(
-  { tree, names }: Result,
+  { tree, names }: { tree: Tree; names: readonly string[] },
   byName: (name: string) => string | undefined,
 ): Trusted[] {
   return names.flatMap((name) => {
@@ -172,8 +177,13 @@ function startedBy(
     const folder = join(tree.cwd, isPackage ? dirname(name) : name.replace(STARTS_PROGRAMS, ""));
     const script = isPackage ? installLines(text) : text.replace(/^\s*#.*/gm, "");
     // A leading variable, as in $PROJECT_DIR/hook.sh, stands for the folder, or for the script's own.
+    const entered = Array.from(script.matchAll(/\bcd ["']?([\w./-]+)/g), ([, to = ""]) => to);
+    const starts = new Set([
+      join(tree.cwd, dirname(name)),
+      ...[".", ...entered.slice(0, MOST_FOLDERS)].map((to) => join(folder, to)),
+    ]);
     return pathsNamedIn(script.replace(/\$\{?\w+\}?/g, ""))
-      .flatMap((named) => [join(folder, named), join(tree.cwd, dirname(name), named)])
+      .flatMap((named) => Array.from(starts, (start) => join(start, named)))
       .filter((path) => tree.kind(path) === "file" && !isManifest(path))
       .map((path) => ({ path, reason: byName(name) ?? INSTALL }));
   });

@@ -29,6 +29,13 @@ describeUnless(BUBBLEWRAP_LACK, "a branch", () => {
     expect(readdirSync(run.folder).sort()).toEqual([".keep", "change.patch"]);
   });
 
+  it("says that it undoes a submodule's new pin", async () => {
+    const top = repositoryWith("git init -q module; git -C module commit -qm m --allow-empty");
+    const pin = `git update-index --cacheinfo 160000,${"1".repeat(40)},module; git commit -qm bump`;
+    const { notes } = await branchAfter(pin, top);
+    expect(notes).toEqual([expect.stringMatching(/undoes.*"module"/)]);
+  });
+
   it("is not made when nothing changed", async () => {
     const { commit, top } = await branchAfter("true");
     expect([commit, sh(top, "git branch")]).toEqual([null, "* main\n"]);
