@@ -89,6 +89,8 @@ interface Described extends Listed {
   stopAll?(): Promise<void>;
   /** The limits that the workload has run into so far. */
   limitsHit?(): Promise<readonly HitLimit[]>;
+  /** What it does not keep on this machine, such as a limit that does not bind, each with its cure. */
+  readonly notes?: readonly string[];
   /** What bounds its size: a cgroup that it sees at /sys/fs/cgroup, its own VM, or nothing. */
   readonly sizedBy: "cgroup" | "vm" | "nothing";
   /** The guest paths that the runtime mounts for itself, each with all that is below it. */

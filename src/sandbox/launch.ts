@@ -32,6 +32,7 @@ export async function launch(
   const { id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage } = instance;
   return {
     ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage },
+    notes: instance.notes,
     proxy: proxy && { guestPort: GUEST_PROXY_PORT, refusals: refusals.list },
     exec: (command) => exec(instance, command),
     inspect: () => instance.inspect(),

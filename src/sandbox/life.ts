@@ -20,7 +20,7 @@ import type { Provider, Providers } from "./providers.js";
 const LATE_CREATE_MS = 2000;
 
 export type SandboxEvent =
-  /** What its mounts leave open. */
+  /** What its mounts leave open, or this machine does not keep. */
   | { readonly type: "note"; readonly note: string }
   | { readonly type: "created"; readonly id: string; readonly readyMs: number }
   | { readonly type: "check"; readonly check: Check }
@@ -86,6 +86,7 @@ export class Life {
     });
     this.#sandbox = sandbox;
     this.#emit({ type: "created", id: sandbox.id, readyMs: this.#elapsedMs() });
+    for (const note of sandbox.notes ?? []) this.#emit({ type: "note", note });
     signal.throwIfAborted();
 
     const checks = await probe(sandbox, {
