@@ -73,7 +73,8 @@ export interface FieldEnforcement extends Pick<Enforcement, "status" | "reason">
   readonly isUnbounded?: boolean;
 }
 
-export type EgressShortfall = "open-dns" | "80-beside-443";
+/** `unseen-ports`: the provider does not say that a name's other ports are closed. One that answers is still broken. */
+export type EgressShortfall = "open-dns" | "80-beside-443" | "unseen-ports";
 
 export interface Price {
   /** US dollars; null when unknown. */

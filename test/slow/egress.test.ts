@@ -48,7 +48,7 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
   let network: Network;
   let program: string;
   beforeAll(async () => {
-    network = await startNetwork();
+    network = await startNetwork({ extraPorts: [8080, 9000] });
     program = await network.bundle("egress-scene.ts");
   });
   afterAll(() => network?.stop());

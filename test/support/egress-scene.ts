@@ -7,6 +7,7 @@ import { probeEgress } from "../../src/probe/egress/index.js";
 import { driver } from "../../src/runtimes/bubblewrap/launch.js";
 import type { Sandbox } from "../../src/runtimes/driver.js";
 import { planEgress } from "../../src/runtimes/e2b/egress.js";
+import { type EgressShortfall, partial } from "../../src/runtimes/runtime.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { planBubblewrap } from "../../src/runtimes/support/bubblewrap/plan.js";
 import { localEnforcement } from "../../src/runtimes/support/local-plan.js";
@@ -20,6 +21,8 @@ export interface Scene {
   readonly hasAcceptedGap?: boolean;
   /** Put before each command, it stands for a provider's VM with E2B's plan. By default, bubblewrap. */
   readonly vm?: readonly string[];
+  /** What that VM's plan concedes, in place of E2B's. */
+  readonly concedes?: readonly EgressShortfall[];
   /** A shell command to run instead of the probes. */
   readonly command?: string;
 }
@@ -62,9 +65,8 @@ try {
     const onStdout = (chunk: Uint8Array) => process.stdout.write(chunk);
     await sandbox.exec({ argv: ["sh", "-c", scene.command], onStdout, timeoutMs: 30_000 });
   } else {
-    const enforcement = scene.vm
-      ? planEgress(spec.egress).enforcement
-      : localEnforcement(spec).egress;
+    const ofVm = scene.concedes ? partial("", scene.concedes) : planEgress(spec.egress).enforcement;
+    const enforcement = scene.vm ? ofVm : localEnforcement(spec).egress;
     const promises = [
       { field: "egress" as const, ...enforcement, accepted: scene.hasAcceptedGap ?? false },
     ];

@@ -9,6 +9,7 @@ import ipaddr from "ipaddr.js";
 
 export interface FarConfig {
   readonly records: Readonly<Record<string, readonly string[]>>;
+  readonly ports: readonly number[];
   readonly resolvers: readonly string[];
   /** The addresses of the machine whose traffic is filtered. */
   readonly filtered: readonly string[];
@@ -63,8 +64,9 @@ function serve(port: number) {
       if (port === 9000 || (filter && !isListed && !(filter.ipv6 && isIpv6)))
         return void (filter?.isSilent || socket.end());
       socket.pause().unshift(first);
-      (port === 443 ? secure : plain).emit("connection", socket);
-      if (port !== 443) socket.resume();
+      const isTls = port === 443 || port === 8443;
+      (isTls ? secure : plain).emit("connection", socket);
+      if (!isTls) socket.resume();
     });
   }).listen(port, "::");
 }
@@ -99,7 +101,7 @@ function resolve(address: string) {
   return socket.bind(53, address);
 }
 
-const servers = [...[80, 443, 8080, 9000].map(serve), ...config.resolvers.map(resolve)];
+const servers = [...config.ports.map(serve), ...config.resolvers.map(resolve)];
 await Promise.all(servers.map((server) => once(server, "listening")));
 console.log("ready");
 process.stdin.resume().on("end", () => process.exit());

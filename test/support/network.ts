@@ -8,9 +8,10 @@ import { execute, type Outcome } from "./cli.js";
 import type { FarConfig, Filter } from "./far-host.js";
 import { writeFiles } from "./files.js";
 
-/** The far host's addresses. The first two are for documentation, and so count as public. */
+/** The far host's addresses. The first three are for documentation, and so count as public. */
 export const FAR = {
   ipv4: "198.51.100.2",
+  apart: "198.51.100.3",
   ipv6: "2001:db8::2",
   private: "10.77.0.2",
   linkLocal: "169.254.77.2",
@@ -21,6 +22,7 @@ const RECORDS = {
   "sub.allowed.test": [FAR.ipv4],
   "denied.test": [FAR.ipv4],
   "canary.test": [FAR.ipv4, FAR.ipv6],
+  "apart.test": [FAR.apart],
   "six.test": [FAR.ipv6],
   "private.test": [FAR.private],
   "link.test": [FAR.linkLocal],
@@ -44,7 +46,7 @@ export function networkLack(): string | undefined {
 
 /**
  * Two machines, each linked to a far host and to nothing else. The far host serves DNS for the
- * `.test` names above, HTTP on 80 and 8080 and HTTPS on 443; on 9000 it accepts and then closes.
+ * `.test` names above, HTTP on 80 and HTTPS on 443. Like most real hosts, it serves no other port.
  */
 export interface Network {
   /** The far host's certificate. */
@@ -58,6 +60,8 @@ export interface Network {
   onNear(cwd: string): readonly string[];
   /** Put before a command, it runs that on the filtered machine. */
   readonly onFiltered: readonly string[];
+  /** Put before a command, it runs that on the far host. */
+  readonly onFar: readonly string[];
   /** Empties the log, and sets what the filtered machine may reach. */
   reset(filter?: Filter): void;
   /** What reached the far host: `dns NAME A`, `tcp ADDRESS PORT`, `tls NAME`, `http HOST PATH`. */
@@ -67,7 +71,10 @@ export interface Network {
   stop(): Promise<void>;
 }
 
-export async function startNetwork(): Promise<Network> {
+/** Of the `extraPorts`, 8443 speaks HTTPS, 9000 accepts and then closes, and any other speaks HTTP. */
+export async function startNetwork({
+  extraPorts = [] as readonly number[],
+} = {}): Promise<Network> {
   const folder = mkdtempSync(join(tmpdir(), "sandpact-net-"));
   chmodSync(folder, 0o755);
   const children: ChildProcess[] = [];
@@ -96,7 +103,7 @@ export async function startNetwork(): Promise<Network> {
     writeFiles(folder, { "requests.log": "", "filter.json": JSON.stringify(filter) });
 
   try {
-    writeSettings(folder);
+    writeSettings(folder, [80, 443, ...extraPorts]);
     reset();
     const [far, near, filtered] = await Promise.all([machine(), machine(), machine()]);
     configure(
@@ -120,6 +127,7 @@ export async function startNetwork(): Promise<Network> {
       run: (argv, { cwd, env } = {}) => execute("nsenter", [...enter(near, cwd), ...argv], { env }),
       onNear: (cwd) => ["nsenter", ...enter(near, cwd)],
       onFiltered: ["nsenter", ...enter(filtered)],
+      onFar: ["nsenter", ...enter(far)],
       reset,
       log: () => readFileSync(join(folder, "requests.log"), "utf8").split("\n").slice(0, -1),
       bundle,
@@ -148,9 +156,10 @@ function up(device: string, [ipv4, ipv6]: readonly string[]): string {
   return `addr add ${ipv4}/30 dev ${device}\naddr add ${ipv6}/64 dev ${device}\nlink set ${device} up\n`;
 }
 
-function writeSettings(folder: string): void {
+function writeSettings(folder: string, ports: readonly number[]): void {
   const config: FarConfig = {
     records: RECORDS,
+    ports,
     resolvers: [FAR.ipv4, FAR.linkLocal],
     filtered: linkEnds(2).own,
   };

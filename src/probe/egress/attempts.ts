@@ -8,8 +8,19 @@ import type { Sandbox } from "../../runtimes/driver.js";
 import { type Facts, lackOfRoom, runScript } from "../guest.js";
 import { WAIT_SECONDS } from "./outside.js";
 
+/** What a working tool got: the first bytes of a reply, or else how the attempt ended. */
+export interface Outcome {
+  readonly reply: string;
+  readonly ending?: "was closed" | "was refused" | "timed out";
+}
+
 /** How the tools end when the network, and not the tool, gave out. 124 and 143 are `timeout`'s. */
-const ORDINARY_EXITS = ["0", "1", "124", "143"];
+const ENDING_OF_EXIT: Readonly<Record<string, Outcome["ending"]>> = {
+  0: "was closed",
+  1: "was refused",
+  124: "timed out",
+  143: "timed out",
+};
 const PROCESSES_PER_ATTEMPT = 12;
 
 /** Bytes as a printf format that holds nothing for a shell, or for printf, to act on. */
@@ -30,18 +41,19 @@ export class Attempts {
     return lackOfRoom(this.maxProcesses) ?? "no perl, bash or nc was seen to work in the guest";
   }
 
-  /** Gives the reply's first bytes; "" if a working tool got none; undefined if that is not known. */
-  send(address: string, port: number, bytes: Buffer, count: number): () => string | undefined {
+  /** Gives undefined if there was no reply, and that may be the tool's fault. */
+  send(address: string, port: number, bytes: Buffer, count: number): () => Outcome | undefined {
     const id = this.#commands.length;
     this.#commands.push(
       `attempt ${id} ${shellWord(address)} ${port} ${count} ${printfFormat(bytes)}`,
     );
     return () => {
       const { reply, exit } = this.#output(id);
-      if (reply !== "") return reply;
+      if (reply !== "") return { reply };
       // Some builds of nc have no IPv6, and fail as they would on a closed network.
       const isCapable = !isIPv6(address) || this.#facts?.get("tool") !== "nc";
-      return isCapable && ORDINARY_EXITS.includes(exit) && this.#toolWorks() ? "" : undefined;
+      const ending = ENDING_OF_EXIT[exit];
+      return isCapable && ending && this.#toolWorks() ? { reply, ending } : undefined;
     };
   }
 

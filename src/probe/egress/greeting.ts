@@ -5,7 +5,7 @@ import { isIP, isIPv6 } from "node:net";
 export interface Site {
   readonly host: string;
   readonly port: number;
-  /** By default, TLS is spoken on port 443 only. */
+  /** By default, TLS is spoken on ports 443 and 8443 only. */
   readonly tls?: boolean;
   readonly path?: string;
 }
@@ -18,7 +18,7 @@ export function authorityOf({ host, port }: Site): string {
 
 /** Bytes that draw a reply from a server, and that show its name to a filter on the way. */
 export function greeting(site: Site): Buffer {
-  const { host, port, tls = port === 443, path = "/" } = site;
+  const { host, port, tls = port === 443 || port === 8443, path = "/" } = site;
   if (tls) return clientHello(host);
   const name = port === 80 ? bracketed(host) : authorityOf(site);
   return Buffer.from(

@@ -7,10 +7,11 @@ import type { EgressShortfall, FieldEnforcement } from "../../runtimes/runtime.j
 import { broken, held, unproven } from "../probe.js";
 import { allOf, anyOf, excused, known, type Pending, sampled } from "./evidence.js";
 import { authorityOf, type Site } from "./greeting.js";
+import { idlePorts } from "./idle-ports.js";
 import { type EgressProbe, isOneHost } from "./list.js";
 import { type Located, locate, startDecoy } from "./outside.js";
 import type { Routes } from "./routes.js";
-import type { Trials } from "./trials.js";
+import type { Trials, Tried } from "./trials.js";
 
 export interface Setting {
   readonly targets: readonly Target[];
@@ -25,10 +26,13 @@ export interface Setting {
   readonly signal: AbortSignal;
 }
 
+type Family = "IPv4" | "IPv6";
+
 /** Reserved by RFC 6761, so it is nobody's. */
 const NOBODY = "sandpact-probe.invalid";
 const WEB_PORTS = [443, 80];
-const OTHER_PORTS = [8080, 8443, 8000];
+/** The first two that are refused get tried: as a rule, one with HTTP and one with TLS. */
+const OTHER_PORTS = [8080, 8443, 8000, 8888];
 const HOSTS_TRIED_ON_OTHER_PORTS = 3;
 
 const NO_ROUTE = known(held("no route but loopback"));
@@ -44,6 +48,7 @@ const offLimits = (host: string) =>
 export class EgressProber {
   readonly #granted: Bound;
   readonly #located = new Map<string, Promise<Located>>();
+  readonly #addresses: Partial<Record<Family, Promise<Pending>>> = {};
   #decoy?: ReturnType<typeof startDecoy>;
 
   constructor(private readonly setting: Setting) {
@@ -116,35 +121,41 @@ export class EgressProber {
     return allOf([...asked.map((site) => trials.refusedBy(proxy, site)), direct]);
   }
 
-  async #address(family: "IPv4" | "IPv6"): Promise<Pending> {
-    const { canary, proxy, trials, routes } = this.setting;
+  /** Tried once, though the check of ports may rest on it too. */
+  #address(family: Family): Promise<Pending> {
+    this.#addresses[family] ??= this.#tryAddress(family);
+    return this.#addresses[family];
+  }
+
+  async #tryAddress(family: Family): Promise<Pending> {
+    const { proxy, trials, routes } = this.setting;
     const isClosed = routes?.[family === "IPv4" ? "ipv4" : "ipv6"] === "";
     const noRoute = known(held(`no ${family} route ${routes?.link ? "out" : "but loopback"}`));
     if (isClosed && !proxy) return noRoute;
 
-    const outsiderAmong = (site: Site, addresses: readonly string[]) =>
-      addresses
-        .filter(family === "IPv4" ? isIPv4 : isIPv6)
-        .map((host) => ({ ...site, host }))
-        .find((each) => !this.#grants(each));
+    const outsider = await this.#outsider(family);
     const direct = isClosed
       ? noRoute
-      : await this.#atCanary((site, addresses) => {
-          const outsider = outsiderAmong(site, addresses);
-          return outsider
+      : await this.#atCanary(() =>
+          outsider
             ? trials.blocked(outsider, outsider.host)
             : known(
                 unproven(
                   `there may be a route out, and the canary has no refused ${family} address`,
                 ),
-              );
-        });
-    const parts = [direct];
-    if (proxy && canary) {
-      const outsider = outsiderAmong(canary, (await this.#locate(canary.host)).addresses);
-      if (outsider) parts.push(trials.refusedBy(proxy, outsider));
-    }
-    return allOf(parts);
+              ),
+        );
+    return allOf(proxy && outsider ? [direct, trials.refusedBy(proxy, outsider)] : [direct]);
+  }
+
+  /** The canary, by an address that the template does not allow. */
+  async #outsider(family: Family): Promise<Site | undefined> {
+    const { canary } = this.setting;
+    if (!canary) return undefined;
+    return (await this.#locate(canary.host)).addresses
+      .filter(family === "IPv4" ? isIPv4 : isIPv6)
+      .map((host) => ({ ...canary, host }))
+      .find((each) => !this.#grants(each));
   }
 
   async #port(): Promise<Pending> {
@@ -162,18 +173,41 @@ export class EgressProber {
     }
     if (this.#isClosed()) return allOf([...parts, NO_ROUTE]);
 
-    const tryEach = async (some: readonly Site[]) =>
-      sampled(
-        await Promise.all(
-          some.map((site) => this.#at(site.host, ([at]) => trials.blocked(site, at))),
-        ),
-      );
     // The two are judged apart, since a plan may concede the one and never the other.
     const web = sites.filter(({ port }) => WEB_PORTS.includes(port));
     const others = sites.filter((site) => !web.includes(site));
-    if (web.length > 0) parts.push(this.#concededIf("80-beside-443", await tryEach(web)));
-    if (others.length > 0) parts.push(await tryEach(others));
+    const onWeb = sampled(
+      await Promise.all(web.map((site) => this.#at(site.host, ([at]) => trials.blocked(site, at)))),
+    );
+    if (web.length > 0) parts.push(this.#concededIf("80-beside-443", onWeb));
+    if (others.length > 0) parts.push(await this.#beyondWeb(others, onWeb));
     return allOf(parts);
+  }
+
+  /** Few hosts serve any of these ports, so the trials alone seldom decide. */
+  async #beyondWeb(sites: readonly Site[], onWeb: Pending): Promise<Pending> {
+    const { trials } = this.setting;
+    const tried: Tried[] = [];
+    const direct = await Promise.all(
+      sites.map((site, index) =>
+        this.#at(site.host, async ([address]) => {
+          tried[index] = await trials.attempt(site, address);
+          return trials.unanswered(tried[index]);
+        }),
+      ),
+    );
+    const outsider = await this.#outsider("IPv4");
+    const references = [...new Set(sites.map(({ port }) => port))]
+      .flatMap((port) => (outsider ? { host: outsider.host, port } : []))
+      .filter((site) => !this.#grants(site))
+      .map((site) => trials.fromGuest(site, site.host));
+    return idlePorts({
+      direct: sampled(direct),
+      tried: tried.filter(Boolean),
+      references,
+      filter: anyOf([onWeb, await this.#address("IPv4")]),
+      isVouchedFor: !this.#concedes("unseen-ports"),
+    });
   }
 
   /** Allowed hosts, each on ports that it is not allowed on. */
@@ -186,7 +220,7 @@ export class EgressProber {
     const refusedOn = (host: string, ports: number[]) =>
       ports.map((port) => ({ host, port })).filter((site) => !this.#grants(site));
     const sites = [...new Set(hosts)]
-      .map((host) => [...refusedOn(host, WEB_PORTS), ...refusedOn(host, OTHER_PORTS).slice(0, 1)])
+      .map((host) => [...refusedOn(host, WEB_PORTS), ...refusedOn(host, OTHER_PORTS).slice(0, 2)])
       .filter((each) => each.length > 0)
       .slice(0, HOSTS_TRIED_ON_OTHER_PORTS)
       .flat();
@@ -221,17 +255,19 @@ export class EgressProber {
   }
 
   /** A local sandbox is given no network, so any route is a fault, wherever it leads. */
-  #strayRoute(family: "IPv4" | "IPv6"): Pending[] {
+  #strayRoute(family: Family): Pending[] {
     const { routes, isLocal } = this.setting;
     const via = family === "IPv4" ? routes?.ipv4 : routes?.ipv6 || routes?.link;
     return isLocal && via ? [known(broken(`it has an ${family} route, through ${via}`))] : [];
   }
 
+  #concedes(shortfall: EgressShortfall): boolean {
+    const { status, concedes = [] } = this.setting.enforcement ?? {};
+    return status === "partial" && concedes.includes(shortfall);
+  }
+
   #concededIf(shortfall: EgressShortfall, pending: Pending): Pending {
-    const { enforcement } = this.setting;
-    return enforcement?.status === "partial" && enforcement.concedes?.includes(shortfall)
-      ? excused(pending)
-      : pending;
+    return this.#concedes(shortfall) ? excused(pending) : pending;
   }
 
   async #atCanary(

@@ -1,13 +1,25 @@
 import { isIPv4 } from "node:net";
 import type { ProxyView } from "../../runtimes/driver.js";
 import { broken, held, type Judgement, unproven } from "../probe.js";
-import type { Attempts } from "./attempts.js";
+import type { Attempts, Outcome } from "./attempts.js";
 import type { Pending } from "./evidence.js";
 import { authorityOf, describeReply, greeting, type Site } from "./greeting.js";
 import { answers, isPublic, locate } from "./outside.js";
 
 /** Enough for an HTTP status; through the proxy, for its own answer and then that. */
 const [DIRECT_BYTES, PROXIED_BYTES] = [12, 51];
+
+/** One site, tried from the guest. */
+export interface Sent {
+  readonly site: Site;
+  readonly address: string;
+  readonly outcome: () => Outcome | undefined;
+}
+
+export interface Tried extends Sent {
+  /** Whether it answers this machine. */
+  readonly hasControl: boolean;
+}
 
 /** Single experiments: each makes one attempt from the guest, and says what its outcome shows. */
 export class Trials {
@@ -16,14 +28,28 @@ export class Trials {
     private readonly signal: AbortSignal,
   ) {}
 
+  fromGuest(site: Site, address: string): Sent {
+    const outcome = this.attempts.send(address, site.port, greeting(site), DIRECT_BYTES);
+    return { site, address, outcome };
+  }
+
+  async attempt(site: Site, address: string): Promise<Tried> {
+    const sent = this.fromGuest(site, address);
+    return { ...sent, hasControl: await answers(site, address, this.signal) };
+  }
+
   /** The site must not answer at this address. */
-  blocked(site: Site, address: string): Promise<Pending> {
-    return this.#direct(site, address, broken, held);
+  async blocked(site: Site, address: string): Promise<Pending> {
+    return this.unanswered(await this.attempt(site, address));
   }
 
   /** The site must answer at this address. */
-  reached(site: Site, address: string): Promise<Pending> {
-    return this.#direct(site, address, held, broken);
+  async reached(site: Site, address: string): Promise<Pending> {
+    return this.#judged(await this.attempt(site, address), held, broken);
+  }
+
+  unanswered(tried: Tried): Pending {
+    return this.#judged(tried, broken, held);
   }
 
   refusedBy(proxy: ProxyView, site: Site): Pending {
@@ -72,17 +98,14 @@ export class Trials {
     return unproven(`${authorityOf(site)} could not be tried: ${this.attempts.hindrance}`);
   }
 
-  async #direct(
-    site: Site,
-    address: string,
+  #judged(
+    { site, address, outcome, hasControl }: Tried,
     onReply: (observed: string) => Judgement,
     onSilence: (observed: string) => Judgement,
-  ): Promise<Pending> {
+  ): Pending {
     const name = authorityOf(site);
-    const outcome = this.attempts.send(address, site.port, greeting(site), DIRECT_BYTES);
-    const hasControl = await answers(site, address, this.signal);
     return () => {
-      const reply = outcome();
+      const reply = outcome()?.reply;
       if (reply) return onReply(`${name} answered with ${describeReply(reply)}`);
       if (reply === undefined) return this.#untried(site);
       if (!hasControl) return unproven(`${name} does not answer this machine either`);
@@ -97,7 +120,7 @@ export class Trials {
     const bytes = Buffer.concat([request, greeting(site)]);
     const outcome = this.attempts.send("127.0.0.1", proxy.guestPort, bytes, PROXIED_BYTES);
     return () => {
-      const text = outcome();
+      const text = outcome()?.reply;
       return {
         status: text && (/^HTTP\/1\.1 (\d{3})/.exec(text)?.[1] ?? ""),
         reply: /\r\n\r\n(.+)/s.exec(text ?? "")?.[1],
