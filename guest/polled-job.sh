@@ -24,7 +24,9 @@ start_job() {
 }
 
 # add_input INDEX BASE64
-add_input() { printf %s "$2" | base64 -d >"$sandpact_job/next" && mv "$sandpact_job/next" "$sandpact_job/in.$1" || exit; }
+add_input() { printf %s "$2" | base64 -d >"$sandpact_job/next.$1" && take_input "$1" || exit; }
+# take_input INDEX, once its file is whole
+take_input() { [ ! -e "$sandpact_job/next.$1" ] || mv "$sandpact_job/next.$1" "$sandpact_job/in.$1" || exit; }
 # end_input COUNT
 end_input() { touch "$sandpact_job/end.$1" || exit; }
 
@@ -34,12 +36,16 @@ remove_job() { kill_job; rm -rf "$sandpact_job"; }
 has_more() { [ "$(wc -c <"$1")" -gt "$2" ]; }
 piece() { tail -c "+$(($2 + 1))" "$1" 2>/dev/null | head -c "$3" | base64; }
 
-# poll OUT_SEEN ERR_SEEN MOST_BYTES WAITS
+# poll OUT_SEEN ERR_SEEN MOST_BYTES WAITS AWAITED_INPUT
+# It waits for output, for the end, or until the command has taken that piece of input (-1 for none).
 # The code is read first, so the output that follows it is complete.
 poll() {
   cd "$sandpact_job" || exit
   n=$4
-  until [ "$n" = 0 ] || [ -s code ] || has_more out "$1" || has_more err "$2"; do sleep 0.05; n=$((n - 1)); done
+  until [ "$n" = 0 ] || [ -s code ] || has_more out "$1" || has_more err "$2"; do
+    [ "$5" = -1 ] || [ -s "in.$5" ] || break
+    sleep 0.05; n=$((n - 1))
+  done
   [ "$n" = 0 ] || [ -s code ] || sleep 0.05
-  printf '<%s:' "$(cat code 2>/dev/null)"; piece out "$1" "$3"; printf :; piece err "$2" "$3"; printf '>'
+  printf '<%s:%s:' "$(cat code 2>/dev/null)" "$(cat fed 2>/dev/null)"; piece out "$1" "$3"; printf :; piece err "$2" "$3"; printf '>'
 }

@@ -6,7 +6,9 @@
 job=$1; shift
 exec 3<&0
 (n=0; while [ -d "$job" ] && [ ! -e "$job/end.$n" ]; do
-  if [ -e "$job/in.$n" ]; then cat "$job/in.$n" || exit; : >"$job/in.$n"; n=$((n + 1)); else sleep 0.05; fi
+  [ -e "$job/in.$n" ] || { sleep 0.05; continue; }
+  cat "$job/in.$n" || exit
+  echo $((n + 1)) >"$job/fed"; rm "$job/in.$n"; n=$((n + 1))
 done) >"$job/in" 3<&- &
 feeder=$!
 for name in out err; do (cat "$job/$name.pipe" >>"$job/$name"; rm "$job/$name.pipe") 3<&- & done

@@ -23,5 +23,5 @@ jobs:
       - name: Install the newest version of every optional peer, and of the types that Daytona keeps apart
         run: |
           mapfile -t peers < <(jq -r '.peerDependencies | keys[] + "@latest"' package.json)
-          npm install --no-save --ignore-scripts --force "${peers[@]}" @daytona/toolbox-api-client@latest
+          npm install --no-save --ignore-scripts --force "${peers[@]}"
       - run: npm run typecheck

@@ -14,6 +14,8 @@ export interface Behaviour {
   readonly isLowTier?: boolean;
   /** Plays a runner that records the network rules and fails to install them. */
   readonly ignoresNetwork?: boolean;
+  /** Plays a runner that takes a delete and never finishes it. */
+  readonly neverDestroys?: boolean;
   /** What the server's record says, whatever was ordered. */
   readonly record?: object;
 }
@@ -53,11 +55,24 @@ function objectionTo(order: CreateSandbox, { isLowTier }: Behaviour): string | u
   return isLowTier && ranges.length + names.length > 0 ? LOW_TIER : undefined;
 }
 
+/**
+ * The daemon logs a request's path and query (apps/daemon/pkg/toolbox/server.go), and the proxy no
+ * more than that. The API audits bodies too, and a sandbox's record keeps its variables.
+ */
+function loggedOf({ method, url, body }: Call): string {
+  const line = `${method} ${decodeURIComponent(url.pathname + url.search)}`;
+  return url.pathname.startsWith("/api/") ? `${line} ${body}` : line;
+}
+
 /** Daytona's API and toolbox on one loopback port, until the test ends. `env` points sandpact at it. */
 export async function startDaytona(behaviour: Behaviour = {}) {
   const created: Box[] = [];
   /** The runner is as slow as it may be: a create's own rules never arrive. */
   const installed = new Map<Box, CreateSandbox>();
+  /** What Daytona keeps of the requests: its daemon's log, and its API's audit log. */
+  const logs: string[] = [];
+  /** A deleted sandbox is shown as `destroying` once more, and then not at all. */
+  const forgotten = new Set<Box>();
   const running = () => created.filter(({ isAlive }) => isAlive);
   const recordOf = ({ id, order, createdAt, isAlive }: Box, state = "started") => ({
     ...order,
@@ -71,15 +86,17 @@ export async function startDaytona(behaviour: Behaviour = {}) {
   const route = (method: string, path: RegExp, handle: Route["handle"]): Route => ({
     method,
     path,
-    handle: (call, ...groups) =>
-      call.headers.authorization === `Bearer ${KEY}`
+    handle(call, ...groups) {
+      logs.push(loggedOf(call));
+      return call.headers.authorization === `Bearer ${KEY}`
         ? handle(call, ...groups)
-        : refusal(401, `Invalid credentials: ${call.headers.authorization}`),
+        : refusal(401, `Invalid credentials: ${call.headers.authorization}`);
+    },
   });
   const onBox =
     (handle: (box: Box, call: Call) => Reply | Promise<Reply>): Route["handle"] =>
     (call, id) => {
-      const box = created.find((each) => each.id === id);
+      const box = created.find((each) => each.id === id && !forgotten.has(each));
       return box ? handle(box, call) : refusal(404, `Sandbox ${id} not found`);
     };
 
@@ -88,6 +105,7 @@ export async function startDaytona(behaviour: Behaviour = {}) {
     const objection = objectionTo(order, behaviour);
     if (objection) return refusal(400, objection);
     const files = {
+      "/root/.profile": "",
       "/sys/fs/cgroup/cpu.max": `${Number(order.cpu) * 100_000} 100000\n`,
       "/sys/fs/cgroup/memory.max": `${Number(order.memory) * 2 ** 30}\n`,
     };
@@ -135,7 +153,23 @@ export async function startDaytona(behaviour: Behaviour = {}) {
     return { status: 200, json: { exitCode: ended.code, result: ended.stdout } };
   }
 
-  const show = (box: Box): Reply => ({ status: 200, json: recordOf(box) });
+  async function upload(box: Box, { headers, body }: Call): Promise<Reply> {
+    const type = { "content-type": headers["content-type"] ?? "" };
+    const form = await new Response(new Uint8Array(body), { headers: type }).formData();
+    const bytes = Buffer.from(await (form.get("files[0].file") as Blob).arrayBuffer());
+    const write = 'mkdir -p "${1%/*}" && base64 -d >"$1"';
+    const argv = ["/bin/sh", "-c", write, "sh", String(form.get("files[0].path"))];
+    const command = { argv, env: {}, user: "root" } as const;
+    const ended = box.isAlive && (await box.run(command, bytes.toString("base64")));
+    if (!ended) return refusal(400, "Sandbox is not started");
+    return ended.code === 0 ? { status: 200, json: {} } : refusal(400, ended.stderr);
+  }
+
+  function show(box: Box): Reply {
+    if (!box.isAlive && !behaviour.neverDestroys) forgotten.add(box);
+    return { status: 200, json: recordOf(box) };
+  }
+
   const server = await serve({
     create: route("POST", /^\/api\/sandbox$/, create),
     list: route("GET", /^\/api\/sandbox$/, list),
@@ -143,11 +177,12 @@ export async function startDaytona(behaviour: Behaviour = {}) {
     delete: route("DELETE", /^\/api\/sandbox\/(\w+)$/, onBox(remove)),
     setRules: route("POST", /^\/api\/sandbox\/(\w+)\/network-settings$/, onBox(setRules)),
     exec: route("POST", /^\/toolbox\/(\w+)\/process\/execute$/, onBox(exec)),
+    upload: route("POST", /^\/toolbox\/(\w+)\/files\/bulk-upload$/, onBox(upload)),
   });
   onTestFinished(async () => {
     await Promise.all(created.map((box) => box.end()));
     await server.close();
   });
   const env = { DAYTONA_API_KEY: KEY, DAYTONA_API_URL: `${server.url}/api` };
-  return { ...server, created, running, installed, env };
+  return { ...server, created, running, installed, forgotten, logs, env };
 }

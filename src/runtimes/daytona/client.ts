@@ -1,4 +1,5 @@
 import type * as ApiModule from "@daytona/api-client";
+import type * as ToolboxModule from "@daytona/toolbox-api-client";
 import type { Machine } from "../driver.js";
 import type { Provider } from "../support/cloud/failure.js";
 import { HttpError, httpStatusOf } from "../support/cloud/http.js";
@@ -20,6 +21,8 @@ type Request<Answer> = (
 ) => Promise<{ data: Answer }>;
 
 export interface Client extends Provider, Timeouts {
+  /** For any of Daytona's clients: the key, no redirect and no proxy. */
+  readonly baseOptions: object;
   /** It fails as `fetchJson` does. */
   call<Answer>(request: Request<Answer>, signal?: AbortSignal): Promise<Answer>;
 }
@@ -45,6 +48,8 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
   const baseOptions = {
     headers: { Authorization: `Bearer ${key}` },
     maxRedirects: 0,
+    // A guest chooses how long its toolbox's answers are.
+    maxContentLength: 32 * 2 ** 20,
     proxy: false,
   };
   const basePath = address.replace(/\/+$/, "");
@@ -56,15 +61,31 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
     key,
     statusOf: httpStatusOf,
     ...timeouts,
-    async call(request, signal = AbortSignal.timeout(timeouts.requestTimeoutMs)) {
-      try {
-        return (await request(api, { signal })).data;
-      } catch (error) {
-        signal.throwIfAborted();
-        const { response } = Object(error);
-        if (!response) throw new TypeError("no answer", { cause: error });
-        throw new HttpError(response.status, response.data, response.headers["retry-after"]);
-      }
-    },
+    baseOptions,
+    call: (request, signal = AbortSignal.timeout(timeouts.requestTimeoutMs)) =>
+      answerOf(request(api, { signal }), signal),
   };
+}
+
+/** A boot does without it, and a workspace then takes a request for each 64 KiB. */
+export const loadToolboxClient = () =>
+  loadPeer<typeof ToolboxModule>({
+    name: "@daytona/toolbox-api-client",
+    version: "0.230.0",
+    load: () => import("@daytona/toolbox-api-client"),
+    needs: "FileSystemApi",
+  });
+
+export async function answerOf<Answer>(
+  request: Promise<{ data: Answer }>,
+  signal: AbortSignal,
+): Promise<Answer> {
+  try {
+    return (await request).data;
+  } catch (error) {
+    signal.throwIfAborted();
+    const { response } = Object(error);
+    if (!response) throw new TypeError("no answer", { cause: error });
+    throw new HttpError(response.status, response.data, response.headers["retry-after"]);
+  }
 }

@@ -1,10 +1,13 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Sandbox, SandboxListItem } from "@daytona/api-client";
 import type { Inspection, Listed } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
-import { failure, retry } from "../support/cloud/failure.js";
+import { failure, retry, unlessGone } from "../support/cloud/failure.js";
 import { httpStatusOf } from "../support/cloud/http.js";
 import { type Filter, ownedAmong } from "../support/cloud/owned.js";
 import type { Client } from "./client.js";
+
+const POLL_MS = 250;
 
 /** Daytona answers a delete at once, and goes on showing the sandbox for a while. */
 const isGoing = ({ state, desiredState }: Pick<SandboxListItem, "state" | "desiredState">) =>
@@ -41,20 +44,31 @@ function listPage(client: Client, labels: string, cursor: string | undefined) {
 export const getSandbox = (client: Client, id: string): Promise<Sandbox> =>
   client.call((api, options) => api.getSandbox(id, undefined, undefined, options));
 
-export function destroySandbox(client: Client, id: string): Promise<void> {
-  return retry(client, `destroy the sandbox ${id}`, async () => {
+/** It returns only once Daytona's runner has removed the sandbox. */
+export async function destroySandbox(client: Client, id: string): Promise<void> {
+  const action = `destroy the sandbox ${id}`;
+  await retry(client, action, async () => {
     try {
       await client.call((api, options) => api.deleteSandbox(id, undefined, options));
     } catch (error) {
       const status = httpStatusOf(error);
       // A second delete is refused while the first is under way.
       const mayBeGoing = status === 400 || status === 409;
-      if (status !== 404 && !(mayBeGoing && (await isGone(client, id)))) throw error;
+      if (status !== 404 && !(mayBeGoing && (await isLeaving(client, id)))) throw error;
     }
   });
+  const deadline = performance.now() + client.requestTimeoutMs;
+  for (;;) {
+    const left = await retry(client, action, () => unlessGone(client, getSandbox(client, id)));
+    if (!left || left.state === "destroyed") return;
+    if (performance.now() > deadline) {
+      throw failure(client, action, `it took the request, and the state is still ${left.state}`);
+    }
+    await sleep(POLL_MS);
+  }
 }
 
-const isGone = (client: Client, id: string) =>
+const isLeaving = (client: Client, id: string) =>
   getSandbox(client, id).then(isGoing, (error) => httpStatusOf(error) === 404);
 
 export async function inspectSandbox(client: Client, id: string): Promise<Inspection> {

@@ -11,8 +11,9 @@ export const daytona: Runtime = {
   accepts: ACCEPTS,
   suits: ["workspace", "remote"],
   plan: planDaytona,
-  lacksForWork: "an exec that streams, and takes stdin",
+  takesWork: true,
   driver: async () => (await import("./launch.js")).driver,
   isCloud: true,
-  testedAgainst: "Daytona's own API client and a loopback stand-in; never Daytona's cloud.",
+  testedAgainst:
+    "Daytona's own API and toolbox clients, and a loopback stand-in; never Daytona's cloud.",
 };

@@ -1,12 +1,11 @@
-import type { CreateSandbox, Sandbox } from "@daytona/api-client";
-import type { ExecuteRequest, ExecuteResponse } from "@daytona/toolbox-api-client";
+import type { CreateSandbox } from "@daytona/api-client";
 import type { CreateRequest } from "../driver.js";
 import { cloudDriver } from "../support/cloud/driver.js";
-import { fetchJson } from "../support/cloud/http.js";
-import { polledSpawn, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
-import { type Client, findClient } from "./client.js";
+import { polledSpawn } from "../support/cloud/polled-exec.js";
+import { findClient } from "./client.js";
 import { createSandbox } from "./create.js";
 import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
+import { openToolbox } from "./toolbox.js";
 
 /** Daytona's agent, and what Docker and Sysbox give every container. */
 const OWN_MOUNTS = [
@@ -22,8 +21,8 @@ export const driver = cloudDriver({
   async create(client, request: CreateRequest<CreateSandbox>, machine) {
     const created = await createSandbox(client, request, machine.env.DAYTONA_TARGET || undefined);
     const { id } = created;
-    const run = (script: string) => runScript(client, created, script);
-    const guest = { id, run, env: request.spec.env, dropsRoot: false };
+    const toolbox = await openToolbox(client, created);
+    const guest = { id, ...toolbox, env: request.spec.env, dropsRoot: false };
     return {
       id,
       labels: request.labels,
@@ -40,20 +39,3 @@ export const driver = cloudDriver({
   list: listSandboxes,
   destroy: (client, { id }) => destroySandbox(client, id),
 });
-
-/** Daytona's exec has no stdin, so the script travels in a variable. */
-async function runScript(client: Client, sandbox: Sandbox, script: string): Promise<string> {
-  const body: ExecuteRequest = {
-    command: 'printf %s "$SANDPACT_SCRIPT" | (unset SANDPACT_SCRIPT; exec sh -s)',
-    envs: { SANDPACT_SCRIPT: script },
-    timeout: SCRIPT_SECONDS,
-  };
-  const toolbox = `${sandbox.toolboxProxyUrl.replace(/\/+$/, "")}/${encodeURIComponent(sandbox.id)}`;
-  const answer = await fetchJson<ExecuteResponse>(`${toolbox}/process/execute`, {
-    method: "POST",
-    authorization: `Bearer ${client.key}`,
-    body,
-    signal: AbortSignal.timeout(client.requestTimeoutMs),
-  });
-  return answer.result ?? "";
-}

@@ -1,5 +1,8 @@
-import { randomBytes } from "node:crypto";
-import { beforeEach, describe, expect, it } from "vitest";
+import { createHash, randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { driver } from "../../../src/runtimes/daytona/launch.js";
 import { planDaytona } from "../../../src/runtimes/daytona/plan.js";
 import type { Spec } from "../../../src/runtimes/spec.js";
@@ -11,14 +14,16 @@ import {
   capture,
   closedSpec,
   createSandbox,
+  requestFor,
   runtimeContract,
   type Subject,
 } from "../../support/contract.js";
-import { folderWith, templateFiles } from "../../support/files.js";
+import { type Changes, folderWith, templateFiles } from "../../support/files.js";
 import { LACKS_BUSYBOX } from "../../support/loose-sandbox.js";
 import { describeUnless } from "../../support/needs.js";
-import { networkLack } from "../../support/network.js";
+import { networkLack, startNetwork } from "../../support/network.js";
 import { planAllowsNoMore } from "../../support/plan-property.js";
+import { box, runRepository } from "../../support/running.js";
 
 const manyNames = (count: number) => Array.from({ length: count }, (_, n) => `h${n}.test:*`);
 const sized = (compute: Partial<Spec["compute"]>) =>
@@ -165,6 +170,21 @@ describe("a create", () => {
   });
 });
 
+describe("a destroy", () => {
+  it("returns only once Daytona has forgotten the sandbox", async () => {
+    const cloud = await setUp();
+    await (await createSandbox(cloud.subject)).destroy();
+    expect([...cloud.forgotten]).toEqual(cloud.created);
+  });
+
+  it("fails when Daytona takes the request and keeps the sandbox", async () => {
+    const { env } = await setUp({ neverDestroys: true });
+    const machine = { env: { ...env, SANDPACT_REQUEST_TIMEOUT_MS: "2000" } };
+    const sandbox = await driver.create(requestFor("daytona", closedSpec()) as never, machine);
+    await expect(sandbox.destroy()).rejects.toThrow("the state is still destroying");
+  });
+});
+
 // https://github.com/benchflow-ai/benchflow/pull/663
 it("reaps what a killed runner left, and nothing that lacks our label", async () => {
   const cloud = await setUp();
@@ -188,6 +208,25 @@ describeUnless(guestLack() ?? LACKS_BUSYBOX, "commands on daytona", () => {
     const script = "tee /tmp/copy; echo a >/dev/stderr; echo b >/dev/stderr; cat /tmp/copy";
     const result = await capture(await createSandbox(subject), ["sh", "-c", script], { stdin });
     expect([result.stdout === stdin + stdin, result.stderr]).toEqual([true, "a\nb\n"]);
+  });
+
+  it("uploads a large input in a few requests, and once though an answer is lost", async () => {
+    const cloud = await setUp();
+    const sandbox = await createSandbox(cloud.subject);
+    const bytes = randomBytes(10 * 2 ** 20);
+    cloud.inject("upload", { answer: "drop", takesEffect: true });
+    cloud.inject("exec", {}, { answer: "drop", takesEffect: true });
+    const { stdout } = await capture(sandbox, ["sha256sum"], { stdin: Readable.from([bytes]) });
+    expect(stdout).toContain(createHash("sha256").update(bytes).digest("hex"));
+    expect(cloud.calls("upload")).toHaveLength(3);
+  });
+
+  it("stops sending input that the command does not read", async () => {
+    const cloud = await setUp();
+    const stdin = new Readable({ read: () => void stdin.push(Buffer.alloc(2 ** 20)) });
+    const result = await capture(await createSandbox(cloud.subject), ["sleep", "3"], { stdin });
+    expect(result.exitCode).toBe(0);
+    expect(cloud.calls("upload").length).toBeLessThan(3);
   });
 
   it("puts a secret in no command line and no file", async () => {
@@ -222,4 +261,46 @@ describeUnless(guestLack() ?? LACKS_BUSYBOX ?? networkLack(), "boot on daytona",
     const result = await boot(await setUp({ ignoresNetwork: true }), "daytona-default");
     expect(result).toMatchObject({ code: 1, verdicts: { "egress:address": "broken" } });
   });
+});
+
+describeUnless(guestLack() ?? LACKS_BUSYBOX ?? networkLack(), "run on daytona", () => {
+  const acceptedGaps = ["capabilities", "root"].map((field) => ({ field, reason: "Daytona's." }));
+
+  async function repositoryWith(envelope: Changes["trustEnvelope"], grants: string[], files = {}) {
+    const [cloud, network] = [await setUp(), await startNetwork()];
+    onTestFinished(() => network.stop());
+    const template = { runtime: "daytona", trustEnvelope: { ...envelope, acceptedGaps } };
+    const gated = [...grants, "gap:capabilities", "gap:root", "root"];
+    const repo = runRepository({ ...box(template, gated), ...files });
+    const start = (line: string, env = {}) =>
+      repo.start(
+        ["box", "--canary", "https://canary.test", "--shell", "--", line],
+        { ...cloud.env, ...env },
+        [...network.onNear(repo.root), ...cloud.bridge],
+      );
+    return { ...repo, cloud, start };
+  }
+
+  it("gives an exact patch, and leaves no secret, input or file with Daytona", async () => {
+    const [secret, input, content] = ["plainly-fake", "typed-in", "in-the-repository"];
+    const files = { "large.txt": `${content}\n`.repeat(50_000) };
+    const repo = await repositoryWith({ secretSlots: ["TOKEN"] }, ["secret:TOKEN"], files);
+    const edit = "head -c 1500000 /dev/urandom >blob; sha256sum <blob";
+    const line = `sleep 100 & cat; echo "$TOKEN"; tail -n 1 large.txt; ${edit}; exit 3`;
+    const { child, ended } = repo.start(line, { TOKEN: secret });
+    child.stdin.end(`${input}\n`);
+    const { code, stdout, stderr } = await ended;
+    expect(code, stderr).toBe(3);
+
+    const [{ id = "" } = {}] = await repo.runs();
+    expect(await repo.sandpact(["review", "apply", id])).toMatchObject({ code: 0 });
+    const sum = createHash("sha256").update(readFileSync(join(repo.root, "blob")));
+    expect(stdout).toBe([input, secret, content, `${sum.digest("hex")}  -\n`].join("\n"));
+
+    const { logs, forgotten, created } = repo.cloud;
+    expect(logs.join()).toContain("/files/bulk-upload");
+    expect(logs.join()).not.toMatch(RegExp(`${secret}|${input}|${content}`));
+    expect(logs.join()).not.toMatch(/[\w+=]{100}/);
+    expect([...forgotten]).toEqual(created);
+  }, 120_000);
 });
