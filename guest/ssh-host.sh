@@ -62,7 +62,6 @@ create() {
 reopen() {
   is_ours "$folder/home" || fail "its files are gone"
   stop
-  rm -f "$folder/proxy.sock"
   hold "$1"
 }
 

@@ -10,7 +10,7 @@ import type { OpenOptions, RunOptions, RunResult, SandboxHandle } from "./work.j
 
 export { SandpactError } from "./finding/error.js";
 export type { Finding } from "./generated/types.js";
-export type { ExecOptions, ExecOutcome, RefusedHost } from "./work.js";
+export type { ExecOptions, ExecOutcome, PublishedPort, RefusedHost } from "./work.js";
 export type {
   OpenOptions,
   Options,

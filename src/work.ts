@@ -46,13 +46,22 @@ export interface RefusedHost {
   readonly entry: string | null;
 }
 
+/** One of `ingressPorts`, on a local runtime. */
+export interface PublishedPort {
+  /** In the sandbox. */
+  readonly port: number;
+  /** Where this machine reaches it, such as `127.0.0.1:41234`. */
+  readonly address: string;
+}
+
 export interface SandboxHandle extends AsyncDisposable {
   readonly template: string;
   readonly runtime: string;
   /** When the sandbox ends, in epoch milliseconds. */
   readonly deadline: number;
-  /** What its mounts leave open, such as a socket of the host. */
+  /** What its mounts leave open, or this machine does not keep, such as a limit. */
   readonly notes: readonly string[];
+  readonly ports: readonly PublishedPort[];
   /** No shell reads `argv`. The command gets the template's secrets. */
   exec(argv: readonly string[], options?: ExecOptions): Promise<ExecOutcome>;
   copyIn(hostPath: string, guestPath: string): Promise<void>;
@@ -78,7 +87,10 @@ export interface WorkspaceOptions {
   readonly onNote?: (note: string) => unknown;
 }
 
-export interface RunOptions extends OpenOptions, WorkspaceOptions, Streams {}
+export interface RunOptions extends OpenOptions, WorkspaceOptions, Streams {
+  /** Hears where each port is published, just before the command starts. */
+  readonly onPort?: (port: PublishedPort) => unknown;
+}
 
 export interface RunResult {
   readonly id: string;

@@ -1,15 +1,12 @@
 import { once } from "node:events";
-import { existsSync, statSync } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
-import { type AddressInfo, connect, type Socket } from "node:net";
-import { join } from "node:path";
+import { type AddressInfo, connect, createServer as createTcpServer, type Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { folderWith } from "../../test/support/files.js";
 import { parseTarget, type Target } from "../envelope/target.js";
 import { Refusals } from "../sandbox/refused.js";
 import type { Connection } from "./policy.js";
-import { startProxy } from "./proxy.js";
+import { EgressProxy } from "./proxy.js";
 
 const echo: RequestListener = async (request, response) => {
   const { method, url, headers } = request;
@@ -23,7 +20,6 @@ async function scene(entries: readonly string[], listener = echo) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;
   const fill = (template: string) => template.replaceAll("PORT", String(port));
-  const socketPath = join(folderWith(), "p.sock");
   const targets = entries.map((entry) => parseTarget(fill(entry)) as Target);
   const refusals = new Refusals();
   const heard: Connection[] = [];
@@ -31,18 +27,21 @@ async function scene(entries: readonly string[], listener = echo) {
     refusals.add(connection);
     heard.push(connection);
   };
-  const proxy = await startProxy({ socketPath, targets, onConnection });
-  onTestFinished(async () => {
-    await proxy.close();
+  const proxy = new EgressProxy(targets, onConnection);
+  const door = createTcpServer({ allowHalfOpen: true }, proxy.accept);
+  await once(door.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    proxy.close();
+    door.close();
     server.close().closeAllConnections();
   });
   const open = (request: string) => {
-    const socket = connect(socketPath).on("error", () => {});
+    const socket = connect((door.address() as AddressInfo).port, "127.0.0.1").on("error", () => {});
     socket.write(fill(request));
     return socket;
   };
   const ask = (request: string) => text(open(request));
-  return { server, port, connections, proxy, refusals, heard, socketPath, open, ask };
+  return { server, port, connections, proxy, refusals, heard, open, ask };
 }
 
 const GET = "GET / HTTP/1.1\r\nHost: inner\r\nConnection: close\r\n\r\n";
@@ -124,7 +123,7 @@ describe.each([
     });
     const client = open(requestFor("127.0.0.1:PORT"));
     await expect.poll(() => connections.length).toBe(1);
-    if (how === "the proxy closes") await proxy.close();
+    if (how === "the proxy closes") proxy.close();
     else client.destroy();
     client.resume();
     await expect.poll(() => [client.destroyed, connections[0]?.destroyed]).toEqual([true, true]);
@@ -204,25 +203,5 @@ describe("the proxy", () => {
     for (let n = 0; n < 600; n++) await ask(tunnelTo(`n${n >> 1}.test:443`));
     const hosts = refusals.list().map(({ host }) => host);
     expect([hosts.length, hosts[0], hosts.at(-1)]).toEqual([256, "n44.test", "n299.test"]);
-  });
-
-  it("gives its socket to one user, and removes it", async () => {
-    const socketPath = join(folderWith(), "p.sock");
-    const uid = process.getuid?.() || 4242;
-    const proxy = await startProxy({ socketPath, targets: [], uid });
-    const stats = statSync(socketPath);
-    await Promise.all([proxy.close(), proxy.close()]);
-    expect([stats.uid, stats.mode & 0o777, existsSync(socketPath)]).toEqual([uid, 0o600, false]);
-  });
-
-  it.each([
-    ["é".repeat(50), /over \d+ bytes.*TMPDIR/],
-    ["missing/p.sock", /cannot listen on .*missing/],
-  ])("does not start on %s", async (name, message) => {
-    const starting = startProxy({ socketPath: join(folderWith(), name), targets: [] });
-    await expect(starting).rejects.toMatchObject({
-      code: "provider",
-      message: expect.stringMatching(message),
-    });
   });
 });

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { chmodSync, chownSync } from "node:fs";
 import {
   createServer,
   type IncomingMessage,
@@ -10,27 +9,15 @@ import {
 import { connect, isIPv6, type Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import type { Target } from "../envelope/target.js";
-import { codeOf, messageOf, SandpactError } from "../finding/error.js";
+import { codeOf, messageOf } from "../finding/error.js";
+import { splice } from "./channels.js";
 import { type Admission, type Connection, ProxyPolicy, type Refusal } from "./policy.js";
 
-export interface ProxyOptions {
-  readonly socketPath: string;
-  readonly targets: readonly Target[];
-  /** The only user who may connect. By default, the one who runs this process. */
-  readonly uid?: number;
-  /** Hears each decision, before the guest does. */
-  readonly onConnection?: (connection: Connection) => void;
-}
+/** Hears each decision, before the guest does. */
+type OnConnection = (connection: Connection) => void;
 
-export interface RunningProxy {
-  /** Ends every connection and removes the socket. Safe to call twice. */
-  close(): Promise<void>;
-}
-
-/** Node cuts a longer path short without a word, and so listens somewhere else. */
-const LONGEST_SOCKET_PATH = process.platform === "linux" ? 107 : 103;
 /** The guest must not be able to use up this process's file descriptors. */
-const MOST_CONNECTIONS = 256;
+const MOST_CONNECTIONS = 512;
 const CONNECT_TIMEOUT_MS = 10_000;
 const FALLBACK_TIMEOUT_MS = 2_000;
 
@@ -54,47 +41,37 @@ class Denial {
   }
 }
 
-/** Starts an HTTP proxy on a unix socket that lets through only what `targets` grant. */
-export async function startProxy({
-  socketPath,
-  targets,
-  uid,
-  onConnection,
-}: ProxyOptions): Promise<RunningProxy> {
-  const cannotStart = (cause: string) =>
-    new SandpactError("provider", `The egress proxy cannot listen on ${socketPath}: ${cause}.`);
-  if (Buffer.byteLength(socketPath) > LONGEST_SOCKET_PATH)
-    throw cannotStart(`the path is over ${LONGEST_SOCKET_PATH} bytes. Set TMPDIR to a shorter one`);
-
-  const exit = new Exit(new ProxyPolicy(targets), onConnection);
+/** An HTTP proxy that lets through only what `targets` grant. It listens nowhere. */
+export class EgressProxy {
+  readonly #exit: Exit;
   // An upload may take as long as the sandbox lives, and the Host header is replaced anyway.
-  const server = createServer({ requestTimeout: 0, requireHostHeader: false });
-  // Clients such as nc close their side once the request is sent, and still expect the reply.
-  Object.assign(server, { httpAllowHalfOpen: true, maxConnections: MOST_CONNECTIONS });
-  server.on("connection", (guest) => exit.own(guest));
-  server.on("connect", (request, guest, head) => {
-    tunnel(exit, request, guest, head).catch(() => guest.destroy());
-  });
-  server.on("request", (request, response) => {
-    forward(exit, request, response).catch(() => response.destroy());
-  });
-  const close = () =>
-    new Promise<void>((resolve) => {
-      server.close(() => resolve());
-      exit.close();
-    });
+  readonly #server = createServer({ requestTimeout: 0, requireHostHeader: false });
 
-  try {
-    await once(server.listen(socketPath), "listening");
-    chmodSync(socketPath, 0o600);
-    if (uid !== undefined) chownSync(socketPath, uid, -1);
-  } catch (error) {
-    await close();
-    throw cannotStart(causeOf(error));
+  constructor(targets: readonly Target[], onConnection?: OnConnection) {
+    const exit = new Exit(new ProxyPolicy(targets), onConnection);
+    this.#exit = exit;
+    // Clients such as nc close their side once the request is sent, and still expect the reply.
+    Object.assign(this.#server, { httpAllowHalfOpen: true });
+    this.#server.on("connect", (request, guest, head) => {
+      tunnel(exit, request, guest, head).catch(() => guest.destroy());
+    });
+    this.#server.on("request", (request, response) => {
+      forward(exit, request, response).catch(() => response.destroy());
+    });
   }
-  // A failed accept costs one connection, and must not end the process that destroys the sandbox.
-  server.on("error", () => {});
-  return { close };
+
+  /** Serves one connection of the guest's. */
+  readonly accept = (guest: Duplex): void => {
+    this.#server.emit(
+      "connection",
+      guest.on("error", () => {}),
+    );
+  };
+
+  /** Ends every connection to the outside. Safe to call twice. */
+  close(): void {
+    this.#exit.close();
+  }
 }
 
 /** The one place where connections to the outside are opened. */
@@ -104,7 +81,7 @@ class Exit {
 
   constructor(
     private readonly policy: ProxyPolicy,
-    private readonly onConnection: ProxyOptions["onConnection"],
+    private readonly onConnection?: OnConnection,
   ) {}
 
   async open(
@@ -115,16 +92,14 @@ class Exit {
       const decision = await this.policy.judge(authority, defaultPort);
       if ("reason" in decision) return this.#refuse(decision);
       this.onConnection?.({ host: decision.host, port: decision.port });
-      // One guest connection can pipeline any number of requests.
-      if (this.#sockets.size >= 2 * MOST_CONNECTIONS)
-        return new Denial(503, "too many connections");
+      if (this.#sockets.size >= MOST_CONNECTIONS) return new Denial(503, "too many connections");
       return { ...decision, socket: await this.#dial(decision) };
     } catch (error) {
       return new Denial(502, `the host is allowed, but cannot be reached (${causeOf(error)})`);
     }
   }
 
-  own(socket: Socket): Socket {
+  #own(socket: Socket): Socket {
     this.#sockets.add(socket);
     // Either peer may reset at any time. What depends on a socket watches for its close.
     return socket.on("error", () => {}).on("close", () => this.#sockets.delete(socket));
@@ -151,7 +126,7 @@ class Exit {
     if (this.#isClosed) throw new Error("closed");
     const { port } = admission;
     const timeout = others.length > 0 ? FALLBACK_TIMEOUT_MS : CONNECT_TIMEOUT_MS;
-    const socket = this.own(connect({ host, port, timeout, allowHalfOpen: true, noDelay: true }));
+    const socket = this.#own(connect({ host, port, timeout, allowHalfOpen: true, noDelay: true }));
     socket.on("timeout", () => socket.destroy(new Error("ETIMEDOUT")));
     try {
       await once(socket, "connect");
@@ -176,10 +151,7 @@ async function tunnel(exit: Exit, request: IncomingMessage, guest: Duplex, head:
   if (guest.destroyed) return void socket.destroy();
   guest.write("HTTP/1.1 200 Connection Established\r\n\r\n");
   socket.write(head);
-  for (const [from, to] of [[guest, socket] as const, [socket, guest] as const]) {
-    from.pipe(to);
-    from.on("close", () => to.end(() => to.destroy()));
-  }
+  splice(guest, socket);
 }
 
 async function forward(exit: Exit, request: IncomingMessage, response: ServerResponse) {

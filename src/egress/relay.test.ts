@@ -1,18 +1,23 @@
-import { spawn, spawnSync } from "node:child_process";
-import { createHash, randomBytes } from "node:crypto";
+import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, symlinkSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
-import { expect, it, onTestFinished } from "vitest";
+import { type Duplex, PassThrough } from "node:stream";
+import { buffer, text } from "node:stream/consumers";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { folderWith } from "../../test/support/files.js";
 import { describeUnless } from "../../test/support/needs.js";
-import { shellWord } from "../finding/words.js";
-import { findProgram, runChild } from "../host/child.js";
-import { GUEST_PROXY_PORT, GUEST_SOCKET, NO_RELAY, withRelay } from "./relay.js";
+import { findProgram } from "../host/child.js";
+import { Channels } from "./channels.js";
+import { type Listener, type Loopback, Relay, type RelayProcess } from "./relay.js";
 
+const PORT = 3128;
 const SANDBOX =
-  "--unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc --tmpfs /run".split(" ");
+  "--unshare-all --die-with-parent --new-session --cap-drop ALL --ro-bind / / --dev /dev --proc /proc".split(
+    " ",
+  );
+const UTILITIES = "env cat dd grep mkdir mkfifo mktemp rm sleep wc".split(" ");
 const programAt = (name: string) =>
   name === "node" ? process.execPath : findProgram(name, { env: { PATH: "/usr/bin:/bin" } });
 
@@ -21,112 +26,127 @@ function lackOf(name: string): string | undefined {
   return programAt(name) ? undefined : `${name} is not installed`;
 }
 
-interface Guest {
-  readonly tools: readonly string[];
-  readonly failing?: readonly string[];
-  readonly stdin?: string;
-  readonly hasSocket?: boolean;
+function asRelay(child: ChildProcessWithoutNullStreams): RelayProcess {
+  const { stdin, stdout, stderr } = child;
+  const exited = once(child, "close").then(([code, signal]) => code ?? signal);
+  return { stdin, stdout, stderr, exited, kill: () => child.kill("SIGKILL") };
 }
 
-/** Runs argv in a fresh network namespace, with an echo server on the proxy's socket. */
-async function runIn({ tools, failing = [], stdin, hasSocket = true }: Guest, argv: string[]) {
-  const folder = folderWith(
-    Object.fromEntries(failing.map((name) => [name, "#!/bin/sh\nexit 1\n"])),
-  );
+/** A network of its own for each relay, in which only these tools work. */
+function guestWith(tools: readonly string[], failing: readonly string[] = []) {
+  const folder = folderWith(Object.fromEntries(failing.map((name) => [name, "#!/bin/sh\nexit 1"])));
   for (const name of failing) chmodSync(join(folder, name), 0o755);
-  for (const name of ["env", "sleep", "setsid", ...tools])
+  for (const name of [...UTILITIES, ...tools])
     symlinkSync(programAt(name) ?? name, join(folder, name));
-  const socket = join(folder, "p.sock");
-  const server = createServer({ allowHalfOpen: true }, (peer) => peer.pipe(peer));
-  await once(server.listen(socket), "listening");
-  onTestFinished(() => void server.close());
-
-  const bind = hasSocket ? ["--ro-bind", socket, GUEST_SOCKET] : [];
-  const child = spawn(programAt("bwrap") ?? "bwrap", [...SANDBOX, ...bind, ...argv], {
-    env: { PATH: folder, TOKEN: "plainly-fake", state: "mine" },
-  });
-  const output = { stdout: "", stderr: "" };
-  const { exitCode } = await runChild(child, {
-    stdin,
-    timeoutMs: 30_000,
-    onStdout: (chunk) => (output.stdout += chunk),
-    onStderr: (chunk) => (output.stderr += chunk),
-  });
-  return { exitCode, ...output };
+  const started: RelayProcess[] = [];
+  const start = (argv: readonly string[]) => {
+    const env = { PATH: folder, PERL5OPT: "-Mabsent", NODE_OPTIONS: "" };
+    const relay = asRelay(spawn(programAt("bwrap") ?? "", [...SANDBOX, ...argv], { env }));
+    started.push(relay);
+    return relay;
+  };
+  return { spawn: start, started };
 }
 
-/** Sends its stdin down eight connections at once, and prints a digest of each echo. */
-const CLIENT = [
-  process.execPath,
-  "-e",
-  `const input = fs.readFileSync(0);
-  for (let n = 0; n < 8; n++) {
-    const hash = require("crypto").createHash("sha256");
-    net.connect(${GUEST_PROXY_PORT}, "127.0.0.1").end(input)
-      .on("data", (chunk) => hash.update(chunk)).on("end", () => console.log(hash.digest("hex")));
-  }`,
-];
-const stdin = randomBytes(1 << 20).toString("hex");
-const ECHOED = {
-  exitCode: 0,
-  stdout: `${createHash("sha256").update(stdin).digest("hex")}\n`.repeat(8),
-  stderr: "",
-};
+/** What it dials at PORT comes back out through its own listener, and so crosses it twice. */
+function relayOver(loopback: Loopback, accept: Listener["accept"]) {
+  const relay = new Relay(loopback, [{ address: "127.0.0.1", port: PORT, accept }]);
+  onTestFinished(() => relay.close());
+  return relay;
+}
 
-for (const tool of ["perl", "socat", "python3", "node"]) {
+const echo = (connection: Duplex) => void connection.pipe(connection);
+const echoed = async (relay: Relay, bytes: Buffer) =>
+  (await buffer((await relay.dial(PORT)).end(bytes))).equals(bytes);
+
+for (const tool of ["perl", "python3", "node", "socat", "busybox"]) {
   describeUnless(lackOf(tool), `a guest with only ${tool}`, () => {
-    it("relays the command's whole input both ways, on many connections", async () => {
-      expect(await runIn({ tools: [tool], stdin }, withRelay(CLIENT))).toEqual(ECHOED);
+    it("carries every byte both ways, on several connections", async () => {
+      const relay = relayOver(guestWith([tool]), echo);
+      const inputs = [0, 1, 65_536, 700_001].map((size) => randomBytes(size));
+      const results = await Promise.all(inputs.map((bytes) => echoed(relay, bytes)));
+      expect(results).toEqual([true, true, true, true]);
+    });
+
+    it("lets a server speak first and hang up, while another connection is stalled", async () => {
+      const accepted: Duplex[] = [];
+      const relay = relayOver(guestWith([tool]), (connection) => {
+        if (accepted.push(connection) > 1) connection.resume().end("hello");
+      });
+      const stalled = await relay.dial(PORT);
+      stalled.write(Buffer.alloc(64 << 20));
+      await vi.waitUntil(() => accepted[0]?.readableLength, { timeout: 20_000 });
+      const [greeting] = await once(await relay.dial(PORT), "data");
+      expect(String(greeting)).toBe("hello");
+      expect(accepted[0]?.readableLength).toBeLessThan(1 << 20);
+    });
+
+    it("ends a connection to a port where nothing listens", async () => {
+      const connection = await relayOver(guestWith([tool]), echo).dial(PORT + 1);
+      expect(await text(connection.end("anyone?")).catch(() => "")).toBe("");
+    });
+
+    it("says where it cannot listen", async () => {
+      const relay = new Relay(guestWith([tool]), [{ address: "127.0.0.1", port: 1, accept: echo }]);
+      await expect(relay.start()).rejects.toThrow(/does not start: cannot listen on 127.0.0.1:1/);
     });
   });
 }
 
 describeUnless(lackOf("perl"), "the relay", () => {
   it("passes over a tool that fails", async () => {
-    const guest = { tools: ["node"], failing: ["perl", "python3"], stdin };
-    expect(await runIn(guest, withRelay(CLIENT))).toEqual(ECHOED);
+    const relay = relayOver(guestWith(["node"], ["perl", "python3"]), echo);
+    expect(await echoed(relay, Buffer.from("x"))).toBe(true);
   });
 
-  it("outlives its command without its streams or variables, and serves the next", async () => {
-    // The substitution ends only once nothing holds the first command's output open.
-    const script = `first=$(eval "$0" 2>&1)
-      /bin/grep -qs TOKEN /proc/$(/bin/grep -ls '^perl$' /proc/[0-9]*/comm | /bin/cut -d/ -f3)/environ
-      [ $? = 1 ] && PATH=/nowhere exec "$@"`;
-    const argv = [
-      "/bin/sh",
-      "-c",
-      script,
-      withRelay(["/bin/true"]).map(shellWord).join(" "),
-      ...withRelay(CLIENT),
-    ];
-    expect(await runIn({ tools: ["perl"], stdin }, argv)).toEqual(ECHOED);
+  it("names the tools that it needs, unless one can be started from outside", async () => {
+    const bare = guestWith([], ["perl"]);
+    await expect(relayOver(bare, echo).start()).rejects.toThrow(/needs a working perl, python3/);
+    const spawnOutside = async (argv: readonly string[]) => bare.spawn(argv);
+    expect(await echoed(relayOver({ ...bare, spawnOutside }, echo), Buffer.from("x"))).toBe(true);
   });
 
-  it("leaves arguments, variables and the exit code as they are", async () => {
-    const argv = [
-      "/bin/sh",
-      "-c",
-      'printf "[%s]" "$@" "$state"; exit 7',
-      "sh",
-      "",
-      "a b",
-      "$(x) *",
-    ];
-    expect(await runIn({ tools: ["perl"] }, withRelay(argv))).toEqual({
-      exitCode: 7,
-      stdout: "[][a b][$(x) *][mine]",
-      stderr: "",
+  it("starts again when it is killed, but not once it is closed", async () => {
+    const guest = guestWith(["perl"]);
+    const relay = relayOver(guest, echo);
+    await relay.start();
+    guest.started[0]?.kill();
+    await vi.waitUntil(() => guest.started.length === 2, { timeout: 20_000 });
+    expect(await echoed(relay, Buffer.from("x"))).toBe(true);
+    await relay.close();
+    await relay.start();
+    expect(await Promise.all(guest.started.map(({ exited }) => exited))).toEqual(["SIGKILL", 0]);
+  });
+});
+
+describe("a relay that has been taken over", () => {
+  function hear(bytes: string) {
+    const [fromRelay, toRelay] = [new PassThrough(), new PassThrough()];
+    const heard = { connections: [] as Duplex[], isCutOff: false };
+    new Channels(fromRelay, toRelay, {
+      onReady() {},
+      onConnection: (_, connection) => heard.connections.push(connection),
+      onFault: () => (heard.isCutOff = true),
     });
-  });
+    fromRelay.emit("data", Buffer.from(bytes));
+    return heard;
+  }
+  const FULL = `D 1 65536\n${"x".repeat(65_536)}`;
 
   it.each([
-    [{ tools: [], failing: ["perl"] }, /needs a working perl, socat, python3 or node/],
-    [{ tools: ["perl"], hasSocket: false }, /proxy.sock is missing/],
-  ])("never starts the command in %j", async (guest, message) => {
-    expect(await runIn(guest, withRelay(["/bin/echo", "started"]))).toEqual({
-      exitCode: NO_RELAY,
-      stdout: "",
-      stderr: expect.stringMatching(message),
-    });
+    ["no frame", "hello\n"],
+    ["a line with no end", "O".repeat(100)],
+    ["too large a frame", "O 1 0\nD 1 65537\n"],
+    ["more than was asked for", `O 1 0\n${FULL.repeat(6)}`],
+    ["data after its end", "O 1 0\nE 1 0\nD 1 1\nx"],
+  ])("is cut off after %s", (_, bytes) => {
+    const { isCutOff, connections } = hear(bytes);
+    expect([isCutOff, connections.every(({ destroyed }) => destroyed)]).toEqual([true, true]);
+  });
+
+  it("gets a bounded number of connections", () => {
+    const frames = Array.from({ length: 3000 }, (_, id) => `O ${id} 0\nE ${id} 0\n`);
+    const { connections, isCutOff } = hear(frames.join(""));
+    expect([connections.length, isCutOff]).toEqual([1024, false]);
   });
 });

@@ -20,6 +20,7 @@ export async function openHandle(
     runtime,
     deadline,
     notes: opened.notes,
+    ports: opened.ports,
     async exec(argv, options = {}) {
       requireCommand(argv);
       requireExecOptions(options, Object.keys(opened.secrets));

@@ -40,7 +40,7 @@ export function planReport(prepared: Prepared): PlanReport {
       ...(accepted && status === "unsupported" && { accepted }),
     })),
     cost: costOf(prepared),
-    probes: listProbes({ ...spec, ...plan.probed }),
+    probes: listProbes({ ...spec, ...plan.probed }, RUNTIMES[runtime].isRelayed),
     notes: [...notes, ...maskedVariables(template)],
     approved: !findings.some(isError),
     findings: [...findings],

@@ -7,7 +7,7 @@ import { type Opened, type OpenSandboxOptions, openSandbox } from "../sandbox/op
 import { refusedHost } from "../sandbox/refused.js";
 import { logRun, runLogPath } from "../sandbox/run-log.js";
 import { type Checkout, findCheckout } from "../source/checkout.js";
-import type { RunResult, Streams, WorkspaceOptions } from "../work.js";
+import type { RunOptions, RunResult, Streams, WorkspaceOptions } from "../work.js";
 import { checkBranchName } from "../workspace/branch.js";
 import { requireNoRepository, resolveBase } from "../workspace/checkout.js";
 import { Journal } from "../workspace/journal.js";
@@ -17,7 +17,11 @@ import type { Workspace } from "../workspace/send.js";
 import { Start } from "../workspace/start.js";
 import type { Exec } from "../workspace/transport.js";
 
-interface Options extends OpenSandboxOptions, WorkspaceOptions, Streams {
+interface Options
+  extends OpenSandboxOptions,
+    WorkspaceOptions,
+    Streams,
+    Pick<RunOptions, "onPort"> {
   /** The code to record in place of the command's, once `signal` has stopped it. */
   readonly abortCode?: () => number | undefined;
 }
@@ -117,6 +121,10 @@ async function openWith(start: Start, reference: string, journal: Journal, optio
       note("this is no git repository, so the command starts in an empty folder that is not kept");
     const workspace = await start.send(until(signal, opened.execPlain));
     note(...workspace.notes);
+    for (const published of opened.ports) {
+      note(`port ${published.port} is at ${published.address}`);
+      options.onPort?.(published);
+    }
     signal.throwIfAborted();
     return { opened, workspace };
   } catch (error) {

@@ -9,6 +9,7 @@ import { dummySlots } from "../runtimes/dummy-slots.js";
 import type { Spec } from "../runtimes/spec.js";
 import { probeEgress } from "./egress/index.js";
 import { lackOfRoom, runScript } from "./guest.js";
+import { probeIngress } from "./ingress.js";
 import { listProbes } from "./list.js";
 import { conceded, type Probe, type Setting, unproven } from "./probe.js";
 import { probesOf } from "./probes/index.js";
@@ -54,13 +55,17 @@ export async function probe(sandbox: Sandbox, context: ProbeContext): Promise<Ch
   if (!facts) {
     const cause =
       lackOfRoom(spec.compute.maxProcesses) ?? "the probe script did not run to its end";
-    return listProbes(spec).map((listed) => ({ ...listed, ...unproven(cause) }));
+    return listProbes(spec, Boolean(sandbox.ingress)).map((listed) => ({
+      ...listed,
+      ...unproven(cause),
+    }));
   }
 
   const evidence = { ...setting, facts, inspection };
   const checks: Check[] = [
     ...probes.map(({ scripts: _, judge, ...listed }) => ({ ...listed, ...judge(evidence) })),
     ...(await probeEgress(sandbox, { spec, promises, canary, signal, facts })),
+    ...(await probeIngress(sandbox.ingress)),
   ];
   return checks.map((check) => ({ ...check, observed: fitToShow(check.observed) }));
 }

@@ -1,10 +1,15 @@
 import type { Check } from "../generated/types.js";
 import type { Spec } from "../runtimes/spec.js";
 import { listEgressProbes } from "./egress/list.js";
+import { listIngressProbe } from "./ingress.js";
 import { probesOf } from "./probes/index.js";
 
 /** What a boot of this spec checks. */
-export function listProbes(spec: Spec): Pick<Check, "check" | "declared">[] {
+export function listProbes(spec: Spec, isRelayed = false): Pick<Check, "check" | "declared">[] {
   const probes = probesOf(spec).map(({ check, declared }) => ({ check, declared }));
-  return [...probes, ...listEgressProbes(spec)];
+  return [
+    ...probes,
+    ...listEgressProbes(spec),
+    ...(isRelayed ? listIngressProbe(spec.ingressPorts) : []),
+  ];
 }

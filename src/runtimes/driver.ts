@@ -1,5 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 import type { Refusal } from "../egress/policy.js";
+import type { Listener, Loopback } from "../egress/relay.js";
 import { SandpactError } from "../finding/error.js";
 import type { Ending, Watch } from "../host/child.js";
 import type { Labels } from "./labels.js";
@@ -51,8 +52,6 @@ export interface CreateRequest<Options extends object = object> {
   readonly mounts: readonly ResolvedMount[];
   /** Real host paths that must not show through what the driver mounts for itself, such as /usr. */
   readonly hidden: readonly string[];
-  /** Given when the spec has egress. A runtime whose provider does the filtering leaves it unused. */
-  readonly proxy?: ProxyEndpoint;
   /** The folder that a relative path in the template starts from. */
   readonly root: string;
   /** The template's own devcontainer.json, for a runtime that boots one. Without it, the plan is booted. */
@@ -68,15 +67,6 @@ export interface ResolvedMount extends Mount {
 export interface Listed {
   readonly id: string;
   readonly labels: Labels;
-}
-
-/** The sandbox's proxy, which its owner configures, watches and closes. */
-export interface ProxyEndpoint {
-  /**
-   * Offers it on a unix socket, for `uid` alone or else this process's user. The driver names the
-   * place, so that the socket is among the files that `destroy` removes.
-   */
-  listen(socketPath: string, uid?: number): Promise<void>;
 }
 
 /** What the probes and the sandbox's owner know of it. */
@@ -107,6 +97,8 @@ export type HitLimit = "memoryMb" | "diskMb" | "maxProcesses";
 export interface Instance extends Described {
   /** Files and background processes outlive a command, until the sandbox is destroyed. */
   spawn(command: Command): Spawned;
+  /** Given when it has no network but its loopback. Its owner then relays its egress and its ports. */
+  readonly loopback?: Loopback;
 }
 
 /** Its `destroy` removes the sandbox, as the driver's does. */
@@ -148,6 +140,8 @@ export interface Sandbox extends Described {
   exec(request: ExecRequest): Promise<ExecResult>;
   /** Its only way out, when egress is filtered on this machine. */
   readonly proxy?: ProxyView;
+  /** Its only way in, when its ports are published on this machine. */
+  readonly ingress?: IngressView;
 }
 
 export type ExecRequest = Command & Watch;
@@ -165,4 +159,15 @@ export interface ProxyView {
   /** Where the guest reaches it, on its own loopback. */
   readonly guestPort: number;
   readonly refusals: () => readonly Refusal[];
+}
+
+export interface IngressView {
+  /** Each port of the guest's, and the port of this machine's loopback that leads to it. */
+  readonly published: readonly {
+    readonly port: number;
+    readonly hostPort: number;
+    readonly address: string;
+  }[];
+  /** Listens in the guest, as a workload would. It gives what stops that. */
+  listen(listeners: readonly Listener[]): Promise<() => Promise<void>>;
 }

@@ -30,6 +30,8 @@ export interface Runtime {
   readonly takesWork?: boolean;
   /** If not, what it lacks for that, where more is known than that it is untested. */
   readonly lacksForWork?: string;
+  /** Whether its sandbox has only a loopback, so that sandpact carries its egress and its ports. */
+  readonly isRelayed?: boolean;
   /** Whether it runs on somebody else's machines. Only then is there a default canary. */
   readonly isCloud?: boolean;
   /** Words of a task that point `pick` to it, beside its name. */

@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { PROXY_ENV } from "../egress/relay.js";
+import { PROXY_ENV } from "../egress/variables.js";
 import { SandpactError } from "../finding/error.js";
 import { findSecrets, holdsSecret } from "../finding/secrets.js";
 import { listed, quote } from "../finding/words.js";

@@ -1,46 +1,43 @@
 import type { Connection } from "../egress/policy.js";
-import type { RunningProxy } from "../egress/proxy.js";
-import { GUEST_PROXY_PORT } from "../egress/relay.js";
 import type { CreateRequest, Driver, Listed, Machine, Sandbox } from "../runtimes/driver.js";
 import { exec } from "./exec.js";
-import { Refusals } from "./refused.js";
+import type { Network } from "./network.js";
 
-/** Has the driver create a sandbox, and adds what every sandbox has in the same way: a proxy and `exec`. */
+/** Has the driver create a sandbox, and adds what every sandbox has in the same way: a network and `exec`. */
 export async function launch(
   driver: Driver,
-  request: Omit<CreateRequest, "proxy">,
+  request: CreateRequest,
   machine: Machine,
   listener?: (connection: Connection) => void,
 ): Promise<Sandbox> {
-  const refusals = new Refusals();
-  const onConnection = (connection: Connection) => {
-    refusals.add(connection);
-    listener?.(connection);
-  };
-  const targets = request.spec.egress;
-  let proxy: RunningProxy | undefined;
-  const listen = async (socketPath: string, uid?: number) => {
-    const { startProxy } = await import("../egress/proxy.js");
-    proxy = await startProxy({ socketPath, targets, uid, onConnection });
-  };
-  const instance = await driver
-    .create({ ...request, proxy: targets.length > 0 ? { listen } : undefined }, machine)
-    .catch(async (error) => {
-      await proxy?.close();
+  const { spec } = request;
+  const instance = await driver.create(request, machine);
+  let network: Network | undefined;
+  if (instance.loopback && spec.egress.length + spec.ingressPorts.length > 0) {
+    const { openNetwork } = await import("./network.js");
+    network = await openNetwork(instance.loopback, spec, listener).catch(async (error) => {
+      // The first failure is the one to tell. The caller's sweep reports whatever is left.
+      await instance.destroy().catch(() => {});
       throw error;
     });
-  const { id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage } = instance;
+  }
+  const { id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage, notes } = instance;
   return {
-    ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage },
-    notes: instance.notes,
-    proxy: proxy && { guestPort: GUEST_PROXY_PORT, refusals: refusals.list },
-    exec: (command) => exec(instance, command),
+    ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage, notes },
+    proxy: network?.proxy,
+    ingress: network?.ingress,
+    async exec(command) {
+      await network?.mend();
+      return exec(instance, command);
+    },
     inspect: () => instance.inspect(),
-    stopAll: instance.stopAll?.bind(instance),
+    async stopAll() {
+      // What is left to do is to save the work, which needs no network.
+      await Promise.all([network?.close(), instance.stopAll?.()]);
+    },
     limitsHit: instance.limitsHit?.bind(instance),
     async destroy() {
-      await proxy?.close();
-      await instance.destroy();
+      await Promise.all([network?.close(), instance.destroy()]);
     },
   };
 }

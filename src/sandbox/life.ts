@@ -9,6 +9,7 @@ import type { ExecRequest, ExecResult, HitLimit, Sandbox } from "../runtimes/dri
 import { RUNTIMES } from "../runtimes/index.js";
 import type { Labels } from "../runtimes/labels.js";
 import type { Spec } from "../runtimes/spec.js";
+import type { PublishedPort } from "../work.js";
 import { CLOUD_CANARY } from "./canary.js";
 import { destroyRun } from "./destroy.js";
 import { guardMounts } from "./guard-checkout.js";
@@ -46,6 +47,13 @@ export interface LifeOptions {
   readonly onEvent?: (event: SandboxEvent) => void;
 }
 
+interface Proven {
+  readonly checks: Check[];
+  readonly deadline: number;
+  readonly hasProxy: boolean;
+  readonly ports: readonly PublishedPort[];
+}
+
 /** One sandbox, from its create to its confirmed end. `boot`, `run` and `open` all go through this. */
 export class Life {
   readonly labels: Labels;
@@ -63,7 +71,7 @@ export class Life {
   }
 
   /** Creates and probes, with no real secret. Whether or not it throws, call `close` afterwards. */
-  async open(): Promise<{ checks: Check[]; deadline: number; hasProxy: boolean }> {
+  async open(): Promise<Proven> {
     const { template, project, runtime, promises } = this.prepared;
     const { providers, signal } = this.options;
     // A value that was masked as a secret, and then waived, is still what the workload needs.
@@ -100,7 +108,11 @@ export class Life {
     signal.throwIfAborted();
     this.#isProbed = true;
     for (const check of checks) this.#emit({ type: "check", check });
-    return { checks, deadline, hasProxy: sandbox.proxy !== undefined };
+    const ports = (sandbox.ingress?.published ?? []).map(({ port, address }) => ({
+      port,
+      address,
+    }));
+    return { checks, deadline, hasProxy: sandbox.proxy !== undefined, ports };
   }
 
   readonly exec = async (request: ExecRequest): Promise<ExecResult> => this.#live().exec(request);

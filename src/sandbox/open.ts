@@ -4,6 +4,7 @@ import type { PlanOptions } from "../options.js";
 import { prepare } from "../project/prepare.js";
 import { locatorFor, selectTemplate } from "../project/select.js";
 import type { ExecRequest, ExecResult, HitLimit, Machine } from "../runtimes/driver.js";
+import type { PublishedPort } from "../work.js";
 import { requireApproval, requireProof } from "./admit.js";
 import { parseCanary } from "./canary.js";
 import { Life } from "./life.js";
@@ -32,8 +33,9 @@ export interface Opened {
   readonly deadline: number;
   /** The unproven checks that `allowUnproven` let pass. */
   readonly doubts: readonly Check[];
-  /** What its mounts leave open, such as a socket. */
+  /** What its mounts leave open, or this machine does not keep. */
   readonly notes: readonly string[];
+  readonly ports: readonly PublishedPort[];
   /** Adds the real secrets. */
   exec(request: ExecRequest): Promise<ExecResult>;
   /** Without secrets, for transport. */
@@ -74,12 +76,13 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   const planned = { template: spec.id, runtime, run: life.labels.run, secrets };
   options.onPlanned?.(planned);
   try {
-    const { checks, deadline, hasProxy } = await life.open();
+    const { checks, deadline, hasProxy, ports } = await life.open();
     return {
       ...planned,
       deadline,
       doubts: requireProof(spec.id, checks, hasProxy, options.allowUnproven),
       notes,
+      ports,
       exec: (request) => life.exec({ ...request, env: { ...request.env, ...secrets } }),
       execPlain: life.exec,
       stopAll: life.stopAll,

@@ -255,17 +255,6 @@ for (const { name, driver, lack } of ENGINES) {
       expect(existsSync(runFolder(sandbox.labels.run))).toBe(false);
     });
 
-    it("starts nothing when the allowlist cannot be set up", async () => {
-      const folder = folderWith({ nsenter: "#!/bin/sh\nexit 1" });
-      chmodSync(join(folder, "nsenter"), 0o755);
-      const asked = request({ egress });
-      const withoutNsenter = subject("", { PATH: `${folder}:${process.env.PATH}` }).machine;
-      await expect(launch(driver, asked, withoutNsenter)).rejects.toThrow(
-        /needs a working perl.*nsenter/,
-      );
-      expect(await driver.list(asked.labels, machine)).toEqual([]);
-    });
-
     it("says what is missing", async () => {
       expect((await driver.diagnose(machine)).lacks).toEqual([]);
       expect((await driver.diagnose({ env: {} })).lacks).toEqual([

@@ -15,5 +15,6 @@ export const bubblewrap: Runtime = {
   suits: ["bwrap", "lightweight"],
   plan: planBubblewrap,
   takesWork: true,
+  isRelayed: true,
   driver: async () => (await import("./launch.js")).driver,
 };

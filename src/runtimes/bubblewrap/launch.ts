@@ -1,8 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, statfsSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
-import { GUEST_SOCKET } from "../../egress/relay.js";
+import { basename } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { findProgram } from "../../host/child.js";
 import type {
@@ -84,7 +83,7 @@ async function create(
   request: CreateRequest<BubblewrapOptions>,
   machine: Machine,
 ): Promise<Instance> {
-  const { plan, spec, labels, proxy, signal } = request;
+  const { plan, spec, labels, signal } = request;
   const { run } = labels;
   const { args, env } = plan.options;
   const bwrap = bwrapOf(machine);
@@ -95,7 +94,7 @@ async function create(
   const cgroup = cgroupFolders(`sandpact-${run}`);
   const cgroupPaths = cgroup.map(({ path }) => path);
   const notes = { cgroup: cgroupPaths, recipe, path: env.PATH };
-  const socket = join(createRunFolder("bubblewrap", labels, notes), "proxy.sock");
+  createRunFolder("bubblewrap", labels, notes);
 
   const readOnly = (source: string, target: string): Bind => ({
     flag: "--ro-bind",
@@ -106,7 +105,6 @@ async function create(
     ...files,
     // A guest sees its limits only if it sees its cgroup.
     ...cgroup.map(({ path, guestPath }) => readOnly(path, guestPath)),
-    ...(proxy ? [readOnly(socket, GUEST_SOCKET)] : []),
   ];
   let mounts = mountBinds(request);
   const lifetimeSeconds = spec.compute.timeoutSeconds;
@@ -114,14 +112,12 @@ async function create(
     run,
     env,
     lifetimeSeconds,
-    hasProxy: Boolean(proxy),
     start: async () => startBwrap({ ...recipe, bwrap, run, own, mounts, cgroup }),
   });
   const destroy = () => sandbox.close().then(() => removeRun(run));
   try {
     createCgroup(cgroup, spec.compute);
     makeOwnFiles(runFolder(run), user);
-    await proxy?.listen(socket, user?.uid);
     await sandbox.requireStart(signal);
   } catch (error) {
     await destroy();
@@ -136,6 +132,7 @@ async function create(
     sizedBy: cgroup.length > 0 ? "cgroup" : "nothing",
     ownMounts: [...system.binds, ...own].map(({ target }) => target),
     spawn: sandbox.spawn,
+    loopback: sandbox.loopback,
     inspect: async () => ({ lifetimeSeconds }),
     limitsHit,
     async stopAll() {

@@ -12,5 +12,6 @@ export const docker: Runtime = {
   testedAgainst: "A real Docker daemon, with busybox and Debian images.",
   plan: (spec) => planContainer(spec, planning),
   takesWork: true,
+  isRelayed: true,
   driver: async () => (await import("./launch.js")).driver,
 };

@@ -12,5 +12,6 @@ export const podman: Runtime = {
   testedAgainst: "Real Podman as root, with busybox and Debian images.",
   plan: (spec) => planContainer(spec, planning),
   takesWork: true,
+  isRelayed: true,
   driver: async () => (await import("./launch.js")).driver,
 };

@@ -37,12 +37,6 @@ export class Client {
     return this.#answer(action, this.start(args));
   }
 
-  /** The local socket is named from the connection's folder. */
-  async forward(remoteSocket: string, localSocket: string): Promise<void> {
-    const flags = ["-O", "forward", "-R", `${remoteSocket}:./${localSocket}`];
-    await this.#answer("forward the egress proxy's socket", this.#spawn(flags, []));
-  }
-
   failure(action: string, complaint: string): SandpactError {
     const message = `ssh could not ${action} on ${this.settings.destination}: ${reasonOf(complaint)}`;
     return new SandpactError("provider", message);

@@ -1,7 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { GUEST_SOCKET } from "../../egress/relay.js";
 import { ConnectionLost } from "../driver.js";
 import { type Labels, toProviderLabels } from "../labels.js";
 import { type Bind, bindFlags, HOST_SYSTEM, ownBinds } from "../support/bubblewrap/binds.js";
@@ -13,7 +12,6 @@ import { abandon, Client, firstText } from "./client.js";
 import type { Settings } from "./settings.js";
 
 export const REMOTE_PREFIX = "/tmp/sandpact-ssh-";
-export const PROXY_SOCKET = "proxy.sock";
 /** ssh's own code for a failure. */
 const FAILED = 255;
 /** How long the connection outlasts the sandbox, for the clean-up. */
@@ -26,7 +24,6 @@ interface Guest {
   readonly capabilities: readonly string[];
   /** This machine's hidden folders, in case the remote host is this machine. */
   readonly covers: readonly string[];
-  readonly hasProxy: boolean;
 }
 
 /** The one connection that a sandbox's calls share. It is made again if it has been lost. */
@@ -45,9 +42,7 @@ export class Connection {
   ) {
     this.client = new Client(settings, runFolder(labels.run));
     this.#folder = remoteFolder(labels);
-    const source = `${this.#folder}/${PROXY_SOCKET}`;
-    const socket: Bind = { flag: "--ro-bind", source, target: GUEST_SOCKET };
-    this.binds = [...HOST_SYSTEM, ...ownBinds(this.#folder), ...(guest.hasProxy ? [socket] : [])];
+    this.binds = [...HOST_SYSTEM, ...ownBinds(this.#folder)];
   }
 
   /** Starts bwrap on the remote host, which kills it after that many seconds. */
@@ -115,12 +110,5 @@ export class Connection {
       throw mayPass ? new ConnectionLost(error.message) : error;
     }
     this.hasFolder = true;
-    try {
-      if (this.guest.hasProxy)
-        await client.forward(`${this.#folder}/${PROXY_SOCKET}`, PROXY_SOCKET);
-    } catch (error) {
-      this.close();
-      throw error;
-    }
   }
 }

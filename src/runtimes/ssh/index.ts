@@ -10,5 +10,6 @@ export const ssh: Runtime = {
   suits: ["bare metal"],
   plan: planSsh,
   takesWork: true,
+  isRelayed: true,
   driver: async () => (await import("./launch.js")).driver,
 };

@@ -1,6 +1,5 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { isWithin } from "../../source/tree.js";
 import type { Attached, CreateRequest, Driver, Instance, Listed, Machine } from "../driver.js";
@@ -15,7 +14,7 @@ import {
   removeRunFolder,
 } from "../support/run-folder.js";
 import { Client } from "./client.js";
-import { Connection, PROXY_SOCKET, REMOTE_PREFIX, remoteFolder } from "./connection.js";
+import { Connection, REMOTE_PREFIX, remoteFolder } from "./connection.js";
 import type { SshPlanOptions } from "./plan.js";
 import { readSettings, type Settings } from "./settings.js";
 
@@ -83,26 +82,24 @@ function refuseOwnKnownHosts({ root }: CreateRequest, { env, options }: Machine)
 }
 
 async function create(request: CreateRequest<SshPlanOptions>, machine: Machine): Promise<Instance> {
-  const { plan, spec, labels, proxy, signal } = request;
+  const { plan, spec, labels, signal } = request;
   const { args, env, timeoutSeconds } = plan.options;
   const settings = settingsOf(machine);
   refuseOwnKnownHosts(request, machine);
   const covers = coversOver(HOST_SYSTEM, request.hidden);
-  const folder = createRunFolder("ssh", labels, { destination: settings.destination });
-  const guest = { args, capabilities: spec.capabilities, covers, hasProxy: Boolean(proxy) };
+  createRunFolder("ssh", labels, { destination: settings.destination });
+  const guest = { args, capabilities: spec.capabilities, covers };
   const connection = new Connection(settings, labels, guest);
   const sandbox = new BubblewrapSandbox({
     run: labels.run,
     env,
     lifetimeSeconds: timeoutSeconds,
-    hasProxy: guest.hasProxy,
     start: connection.start,
   });
   const destroy = () => destroyOver(connection, sandbox, labels);
   const hangUp = () => connection.close();
   signal.addEventListener("abort", hangUp);
   try {
-    await proxy?.listen(join(folder, PROXY_SOCKET));
     await sandbox.requireStart(signal);
   } catch (error) {
     // What this fails to remove keeps its record, and the caller's sweep reports it.
@@ -117,6 +114,7 @@ async function create(request: CreateRequest<SshPlanOptions>, machine: Machine):
     sizedBy: "nothing",
     ownMounts: connection.binds.map(({ target }) => target),
     spawn: sandbox.spawn,
+    loopback: sandbox.loopback,
     stopAll: sandbox.stopAll,
     async inspect() {
       const answer = await connection.client.call("read the deadline", [
@@ -137,7 +135,7 @@ async function attach({ labels }: Listed, machine: Machine): Promise<Attached | 
   removeRunFolder(labels.run);
   createRunFolder("ssh", labels, { destination: settings.destination });
   const args = isolationFlags({ root: false, capabilities: [], options: { ...machine.options } });
-  const guest = { args, capabilities: [], covers: [], hasProxy: false };
+  const guest = { args, capabilities: [], covers: [] };
   const connection = new Connection(settings, labels, guest);
   connection.hasFolder = true;
   const sandbox = new BubblewrapSandbox({

@@ -17,7 +17,6 @@ const ALWAYS = [
   "UpdateHostKeys=no",
   "ForwardAgent=no",
   "ForwardX11=no",
-  "ExitOnForwardFailure=yes",
   "ConnectTimeout=15",
   "ServerAliveInterval=10",
   "LogLevel=ERROR",
@@ -58,7 +57,7 @@ export function readSettings(machine: Machine): Settings | { lacks: string[] } {
   ];
   return {
     program,
-    // With no config file there is no SendEnv, ProxyCommand or forwarding but ours.
+    // With no config file there is no SendEnv, ProxyCommand or forwarding.
     flags: [
       ...["-F", "none", "-T", "-p", port],
       ...(user ? ["-l", user] : []),

@@ -1,6 +1,13 @@
+import { GUEST_PROXY_PORT } from "../../egress/variables.js";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { formatTarget } from "../../envelope/target.js";
-import { type EnforcementTable, enforced, type Price, unsupported } from "../runtime.js";
+import {
+  type EnforcementTable,
+  enforced,
+  type FieldEnforcement,
+  type Price,
+  unsupported,
+} from "../runtime.js";
 import type { Spec } from "../spec.js";
 
 export const OWN_MACHINE: Price = { hourly: 0, source: "your own machine" };
@@ -26,20 +33,13 @@ export function localOptions({ mounts, egress }: Spec): LocalOptions {
 export function localEnforcement(
   spec: Spec,
 ): Pick<EnforcementTable, "egress" | "ingress" | "mounts" | "secrets"> {
-  const [port] = spec.ingressPorts;
   return {
     egress: enforced(
       spec.egress.length === 0
         ? "it has no network but its own loopback"
-        : "it has no network, only a socket to a proxy outside it that checks host and port",
+        : "it has no network, only a relay to a proxy outside it that checks host and port",
     ),
-    ingress:
-      port === undefined
-        ? enforced("it has no network to be reached on")
-        : unsupported("it has no network, so no port can be published", {
-            kind: "ingress",
-            name: String(port),
-          }),
+    ingress: ingressKeeping(spec),
     mounts: enforced(
       spec.mounts.length === 0
         ? "none of your files is mounted"
@@ -49,4 +49,16 @@ export function localEnforcement(
       "it starts from an empty environment; declared slots are passed with a command",
     ),
   };
+}
+
+function ingressKeeping({ ingressPorts, egress }: Spec): FieldEnforcement {
+  if (ingressPorts.length === 0) return enforced("it has no network to be reached on");
+  if (egress.length > 0 && ingressPorts.includes(GUEST_PROXY_PORT)) {
+    const name = String(GUEST_PROXY_PORT);
+    return unsupported(`port ${name} is the egress proxy's; use another`, {
+      kind: "ingress",
+      name,
+    });
+  }
+  return enforced("each port is published on this machine's loopback only, at a free port");
 }

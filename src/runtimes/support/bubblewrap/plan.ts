@@ -1,3 +1,4 @@
+import { proxyVariables } from "../../../egress/variables.js";
 import { type HostPath, parseHostPath } from "../../../envelope/host-path.js";
 import { Invalid } from "../../../envelope/invalid.js";
 import { exposedBy } from "../../../envelope/sensitive-paths.js";
@@ -65,7 +66,7 @@ export function planBubblewrap(spec: Spec): Plan<BubblewrapOptions> {
     options: {
       args: isolationFlags(spec),
       image: rootFileSystem(spec) ? (spec.image?.source ?? "") : SYSTEM_FOLDERS,
-      env: { ...BASE_ENV, ...spec.env },
+      env: { ...BASE_ENV, ...spec.env, ...proxyVariables(spec) },
       limits: { cpu, memoryMb, maxProcesses, timeoutSeconds },
       ...localOptions(spec),
     },

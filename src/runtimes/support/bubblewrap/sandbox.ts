@@ -1,10 +1,9 @@
-import { PROXY_ENV, withRelay } from "../../../egress/relay.js";
+import type { Loopback } from "../../../egress/relay.js";
 import { SandpactError } from "../../../finding/error.js";
 import { printable } from "../../../finding/printable.js";
 import { LONGEST_TIMER_MS } from "../../../host/child.js";
 import { GUEST_HOME } from "../../../registry/access.js";
 import type { Command, Spawned } from "../../driver.js";
-import { withOddVariables } from "../odd-variables.js";
 import { readRunRecord } from "../run-folder.js";
 import { Init, START_TIMEOUT_MS, type Transport } from "./init.js";
 
@@ -15,7 +14,6 @@ interface Parts {
   readonly run: string;
   readonly env: Readonly<Record<string, string>>;
   readonly lifetimeSeconds: number;
-  readonly hasProxy?: boolean;
   /** Starts bwrap over the sandbox's folders, which outlive it. */
   readonly start: (secondsLeft: number) => Promise<Transport>;
 }
@@ -37,7 +35,7 @@ export class BubblewrapSandbox {
   }
 
   readonly spawn = ({ argv, env, cwd = GUEST_HOME }: Command): Spawned => {
-    const { run, hasProxy, start } = this.parts;
+    const { run, start } = this.parts;
     const secondsLeft = Math.ceil((this.#deadline - Date.now()) / 1000);
     if (this.#isClosed || secondsLeft <= 0 || !readRunRecord(run))
       throw new SandpactError("provider", `the sandbox sandpact-${run} has ended`);
@@ -46,13 +44,10 @@ export class BubblewrapSandbox {
         run,
         this.stopAll().then(() => start(secondsLeft)),
       );
-    const variables = { PWD: cwd, ...this.parts.env, ...(hasProxy && PROXY_ENV), ...env };
-    return this.#init.spawn({
-      argv: hasProxy ? withRelay(withOddVariables(variables, argv)) : argv,
-      env: variables,
-      cwd,
-    });
+    return this.#init.spawn({ argv, env: { PWD: cwd, ...this.parts.env, ...env }, cwd });
   };
+
+  readonly loopback: Loopback = { spawn: (argv) => this.spawn({ argv, cwd: "/" }) };
 
   readonly stopAll = async (): Promise<void> => this.#init?.end();
 
@@ -63,7 +58,7 @@ export class BubblewrapSandbox {
     await this.stopAll();
   };
 
-  /** Runs a command that does nothing, so that a sandbox or a relay that cannot start fails here. */
+  /** Runs a command that does nothing, so that a sandbox that cannot start fails here. */
   async requireStart(signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted();
     const { stdout, stderr, exited } = this.spawn({ argv: ["/bin/sh", "-c", ":"] });

@@ -40,6 +40,7 @@ export interface Launch {
 
 /** The part of `container inspect` that is read. */
 export interface Container {
+  readonly Id: string;
   readonly Args?: readonly string[];
   readonly Image: string;
   readonly Mounts: readonly { readonly Type: string; readonly Destination: string }[];

@@ -34,7 +34,7 @@ export function engineDriver(engine: Engine): Driver<RunOptions> {
           (limit) => `${limit} limits are ignored: the engine has no cgroup for them`,
         );
         if (await engine.isRemote(cli)) {
-          caveats.push("the engine runs on another machine, so mounts and egress are refused");
+          caveats.push("the engine runs on another machine, so mounts are refused");
         }
         return { lacks: [], caveats };
       } catch (error) {
@@ -44,10 +44,10 @@ export function engineDriver(engine: Engine): Driver<RunOptions> {
 
     async create(request, machine) {
       const cli = new Cli(engine.name, machine);
-      if ((request.mounts.length > 0 || request.proxy) && (await engine.isRemote(cli))) {
+      if (request.mounts.length > 0 && (await engine.isRemote(cli))) {
         throw new SandpactError(
           "provider",
-          `${engine.name} runs on another machine, and mounts and egress need it on this one`,
+          `${engine.name} runs on another machine, and mounts need it on this one`,
         );
       }
       const sandbox = await sandboxFor(cli, request);

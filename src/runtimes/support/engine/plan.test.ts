@@ -51,11 +51,6 @@ describe.each([
     );
   });
 
-  it("cannot publish a port", () => {
-    const { enforcement } = planContainer(closedSpec({ ingressPorts: [80] }), engine);
-    expect(enforcement.ingress.status).toBe("unsupported");
-  });
-
   it("keeps the template's variables from PID 1, whose PATH finds its sleep", () => {
     const { options } = planContainer(closedSpec({ env: { PATH: "/planted" } }), engine);
     expect(JSON.stringify(options)).not.toContain("/planted");

@@ -3,7 +3,8 @@ import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import limitsScript from "../../../../guest/engine-limits.sh?raw";
 import stopScript from "../../../../guest/engine-stop.sh?raw";
-import { GUEST_SOCKET, PROXY_ENV } from "../../../egress/relay.js";
+import type { Loopback } from "../../../egress/relay.js";
+import { proxyVariables } from "../../../egress/variables.js";
 import { SandpactError } from "../../../finding/error.js";
 import type { Command, CreateRequest, HitLimit, Inspection, Instance } from "../../driver.js";
 import type { Labels } from "../../labels.js";
@@ -16,15 +17,15 @@ import {
   partName,
   removeContainers,
 } from "./containers.js";
-import { offerProxy, type StopRelay, startRelay } from "./egress.js";
 import type { Engine } from "./engine.js";
 import { engineTransport, runScript, spawnThrough } from "./exec.js";
+import { loopbackOf } from "./loopback.js";
 import { hostMountFlag } from "./mounts.js";
 import { HOME, KEEPER_ID, keeperCommand, keeperOf, type RunOptions } from "./plan.js";
 import { createVolumes, removeVolumes, volumeFlag } from "./volumes.js";
 
 export const ENGINE_MOUNTS = [
-  ...["/proc", "/sys", "/dev", "/run/.containerenv", GUEST_SOCKET],
+  ...["/proc", "/sys", "/dev", "/run/.containerenv"],
   ...["/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/passwd", "/etc/group"],
 ];
 
@@ -41,7 +42,7 @@ function freeReserve(labels: Labels): void {
   if (readRunRecord(labels.run)) rmSync(reserveOf(labels), { force: true });
 }
 
-type Request = Pick<CreateRequest<RunOptions>, "plan" | "spec" | "labels" | "mounts" | "proxy">;
+type Request = Pick<CreateRequest<RunOptions>, "plan" | "spec" | "labels" | "mounts">;
 
 /**
  * A container and the volumes that hold its files. The volumes outlive it, so whatever a command did
@@ -52,6 +53,7 @@ export class EngineSandbox implements Instance {
   readonly id: string;
   readonly labels: Labels;
   readonly ownMounts: readonly string[];
+  readonly loopback: Loopback;
   readonly #folder: string;
   /** The caller's own ids, so that a mount's files keep their owner. Root is replaced. */
   readonly #user: { readonly uid: number; readonly gid: number };
@@ -59,9 +61,8 @@ export class EngineSandbox implements Instance {
   /** What every container of this sandbox is run with. */
   #flags: readonly string[] = [];
   /** What only the workload's container gets. */
-  #hostMounts: readonly string[];
+  readonly #hostMounts: readonly string[];
   #endsAt = 0;
-  #stopRelay?: StopRelay;
   #stopping: Promise<unknown> = Promise.resolve();
   #isDestroyed = false;
 
@@ -78,6 +79,7 @@ export class EngineSandbox implements Instance {
     this.labels = labels;
     this.ownMounts = [...ENGINE_MOUNTS, ...volumes, ...imageVolumes];
     this.#folder = runFolder(labels.run);
+    this.loopback = loopbackOf(cli, this.id, this.#folder);
     this.#hostMounts = mounts.map(hostMountFlag);
     this.#user = spec.root
       ? { uid: 0, gid: 0 }
@@ -85,10 +87,9 @@ export class EngineSandbox implements Instance {
   }
 
   async create(): Promise<void> {
-    const { plan, spec, proxy } = this.request;
+    const { plan, spec } = this.request;
     const { volumes } = plan.options;
     const volumeOwner = await this.#prepare();
-    if (proxy) this.#hostMounts = [...this.#hostMounts, await offerProxy(proxy, this.#folder)];
     await createVolumes(this.engine, this.cli, this.request, volumes);
     // A tmpfs volume is emptied when the last container that mounts it ends.
     if (this.#tmpfsFolders.length > 0) await this.#run(this.#holder, UNTIL_REMOVED);
@@ -143,7 +144,6 @@ export class EngineSandbox implements Instance {
   async destroy(): Promise<void> {
     this.#isDestroyed = true;
     await this.#stopping;
-    await this.#stopRelay?.();
     await removeSandbox(this.engine, this.cli, this.labels);
   }
 
@@ -191,11 +191,9 @@ export class EngineSandbox implements Instance {
   async #start(seconds: number): Promise<void> {
     this.#endsAt = Date.now() + seconds * 1000;
     await this.#run(this.id, seconds, this.#hostMounts);
-    if (this.request.proxy) this.#stopRelay = await startRelay(this.cli, this.id, this.#folder);
   }
 
   async #replace(seconds: number): Promise<void> {
-    await this.#stopRelay?.();
     await removeContainers(this.engine, this.cli, this.labels, this.#holder);
     await this.#start(seconds);
   }
@@ -220,7 +218,7 @@ export class EngineSandbox implements Instance {
 
   #transport(user: string) {
     const { id, labels, request } = this;
-    const env = { HOME, ...request.spec.env, ...(request.proxy && PROXY_ENV) };
+    const env = { HOME, ...request.spec.env, ...proxyVariables(request.spec) };
     const beside = ["--detach=false", "--rm", `--pid=container:${id}`, `--user=${user}`];
     const outsideArgs = async () => {
       // Podman would start it again, for a whole new lifetime.

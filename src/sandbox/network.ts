@@ -1,0 +1,55 @@
+import type { Connection } from "../egress/policy.js";
+import { EgressProxy } from "../egress/proxy.js";
+import { publish } from "../egress/publish.js";
+import { type Listener, type Loopback, Relay } from "../egress/relay.js";
+import { GUEST_PROXY_PORT } from "../egress/variables.js";
+import type { Sandbox } from "../runtimes/driver.js";
+import type { Spec } from "../runtimes/spec.js";
+import { Refusals } from "./refused.js";
+
+/** All the network that a sandbox with only a loopback gets: a proxy out, and its ports in. */
+export interface Network extends Pick<Sandbox, "proxy" | "ingress"> {
+  /** Starts the relay again if a command has killed it. A command may run though that fails. */
+  mend(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function openNetwork(
+  loopback: Loopback,
+  { egress, ingressPorts }: Spec,
+  listener?: (connection: Connection) => void,
+): Promise<Network> {
+  const refusals = new Refusals();
+  const proxy = new EgressProxy(egress, (connection) => {
+    refusals.add(connection);
+    listener?.(connection);
+  });
+  const hasEgress = egress.length > 0;
+  const toProxy = { address: "127.0.0.1", port: GUEST_PROXY_PORT, accept: proxy.accept };
+  const relay = new Relay(loopback, hasEgress ? [toProxy] : []);
+  const published: Awaited<ReturnType<typeof publish>>[] = [];
+  const close = () => {
+    for (const each of published) each.close();
+    proxy.close();
+    return relay.close();
+  };
+  try {
+    await relay.start();
+    for (const port of ingressPorts) published.push(await publish(relay, port));
+  } catch (error) {
+    await close();
+    throw error;
+  }
+
+  async function listen(listeners: readonly Listener[]) {
+    const second = new Relay(loopback, listeners);
+    await second.start();
+    return () => second.close();
+  }
+  return {
+    proxy: hasEgress ? { guestPort: GUEST_PROXY_PORT, refusals: refusals.list } : undefined,
+    ingress: { published, listen },
+    mend: () => relay.start().catch(() => {}),
+    close,
+  };
+}
