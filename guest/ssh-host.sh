@@ -33,13 +33,15 @@ remove() {
   return 1
 }
 
-# Keeps the connection up until its input ends, or for SECONDS.
+# hold SECONDS SCRIPT
+# Runs the script that lists /etc, and keeps the connection up until its input ends, or for SECONDS.
 hold() {
+  /bin/sh -c "$2" </dev/null
   echo ready
   timeout "$1" cat >/dev/null
 }
 
-# create SECONDS [FILE TEXT]...
+# create SECONDS SCRIPT [FILE TEXT]...
 create() {
   [ "$(id -u)" != 0 ] || fail "the account is root there; log in as an ordinary user"
   command -v bwrap >/dev/null || fail "bwrap is not installed there; install the bubblewrap package"
@@ -49,20 +51,20 @@ create() {
   trap '[ -e "$folder/lifetime" ] || remove' EXIT
   trap exit HUP TERM PIPE
   mkdir -m 700 "$folder" "$folder/home" "$folder/tmp" || exit
-  seconds=$1
-  shift
+  seconds=$1 script=$2
+  shift 2
   while [ $# -gt 0 ]; do
     printf %s "$2" >"$folder/$1" || exit
     shift 2
   done
-  hold "$seconds"
+  hold "$seconds" "$script"
 }
 
-# reopen SECONDS
+# reopen SECONDS SCRIPT
 reopen() {
   is_ours "$folder/home" || fail "its files are gone"
   stop
-  hold "$1"
+  hold "$@"
 }
 
 # start SECONDS MACHINES FILTER COVERS BWRAP_ARGUMENT...

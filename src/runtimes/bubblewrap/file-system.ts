@@ -10,6 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, join } from "node:path";
+import hostEtcScript from "../../../guest/host-etc.sh?raw";
 import { Invalid } from "../../envelope/invalid.js";
 import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
@@ -17,9 +18,10 @@ import { findProgram } from "../../host/child.js";
 import { isWithin } from "../../source/tree.js";
 import type { CreateRequest, Machine } from "../driver.js";
 import { type Bind, coversOver, HOST_SYSTEM } from "../support/bubblewrap/binds.js";
-import { ETC_FILES, rootFileSystem } from "../support/bubblewrap/plan.js";
+import { ETC_FILES, hostEtcBinds, IDENTITY_FILES } from "../support/bubblewrap/etc.js";
+import { rootFileSystem } from "../support/bubblewrap/plan.js";
 import { declaredLocation, exposedByRealPath } from "../support/real-path.js";
-import type { HostUser } from "./host-user.js";
+import { type HostUser, hostUser } from "./host-user.js";
 
 export const NO_PERL =
   "perl is not installed, and a sandbox's first process needs it; install perl";
@@ -33,8 +35,8 @@ export interface System {
   readonly perl: readonly string[];
 }
 
-/** Only these are taken from an image, so that a folder of data cannot be passed off as one. */
-const IMAGE_FOLDERS = /^(?:usr|s?bin|lib(?:x?32|64)?|etc|opt|var|nix)$/;
+/** Only these and /etc are taken from an image, so that a folder of data cannot be passed off as one. */
+const IMAGE_FOLDERS = /^\/(?:usr|s?bin|lib(?:x?32|64)?|opt|var|nix)$/;
 
 const systemFirst = ({ env }: Machine) => ({ env: { PATH: `/usr/bin:/bin:${env.PATH ?? ""}` } });
 
@@ -43,7 +45,7 @@ export const findPerl = (machine: Machine) => findProgram("perl", systemFirst(ma
 /** The read-only system that programs run from, and the perl that runs its PID 1. */
 export function systemOf(request: CreateRequest, machine: Machine): System {
   const image = imageFolder(request, machine);
-  const binds = image ? imageBinds(image) : HOST_SYSTEM;
+  const binds = image ? imageBinds(image) : hostBinds(request, machine);
   const covers = coversOver(binds, request.hidden);
   const found = findPerl(machine);
   if (!found) throw new SandpactError("provider", NO_PERL);
@@ -65,16 +67,42 @@ export function systemOf(request: CreateRequest, machine: Machine): System {
   };
 }
 
+/** It is listed as the sandbox's user, since bwrap can mount nothing where that user cannot go. */
+function hostBinds({ mounts }: CreateRequest, machine: Machine): Bind[] {
+  const { stdout, error } = spawnSync("/bin/sh", ["-c", hostEtcScript], {
+    ...systemFirst(machine),
+    ...hostUser(mounts),
+    cwd: "/",
+    encoding: "utf8",
+  });
+  if (error) throw new SandpactError("provider", `/etc cannot be listed: ${error.message}`);
+  return [...HOST_SYSTEM, ...hostEtcBinds(stdout)];
+}
+
 function imageBinds(image: string): Bind[] {
-  return readdirSync(image, { withFileTypes: true })
-    .filter(({ name }) => IMAGE_FOLDERS.test(name))
-    .map((entry) => {
-      const [path, target] = [join(image, entry.name), `/${entry.name}`];
-      // A link is made anew inside: binding it would follow it on the host.
-      return entry.isSymbolicLink()
-        ? { flag: "--symlink", source: readlinkSync(path), target }
-        : { flag: "--ro-bind", source: path, target };
-    });
+  const top = entryBinds(image, "/").filter(({ target }) => IMAGE_FOLDERS.test(target));
+  return [...top, ...imageEtcBinds(image)];
+}
+
+/** A file can be bound only over a file, so an /etc that lacks one of ours is rebuilt entry by entry. */
+function imageEtcBinds(image: string): Bind[] {
+  const etc = join(image, "etc");
+  // A link could lead to a folder that an image may not bring.
+  if (!lstatSync(etc, { throwIfNoEntry: false })?.isDirectory()) return [];
+  const ours = Object.keys(IDENTITY_FILES);
+  if (ours.every((name) => lstatSync(join(etc, name), { throwIfNoEntry: false })?.isFile()))
+    return [{ flag: "--ro-bind", source: etc, target: "/etc" }];
+  return entryBinds(etc, "/etc").filter(({ target }) => !ours.includes(basename(target)));
+}
+
+function entryBinds(folder: string, guestFolder: string): Bind[] {
+  return readdirSync(folder, { withFileTypes: true }).map((entry) => {
+    const [path, target] = [join(folder, entry.name), join(guestFolder, entry.name)];
+    // A link is made anew inside: binding it would follow it on the host.
+    return entry.isSymbolicLink()
+      ? { flag: "--symlink", source: readlinkSync(path), target }
+      : { flag: "--ro-bind", source: path, target };
+  });
 }
 
 /** An image needs no gate, so it must be a root file system and nothing that a mount could not be. */

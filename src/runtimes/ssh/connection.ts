@@ -1,11 +1,12 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import hostEtcScript from "../../../guest/host-etc.sh?raw";
 import { ConnectionLost } from "../driver.js";
 import { type Labels, toProviderLabels } from "../labels.js";
 import { type Bind, bindFlags, HOST_SYSTEM, ownBinds } from "../support/bubblewrap/binds.js";
+import { ETC_FILES, hostEtcBinds } from "../support/bubblewrap/etc.js";
 import { initArguments, START_TIMEOUT_MS, type Transport } from "../support/bubblewrap/init.js";
-import { ETC_FILES } from "../support/bubblewrap/plan.js";
 import { FILTERED_MACHINES, seccompFilter } from "../support/bubblewrap/seccomp.js";
 import { runFolder } from "../support/run-folder.js";
 import { abandon, Client, firstText } from "./client.js";
@@ -16,6 +17,7 @@ export const REMOTE_PREFIX = "/tmp/sandpact-ssh-";
 const FAILED = 255;
 /** How long the connection outlasts the sandbox, for the clean-up. */
 const SPARE_SECONDS = 60;
+const LONGEST_GREETING = 2 ** 16;
 
 export const remoteFolder = ({ run }: Labels) => REMOTE_PREFIX + run;
 
@@ -29,7 +31,8 @@ interface Guest {
 /** The one connection that a sandbox's calls share. It is made again if it has been lost. */
 export class Connection {
   readonly client: Client;
-  readonly binds: readonly Bind[];
+  /** What the remote host offers of its /etc. */
+  #etc: readonly Bind[] = [];
   readonly #folder: string;
   #master?: ChildProcessWithoutNullStreams;
   /** Whether the remote folder has been made. */
@@ -42,7 +45,10 @@ export class Connection {
   ) {
     this.client = new Client(settings, runFolder(labels.run));
     this.#folder = remoteFolder(labels);
-    this.binds = [...HOST_SYSTEM, ...ownBinds(this.#folder)];
+  }
+
+  get binds(): Bind[] {
+    return [...HOST_SYSTEM, ...this.#etc, ...ownBinds(this.#folder)];
   }
 
   /** Starts bwrap on the remote host, which kills it after that many seconds. */
@@ -85,12 +91,12 @@ export class Connection {
     const { client, hasFolder } = this;
     const files = { labels: JSON.stringify(toProviderLabels(this.labels)), ...ETC_FILES };
     const args = hasFolder
-      ? ["reopen", this.#folder, String(seconds)]
-      : ["create", this.#folder, String(seconds), ...Object.entries(files).flat()];
+      ? ["reopen", this.#folder, String(seconds), hostEtcScript]
+      : ["create", this.#folder, String(seconds), hostEtcScript, ...Object.entries(files).flat()];
     rmSync(join(runFolder(this.labels.run), "control"), { force: true });
     const master = client.start(args, ["-M"]);
     this.#master = master;
-    const [greeting, complaint] = [firstText(), firstText()];
+    const [greeting, complaint] = [firstText(LONGEST_GREETING), firstText()];
     master.stdin.on("error", () => {});
     master.stderr.on("data", complaint.add);
     master.on("error", (error) => complaint.add(Buffer.from(error.message)));
@@ -110,5 +116,6 @@ export class Connection {
       throw mayPass ? new ConnectionLost(error.message) : error;
     }
     this.hasFolder = true;
+    this.#etc = hostEtcBinds(greeting.read());
   }
 }

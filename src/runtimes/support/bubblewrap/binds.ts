@@ -3,7 +3,8 @@ import { dirname, join, relative } from "node:path";
 import { SandpactError } from "../../../finding/error.js";
 import { GUEST_HOME } from "../../../registry/access.js";
 import { isWithin } from "../../../source/tree.js";
-import { ETC_FILES, SYSTEM_FOLDERS } from "./plan.js";
+import { ownEtcBinds } from "./etc.js";
+import { SYSTEM_FOLDERS } from "./plan.js";
 
 export interface Bind {
   readonly flag: "--bind" | "--ro-bind" | "--ro-bind-try" | "--symlink";
@@ -15,18 +16,12 @@ export const HOST_SYSTEM = SYSTEM_FOLDERS.map(
   (path): Bind => ({ flag: "--ro-bind-try", source: path, target: path }),
 );
 
-/** A sandbox's home and /tmp, and for the host's system a stand-in /etc, all in its own folder. */
+/** A sandbox's home and /tmp, and its own files of /etc, all in its own folder. */
 export function ownBinds(folder: string, hasOwnImage = false): Bind[] {
-  const bind = (flag: Bind["flag"], name: string, target: string): Bind => ({
-    flag,
-    source: `${folder}/${name}`,
-    target,
-  });
-  const etc = hasOwnImage ? [] : Object.keys(ETC_FILES);
   return [
-    bind("--bind", "home", GUEST_HOME),
-    bind("--bind", "tmp", "/tmp"),
-    ...etc.map((name) => bind("--ro-bind", name, `/etc/${name}`)),
+    { flag: "--bind", source: `${folder}/home`, target: GUEST_HOME },
+    { flag: "--bind", source: `${folder}/tmp`, target: "/tmp" },
+    ...ownEtcBinds(folder, hasOwnImage),
   ];
 }
 

@@ -10,21 +10,16 @@ import { type LocalOptions, localEnforcement, localOptions, OWN_MACHINE } from "
 /** The `baseImage.source` that means the host's own system folders, as leaving it out does. */
 const HOST_IMAGE = "host";
 
-/** What programs need in order to run. The rest of /etc stays out: it holds the host's secrets. */
+/** What every program needs. /etc holds the host's secrets, so guest/host-etc.sh picks from the rest. */
 export const SYSTEM_FOLDERS = [
   ...["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"],
   ...["/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/ssl/certs"],
   ...["/etc/ca-certificates", "/etc/pki/tls/certs", "/etc/pki/ca-trust"],
 ];
 
-const GUEST_UID = 1000;
-
-/** What stands in for the files of the host's /etc that are left out. */
-export const ETC_FILES = {
-  passwd: `root:x:0:0::${GUEST_HOME}:/bin/sh\nsandbox:x:${GUEST_UID}:${GUEST_UID}::${GUEST_HOME}:/bin/sh\n`,
-  group: `root:x:0:\nsandbox:x:${GUEST_UID}:\n`,
-  hosts: "127.0.0.1 localhost sandbox\n::1 localhost\n",
-};
+export const GUEST_UID = 1000;
+export const GUEST_USER = "sandbox";
+export const GUEST_HOST = "sandbox";
 
 export interface BubblewrapOptions extends LocalOptions {
   /** bwrap's flags, less those that name paths on this machine. */
@@ -39,6 +34,7 @@ export interface BubblewrapOptions extends LocalOptions {
 export const BASE_ENV = {
   PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
   HOME: GUEST_HOME,
+  LANG: "C.UTF-8",
 };
 
 type Privileges = Pick<Spec, "root" | "capabilities" | "options">;
@@ -48,7 +44,7 @@ const mayNest = ({ options }: Privileges) => options?.userNamespaces !== false;
 export function isolationFlags(privileges: Privileges): string[] {
   const uid = String(privileges.root ? 0 : GUEST_UID);
   return [
-    ...["--unshare-all", "--unshare-user", "--uid", uid, "--gid", uid, "--hostname", "sandbox"],
+    ...["--unshare-all", "--unshare-user", "--uid", uid, "--gid", uid, "--hostname", GUEST_HOST],
     ...(mayNest(privileges) ? [] : ["--disable-userns"]),
     ...["--cap-drop", "ALL"],
     ...privileges.capabilities.flatMap((name) => ["--cap-add", `CAP_${name}`]),
@@ -59,6 +55,7 @@ export function isolationFlags(privileges: Privileges): string[] {
 export function planBubblewrap(spec: Spec): Plan<BubblewrapOptions> {
   const { cpu, memoryMb, maxProcesses, timeoutSeconds } = spec.compute;
   const byCgroup = "enforced only if you can create cgroups";
+  const user = spec.root ? "root" : GUEST_USER;
   const nesting = mayNest(spec)
     ? "a nested user namespace gives every capability inside it (runtimeOptions.userNamespaces: false forbids those)"
     : "nested user namespaces are forbidden";
@@ -66,7 +63,7 @@ export function planBubblewrap(spec: Spec): Plan<BubblewrapOptions> {
     options: {
       args: isolationFlags(spec),
       image: rootFileSystem(spec) ? (spec.image?.source ?? "") : SYSTEM_FOLDERS,
-      env: { ...BASE_ENV, ...spec.env, ...proxyVariables(spec) },
+      env: { ...BASE_ENV, USER: user, LOGNAME: user, ...spec.env, ...proxyVariables(spec) },
       limits: { cpu, memoryMb, maxProcesses, timeoutSeconds },
       ...localOptions(spec),
     },

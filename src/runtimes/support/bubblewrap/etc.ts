@@ -1,0 +1,43 @@
+import opensslConfig from "../../../../guest/openssl.cnf?raw";
+import { GUEST_HOME } from "../../../registry/access.js";
+import type { Bind } from "./binds.js";
+import { GUEST_HOST, GUEST_UID, GUEST_USER } from "./plan.js";
+
+const NOBODY = 65534;
+
+const account = (name: string, id: number) => `${name}:x:${id}:${id}::${GUEST_HOME}:/bin/sh\n`;
+
+/** Who and where the sandbox is, whatever its image. Every other user's files show as nobody's. */
+export const IDENTITY_FILES = {
+  passwd: account("root", 0) + account(GUEST_USER, GUEST_UID) + account("nobody", NOBODY),
+  group: `root:x:0:\n${GUEST_USER}:x:${GUEST_UID}:\nnobody:x:${NOBODY}:\n`,
+  hosts: `127.0.0.1 localhost ${GUEST_HOST}\n::1 localhost\n`,
+  hostname: `${GUEST_HOST}\n`,
+};
+
+/** The files that a sandbox's own folder holds for its /etc. */
+export const ETC_FILES = { ...IDENTITY_FILES, "openssl.cnf": opensslConfig };
+
+/** Debian and Arch look in the first, and Fedora in the second. */
+const OPENSSL_CONFIGS = ["/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf"];
+
+export function ownEtcBinds(folder: string, hasOwnImage: boolean): Bind[] {
+  const bind = (name: string, target: string): Bind => ({
+    flag: "--ro-bind",
+    source: `${folder}/${name}`,
+    target,
+  });
+  return [
+    ...Object.keys(IDENTITY_FILES).map((name) => bind(name, `/etc/${name}`)),
+    ...(hasOwnImage ? [] : OPENSSL_CONFIGS.map((target) => bind("openssl.cnf", target))),
+  ];
+}
+
+/** Reads what guest/host-etc.sh printed, which a login's greeting may precede. */
+export function hostEtcBinds(listing: string): Bind[] {
+  return [...listing.matchAll(/^(show|hide) (\/etc\/.+)$/gm)].map(([, action, target = ""]) => ({
+    flag: "--ro-bind-try",
+    source: action === "show" ? target : "/dev/null",
+    target,
+  }));
+}
