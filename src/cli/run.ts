@@ -24,7 +24,7 @@ export function parserFor(args: readonly string[], context: Context) {
 
 /** Runs one command line, and gives its exit code. */
 export async function run(line: readonly string[], context: Context): Promise<number> {
-  const args = line[0] === "help" ? [...line.slice(1), "--help"] : line;
+  const args = helpLine(line) ?? line;
   const { named, cli } = parserFor(args, context);
   let command: Command<Context>;
   try {
@@ -36,6 +36,20 @@ export async function run(line: readonly string[], context: Context): Promise<nu
     return failureCodeOf(args);
   }
   return cli.run(command, context);
+}
+
+/**
+ * The line that prints the help which this one asks for. clipanion knows `--help` only right after
+ * a command's name. What follows `--` is an argument, such as a word of the sandbox's command.
+ */
+function helpLine(line: readonly string[]): string[] | undefined {
+  const own = line.includes("--") ? line.slice(0, line.indexOf("--")) : line;
+  const words = own[0] === "help" ? [...own.slice(1), "--help"] : own;
+  if (!words.includes("--help")) return undefined;
+  const [longest] = COMMANDS.flatMap(({ paths }) => paths)
+    .filter((path) => path.every((word, index) => word === words[index]))
+    .toSorted((a, b) => b.length - a.length);
+  return [...(longest ?? words.slice(0, 1).filter((word) => !word.startsWith("-"))), "--help"];
 }
 
 export function failureCodeOf([name]: readonly string[]): number {
