@@ -22,7 +22,7 @@ inputs:
     description: Fail when a command has more warnings than this.
     default: ""
   upload-sarif:
-    description: "true sends the findings to code scanning, which needs `security-events: write`."
+    description: "true sends the findings to code scanning, which needs `security-events: write`, and in a private repository `actions: read`."
     default: "false"
   sarif-category:
     description: Tells this upload from others of the same commit.

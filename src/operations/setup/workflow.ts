@@ -56,6 +56,9 @@ on:
 
 permissions:
   contents: read
+  # The input upload-sarif needs these too. A public repository needs only the first.
+  # security-events: write
+  # actions: read
 
 jobs:
   # Add no step that runs anything of the change: it could then alter its own check.
