@@ -21,7 +21,10 @@ const other = (...steps: unknown[]) => ({ ".github/workflows/ci.yaml": workflow(
 function repositoryWith(files: Files) {
   const top = folderWith(files);
   gitIn(top, "init");
-  return { top, init: (...args: string[]) => reportOf<SetupReport>(top, ["init", ...args]) };
+  // With its runtime named, init has no note about this machine.
+  const init = (...args: string[]) =>
+    reportOf<SetupReport>(top, ["init", "--runtime", "bubblewrap", ...args]);
+  return { top, init };
 }
 
 describe("init, on a workflow that lets a change alter its check", () => {

@@ -12,7 +12,9 @@ export class InitCommand extends SetupCommand {
     ],
   });
 
-  runtime = Option.String("--runtime", { description: "The first template's runtime" });
+  runtime = Option.String("--runtime", {
+    description: "The first template's runtime; by default, one that works here",
+  });
   workflow = Option.Boolean("--workflow", { description: "Add a GitHub workflow" });
   hook = Option.Boolean("--hook", { description: "Add a git hook that checks each commit" });
   codeowners = Option.String("--codeowners", {
@@ -22,6 +24,7 @@ export class InitCommand extends SetupCommand {
   protected async report(options: Options) {
     const { init } = await import("../../operations/setup/init.js");
     const { runtime, workflow, hook, codeowners } = this;
-    return init({ ...options, runtime, workflow, hook, codeowners });
+    const machine = { env: this.context.env };
+    return init({ ...options, runtime, workflow, hook, codeowners, machine });
   }
 }

@@ -13,11 +13,14 @@ export class NewCommand extends SetupCommand {
   });
 
   id = Option.String({ name: "ID" });
-  runtime = Option.String("--runtime", { description: "Its runtime; bubblewrap by default" });
+  runtime = Option.String("--runtime", {
+    description: "Its runtime; by default, one that works here",
+  });
   from = Option.String("--from", { description: "The template to copy" });
 
   protected async report(options: Options) {
     const { newTemplate } = await import("../../operations/setup/new.js");
-    return newTemplate(this.id, { ...options, runtime: this.runtime, from: this.from });
+    const { id, runtime, from } = this;
+    return newTemplate(id, { ...options, runtime, from, machine: { env: this.context.env } });
   }
 }

@@ -8,6 +8,7 @@ import { yamlText } from "../../registry/gate-draft.js";
 import { CONFIG_FILES, entriesOf } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
 import { holdsOurs } from "../../registry/recognise.js";
+import type { Machine } from "../../runtimes/driver.js";
 import { isGitTop, upToGitTop } from "../../source/ancestors.js";
 import { labelOf, type Tree } from "../../source/tree.js";
 import { addCodeowners, requireOwner } from "./codeowners.js";
@@ -25,6 +26,7 @@ export interface InitOptions extends Options {
   readonly hook?: boolean;
   /** Who must review gates and config. */
   readonly codeowners?: string;
+  readonly machine: Machine;
 }
 
 const FIRST_TEMPLATE = "default";

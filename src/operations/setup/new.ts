@@ -1,12 +1,8 @@
 import { cpSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { excess } from "../../envelope/envelope.js";
-import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
-import type { RuntimeName, SetupReport } from "../../generated/types.js";
+import type { SetupReport } from "../../generated/types.js";
 import { gateUnapproved } from "../../lint/rules/gate-unapproved.js";
-import { policyGrant } from "../../lint/rules/policy-grant.js";
-import { policyRuntime } from "../../lint/rules/policy-runtime.js";
 import type { Options } from "../../options.js";
 import { findingsOf, refusal } from "../../project/findings.js";
 import { homeProject, locatorFor, selectTemplate } from "../../project/select.js";
@@ -15,12 +11,13 @@ import { devcontainerPath } from "../../registry/devcontainer-file.js";
 import { TEMPLATE_FILES } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
 import { lineage, type Template } from "../../registry/template.js";
-import { RUNTIMES } from "../../runtimes/index.js";
+import type { Machine } from "../../runtimes/driver.js";
 import { fixedSizeOf, runtimeOf } from "../../runtimes/planned.js";
 import { isWithin, labelOf } from "../../source/tree.js";
 import { draftGate, isUngateable } from "../gate.js";
 import { filesIn, inNewFolder, newFolderFor } from "./new-folder.js";
 import { Schemas } from "./schemas.js";
+import { type Source, starterFor, workingStarter } from "./starter.js";
 import { fieldsOfCopy, templateYaml, withGapsOf, withinLimits } from "./template-copy.js";
 import { Writer } from "./writer.js";
 
@@ -28,13 +25,14 @@ export interface NewOptions extends Options {
   readonly runtime?: string;
   /** The template to copy, in place of the runtime's closed one. */
   readonly from?: string;
+  readonly machine: Machine;
 }
 
 /** Writes a template folder. Whatever it grants gets a draft gate, and never an approval. */
 export async function newTemplate(id: string, options: NewOptions): Promise<SetupReport> {
   const project = homeProject(locatorFor(options));
   const folder = newFolderFor(project, id, "choose another");
-  const source = await sourceOf(project, options);
+  const { template: source, note } = await sourceOf(project, options);
   const schemas = new Schemas(project);
 
   return inNewFolder(project, folder, async () => {
@@ -60,6 +58,7 @@ export async function newTemplate(id: string, options: NewOptions): Promise<Setu
       ],
       undone: [],
       notes: [
+        ...(note ? [note] : []),
         ...(source.isMoved
           ? [`What ${source.folder.id} chose for its own runtime is left out.`]
           : []),
@@ -72,15 +71,17 @@ export async function newTemplate(id: string, options: NewOptions): Promise<Setu
   });
 }
 
-async function sourceOf(project: Project, options: NewOptions): Promise<Template> {
+async function sourceOf(project: Project, options: NewOptions): Promise<Source> {
   const runtime = options.runtime === undefined ? undefined : runtimeNamed(options.runtime);
   if (options.from === undefined)
-    return runtime ? starterFor(project, runtime) : allowedStarter(project);
+    return runtime
+      ? { template: starterFor(project, runtime) }
+      : workingStarter(project, options.machine);
   const selected = selectTemplate(locatorFor(options), options.from);
   const { template } = selected;
   if (!template.fields.isGiven() || template.problems.length > 0)
     throw refusal(template.folder.id, await findingsOf(selected));
-  return runtime ? withRuntime(template, runtime).template : template;
+  return { template: runtime ? withRuntime(template, runtime).template : template };
 }
 
 function fieldsFor(project: Project, source: Template, folder: string) {
@@ -118,31 +119,4 @@ function bringDevcontainer(source: Template, folder: string) {
 
 function belongsToTemplate(name: string): boolean {
   return TEMPLATE_FILES.includes(name) || /^readme\.md$|trust.?gate/i.test(name);
-}
-
-/** It needs no account, so a new user can boot what they have just written. */
-const USUAL_RUNTIME = "bubblewrap";
-
-/** The built-in template that grants least on a runtime. */
-function starterFor({ builtIns }: Project, runtime: RuntimeName): Template {
-  const starter = builtIns.folders
-    .filter(({ id }) => id.endsWith("-default"))
-    .map((folder) => builtIns.load(folder))
-    .find(({ fields }) => fields.get("runtime").value === runtime);
-  if (!starter) throw new SandpactError("usage", `the built-in template for ${runtime} is missing`);
-  return starter;
-}
-
-/** The usual starter, or else the first one whose runtime, gaps and fixed size the policy allows. */
-async function allowedStarter(project: Project): Promise<Template> {
-  for (const runtime of [USUAL_RUNTIME, ...Object.keys(RUNTIMES)] as RuntimeName[]) {
-    const template = starterFor(project, runtime);
-    const { limits } = project.config.ceiling;
-    const size = { ...limits, ...fixedSizeOf(template)?.size };
-    if (excess({ grants: [], limits: size }, { grants: [], limits }).length > 0) continue;
-    const findings = await findingsOf({ project: project.builtIns, template });
-    if (!findings.some(({ rule }) => rule === policyRuntime.id || rule === policyGrant.id))
-      return template;
-  }
-  return starterFor(project, USUAL_RUNTIME);
 }
