@@ -21,6 +21,16 @@ fi
 # The plain variables are also the go-ahead: a command that was called off gets no line.
 IFS= read -r sandpact_plain || exit 0
 
+# The image's USER names a user that may not be this one. The template's variables come later, and win.
+name_user() {
+  while read -r sandpact_key sandpact_uid _ && [ "$sandpact_key" != Uid: ]; do :; done </proc/self/status
+  while IFS=: read -r sandpact_name _ sandpact_id _ || [ "$sandpact_name" ]; do
+    [ "$sandpact_id" = "$sandpact_uid" ] && export USER="$sandpact_name" LOGNAME="$sandpact_name" && return
+  done </etc/passwd
+}
+[ -r /etc/passwd ] && name_user
+export LANG="${LANG:-C.UTF-8}"
+
 # A command may signal its whole group.
 trap : HUP INT QUIT TERM USR1 USR2
 (

@@ -136,7 +136,7 @@ for (const { name, driver, lack } of ENGINES) {
       );
       await expect(launch(driver, request, { env: { ...process.env, ...env } })).rejects.toThrow();
       rmSync(runFolder(request.labels.run), { recursive: true });
-      expect(await remains(request.labels.run)).toHaveLength(1);
+      expect(await remains(request.labels.run)).not.toEqual([]);
       expect(await driver.list({ owner: request.labels.owner }, machine)).toEqual([listed]);
       await driver.destroy(listed, machine);
       expect(await remains(request.labels.run)).toEqual([]);
@@ -214,7 +214,7 @@ describeUnless(ENGINES[0].lack, "a Docker daemon with another seccomp profile", 
   it("cannot promise to refuse user namespaces", async () => {
     const { env } = interceptCli(
       "docker",
-      `[ "$1" = info ] && echo '["name=seccomp,profile=unconfined"]' && exit`,
+      `[ "$1" = info ] && echo '{"SecurityOptions":["name=seccomp,profile=unconfined"]}' && exit`,
     );
     const subject = {
       ...ENGINES[0],

@@ -225,7 +225,10 @@ for (const { name, driver, lack } of ENGINES) {
     });
 
     it("removes a container whose create was reported as failed", async () => {
-      const { env } = interceptCli(name, `[ "$1" = run ] && "$real" "$@" && exit 9`);
+      const { env } = interceptCli(
+        name,
+        `case "$*" in run*ignore-signal*) "$real" "$@" && exit 9 ;; esac`,
+      );
       const asked = request({});
       await expect(launch(driver, asked, subject("", env).machine)).rejects.toThrow(
         "run failed: exit code 9",
@@ -258,11 +261,13 @@ for (const { name, driver, lack } of ENGINES) {
     it("says what is missing", async () => {
       expect((await driver.diagnose(machine)).lacks).toEqual([]);
       expect((await driver.diagnose({ env: {} })).lacks).toEqual([
-        `${name} is not on PATH; install it`,
+        expect.stringMatching(`^${name} is not on PATH; install it: .*apt install ${name}`),
       ]);
       const nowhere = `unix://${folderWith({})}/absent.sock`;
       const down = subject("", { DOCKER_HOST: nowhere, CONTAINER_HOST: nowhere }).machine;
-      expect((await driver.diagnose(down)).lacks).toEqual([expect.stringContaining("absent.sock")]);
+      expect((await driver.diagnose(down)).lacks).toEqual([
+        expect.stringMatching(/^no .* answers: .*_HOST.*absent.sock/),
+      ]);
     });
   });
 }

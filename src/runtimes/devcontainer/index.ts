@@ -18,5 +18,7 @@ export const devcontainer: Runtime = {
   ],
   testedAgainst: "The real @devcontainers/cli on a real Docker daemon, with local images.",
   plan: planDevcontainer,
+  lacksForWork:
+    "a proxy for an allowlist, and a way to save the work once its container has ended, so use docker with the same image",
   driver: async () => (await import("./launch.js")).driver,
 };

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { engine } from "../docker/launch.js";
@@ -5,9 +6,11 @@ import type { CreateRequest, Driver, Instance, Machine } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { Cli } from "../support/engine/cli.js";
 import { containerName, inspectContainer } from "../support/engine/containers.js";
+import type { Container } from "../support/engine/engine.js";
 import { engineTransport, spawnThrough } from "../support/engine/exec.js";
+import { diagnoseEngine, hostOf, unboundNotes } from "../support/engine/host.js";
 import { obtainImage } from "../support/engine/image.js";
-import { engineDriver } from "../support/engine/launch.js";
+import { requireSameFiles } from "../support/engine/same-files.js";
 import { ENGINE_MOUNTS, inspect } from "../support/engine/sandbox.js";
 import { createRunFolder, runFolder } from "../support/run-folder.js";
 import { type Copy, makeCopy, placeCopy } from "./copy.js";
@@ -27,7 +30,7 @@ interface Started {
 
 export const driver: Driver = {
   async diagnose(machine) {
-    const { lacks, caveats } = await engineDriver(engine).diagnose(machine);
+    const { lacks, caveats } = await diagnoseEngine(engine, machine);
     return { lacks: [...lacks, ...(findTool(machine) ? [] : [NO_TOOL])], caveats };
   },
   create: createDevcontainer,
@@ -38,10 +41,12 @@ export const driver: Driver = {
 async function createDevcontainer(request: CreateRequest, machine: Machine): Promise<Instance> {
   const { spec, labels, signal } = request;
   const cli = new Cli(engine.name, machine);
-  if (await engine.isRemote(cli))
+  const host = await hostOf(engine, cli);
+  // The tool runs the file's commands before its mounts can be looked at.
+  if (host.isRemote)
     throw new SandpactError(
       "provider",
-      "docker runs on another machine, and the copy of the root is on this one",
+      "docker runs on another machine, and the copy of the root is on this one; use the docker runtime, which needs no shared folder",
     );
 
   const copy = placeCopy(request);
@@ -79,9 +84,12 @@ async function createDevcontainer(request: CreateRequest, machine: Machine): Pro
       Type === "volume" ? Destination : [],
     );
     const transport = engineTransport(cli, { id, user, workdir }, { folder, env });
+    const asRoot = engineTransport(cli, { id, user: "0", workdir: "/" }, { folder, env: {} });
+    await requireSameFiles(asRoot, bindsOf(Mounts), host);
     return {
       id: containerName(labels.run),
       labels,
+      notes: unboundNotes(host, spec),
       sizedBy: "cgroup",
       ownMounts: [...ENGINE_MOUNTS, ...INIT_MOUNTS, ...volumes],
       spawn: (command) => spawnThrough(transport, command),
@@ -99,6 +107,15 @@ async function createDevcontainer(request: CreateRequest, machine: Machine): Pro
     await destroy().catch(() => {});
     throw error;
   }
+}
+
+/** Those of this machine's files and folders. Docker Desktop may give a path of its own VM instead. */
+function bindsOf(mounts: Container["Mounts"]) {
+  return mounts.flatMap(({ Type, Source, Destination, RW }) => {
+    const found = Type === "bind" ? statSync(Source, { throwIfNoEntry: false }) : undefined;
+    if (!found?.isDirectory() && !found?.isFile()) return [];
+    return { realPath: Source, guestPath: Destination, mode: RW ? "rw" : "ro" } as const;
+  });
 }
 
 function commonFlags({ workspace, file }: Copy, { labels }: CreateRequest): string[] {

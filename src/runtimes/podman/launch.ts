@@ -1,35 +1,36 @@
-import { chmodSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { SandpactError } from "../../finding/error.js";
+import { existsSync, readFileSync } from "node:fs";
 import { orEmpty } from "../../host/process.js";
-import type { Cli } from "../support/engine/cli.js";
+import type { Launch } from "../support/engine/engine.js";
 import { engineDriver } from "../support/engine/launch.js";
 import { mountFlag } from "../support/engine/mounts.js";
 import { forbidsUserNamespaces } from "../support/engine/plan.js";
+import { CURES, describe } from "./host.js";
 import { planning } from "./plan.js";
-import { withoutUserNamespaces } from "./seccomp.js";
+import { placeProfile } from "./profile.js";
 
-const HOSTS = "/etc/hosts";
 const HIGHEST_ULIMIT = 2 ** 20;
-const CONTROLLERS = { cpu: "cpu", memory: "memory", process: "pids" };
+const OWN_LIMITS = "/proc/self/limits";
+const SUBSCRIPTIONS = "/run/secrets";
 
-interface Host {
-  readonly serviceIsRemote: boolean;
-  readonly cgroupVersion: string;
-  readonly cgroupControllers: readonly string[] | null;
-  readonly security: { readonly rootless: boolean; readonly seccompProfilePath?: string };
+/** Podman would fill it with a copy of what it covers. */
+const emptyFolderFlag = (target: string) => `${mountFlag("tmpfs", { target }, "ro")},notmpcopyup`;
+
+/**
+ * The mounts.conf of Fedora, RHEL and a Podman machine puts the host's subscriptions in every container.
+ * A remote client has no flag against that, but Podman leaves out a mount whose place is taken.
+ */
+function noDefaultMounts({ host, spec }: Launch): string[] {
+  if (!host.isRemote) return ["--default-mounts-file=/dev/null"];
+  const isUsed = spec.mounts.some(
+    ({ guestPath }) => guestPath === "/run" || `${guestPath}/`.startsWith(`${SUBSCRIPTIONS}/`),
+  );
+  return isUsed ? [] : [emptyFolderFlag(SUBSCRIPTIONS)];
 }
 
-async function hostOf(cli: Cli): Promise<Host> {
-  return JSON.parse(await cli.call(["info", "--format=json"])).host;
-}
-
-/** With `--no-hosts` alone, `localhost` would not resolve. */
-function hostsFlag(folder: string): string {
-  const source = join(folder, "hosts");
-  writeFileSync(source, "127.0.0.1 localhost\n::1 localhost\n");
-  chmodSync(source, 0o644);
-  return mountFlag("bind", { source, target: HOSTS }, "ro");
+/** Rootless, the engine's user would be the container's root, and ours could not write to a mount. */
+function keepIdFlags({ host, spec, user }: Launch): string[] {
+  if (!host.isRootless || spec.mounts.length === 0 || spec.root) return [];
+  return [`--userns=keep-id${host.isRemote ? `:uid=${user.uid},gid=${user.gid}` : ""}`];
 }
 
 /**
@@ -37,7 +38,8 @@ function hostsFlag(folder: string): string {
  * its own process limit to the kernel's highest process id.
  */
 function ulimitFlags(): string[] {
-  const limits = readFileSync("/proc/self/limits", "utf8");
+  if (!existsSync(OWN_LIMITS)) return [];
+  const limits = readFileSync(OWN_LIMITS, "utf8");
   const hard = (row: string) =>
     Number(new RegExp(`^Max ${row} +\\S+ +(\\d+)`, "m").exec(limits)?.[1] ?? Infinity);
   const pidMax = Number(readFileSync("/proc/sys/kernel/pid_max", "utf8"));
@@ -45,19 +47,6 @@ function ulimitFlags(): string[] {
     nofile: Math.min(hard("open files"), HIGHEST_ULIMIT),
     nproc: Math.min(hard("processes"), pidMax, HIGHEST_ULIMIT),
   }).map(([name, limit]) => `--ulimit=${name}=${limit}:${limit}`);
-}
-
-function seccompFlag(usualProfile: string | undefined, folder: string): string {
-  if (!usualProfile?.startsWith("/")) {
-    throw new SandpactError(
-      "provider",
-      "runtimeOptions.userNamespaces is false, which needs Podman's seccomp profile as a file on this machine; set seccomp_profile in containers.conf",
-    );
-  }
-  const path = join(folder, "seccomp.json");
-  const usual = JSON.parse(readFileSync(usualProfile, "utf8"));
-  writeFileSync(path, JSON.stringify(withoutUserNamespaces(usual)));
-  return `--security-opt=seccomp=${path}`;
 }
 
 /** Podman 4 takes `size` for a disk quota, so a tmpfs is sized in pages. Named ids stop its chown. */
@@ -76,31 +65,18 @@ export const driver = engineDriver({
   volumeOptions,
   labelTemplate: (label) => `{{index .Labels "${label}"}}`,
   lifetimeSeconds: ({ Config }) => Config.Timeout || undefined,
-  isRemote: async (cli) => (await hostOf(cli)).serviceIsRemote,
+  howToInstall:
+    "install it: `sudo apt install podman`, `sudo dnf install podman`, or on a Mac `brew install podman`",
+  cures: CURES,
+  describe,
+  emptyFolderFlag,
+  needsHosts: true,
 
-  async launchFlags({ spec, folder, cli }) {
-    const { serviceIsRemote, security } = await hostOf(cli);
-    const profile = serviceIsRemote ? undefined : security.seccompProfilePath;
-    const seccomp = forbidsUserNamespaces(spec) ? [seccompFlag(profile, folder)] : [];
-    if (serviceIsRemote) return [];
-    const hasOwnHosts = spec.mounts.some(({ guestPath }) =>
-      `${HOSTS}/`.startsWith(`${guestPath}/`),
-    );
-    // Rootless, the caller would be the container's root, and its user could not write to a mount.
-    const keepsId = security.rootless && spec.mounts.length > 0 && !spec.root;
-    return [
-      ...seccomp,
-      ...(hasOwnHosts ? [] : [hostsFlag(folder)]),
-      ...(security.rootless ? [] : ulimitFlags()),
-      ...(keepsId ? ["--userns=keep-id"] : []),
-    ];
-  },
-
-  async ignoredLimits(cli) {
-    const { cgroupVersion, cgroupControllers, security } = await hostOf(cli);
-    const usable = security.rootless && cgroupVersion === "v1" ? [] : (cgroupControllers ?? []);
-    return Object.entries(CONTROLLERS).flatMap(([limit, name]) =>
-      usable.includes(name) ? [] : limit,
-    );
+  async launchFlags(launch) {
+    const ulimits = launch.host.isRootless ? [] : ulimitFlags();
+    const seccomp = forbidsUserNamespaces(launch.spec)
+      ? [`--security-opt=seccomp=${await placeProfile(launch, ulimits)}`]
+      : [];
+    return [...seccomp, ...ulimits, ...noDefaultMounts(launch), ...keepIdFlags(launch)];
   },
 });

@@ -8,6 +8,7 @@ export const planning: EnginePlanning = {
     // By default Podman copies the host's proxy variables and hosts file, and adds writable folders.
     "--http-proxy=false",
     "--no-hosts",
+    "--passwd=false",
     "--read-only-tmpfs=false",
     "--image-volume=ignore",
     "--systemd=false",

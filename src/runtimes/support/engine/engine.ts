@@ -1,6 +1,8 @@
+import type { Labels } from "../../labels.js";
 import type { FieldEnforcement } from "../../runtime.js";
 import type { Spec } from "../../spec.js";
 import type { Cli } from "./cli.js";
+import type { User } from "./setup.js";
 
 /** Where one engine's plan differs from the other's. */
 export interface EnginePlanning {
@@ -21,21 +23,46 @@ export interface Engine {
   readonly volumeOptions: (tmpfsKib?: number) => string[];
   /** The Go template with which a listing prints one label. */
   readonly labelTemplate: (label: string) => string;
-  /** Whether the containers run on another machine, where our paths would mean other files. */
-  readonly isRemote: (cli: Cli) => Promise<boolean>;
+  readonly howToInstall: string;
+  /** What to do about a complaint of the CLI. The first that matches counts. */
+  readonly cures: readonly (readonly [symptom: RegExp, cure: string])[];
+  readonly describe: (cli: Cli) => Promise<Host>;
+  /** Mounts an empty, read-only folder there. */
+  readonly emptyFolderFlag: (target: string) => string;
+  /** Whether it leaves /etc/hosts to us. */
+  readonly needsHosts: boolean;
   /** The flags that depend on this machine or on the image, and so cannot be planned. */
   readonly launchFlags: (launch: Launch) => Promise<string[]>;
-  /** The limits that it accepts here and then ignores. */
-  readonly ignoredLimits: (cli: Cli) => Promise<string[]>;
   readonly lifetimeSeconds: (container: Container) => number | undefined;
 }
 
+export type Limit = "cpu" | "memory" | "swap" | "process";
+
+/** What an engine says of the machine that its containers run on. */
+export interface Host {
+  /** Docker Desktop and Colima look local, so only a look at a mount tells whose files it has. */
+  readonly isRemote: boolean;
+  readonly isRootless: boolean;
+  readonly hasSelinux: boolean;
+  /** Docker's name for it, or its path on Podman's machine. */
+  readonly seccompProfile?: string;
+  readonly lacks: readonly string[];
+  readonly unbound: { readonly limits: readonly Limit[]; readonly cure: string };
+}
+
+export const DELEGATE_CURE =
+  "systemd does not delegate their controllers to your user; put `[Service]` and `Delegate=cpu cpuset io memory pids` in /etc/systemd/system/user@.service.d/delegate.conf, run `sudo systemctl daemon-reload`, and log in again";
+
 export interface Launch {
   readonly spec: Spec;
+  readonly labels: Labels;
+  readonly image: string;
+  readonly user: User;
   readonly folder: string;
   /** The image's volumes that no mount of ours covers. */
   readonly imageVolumes: readonly string[];
   readonly cli: Cli;
+  readonly host: Host;
 }
 
 /** The part of `container inspect` that is read. */
@@ -43,7 +70,12 @@ export interface Container {
   readonly Id: string;
   readonly Args?: readonly string[];
   readonly Image: string;
-  readonly Mounts: readonly { readonly Type: string; readonly Destination: string }[];
+  readonly Mounts: readonly {
+    readonly Type: string;
+    readonly Source: string;
+    readonly Destination: string;
+    readonly RW: boolean;
+  }[];
   readonly State: {
     readonly Pid: number;
     readonly StartedAt: string;

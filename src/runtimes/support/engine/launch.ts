@@ -1,9 +1,9 @@
-import { messageOf, SandpactError } from "../../../finding/error.js";
 import type { CreateRequest, Driver } from "../../driver.js";
 import { listRunFolders } from "../run-folder.js";
 import { Cli } from "./cli.js";
 import { containerName, isNamedForRun, listLabelled } from "./containers.js";
 import type { Engine } from "./engine.js";
+import { diagnoseEngine, hostOf } from "./host.js";
 import { obtainImage } from "./image.js";
 import { planContainer, type RunOptions, SCRATCH_FOLDERS } from "./plan.js";
 import { EngineSandbox, removeSandbox } from "./sandbox.js";
@@ -22,34 +22,14 @@ export function engineDriver(engine: Engine): Driver<RunOptions> {
     const declared = await obtainImage(cli, plan.options.image, signal);
     signal.throwIfAborted();
     const imageVolumes = declared.filter((path) => !covered.includes(path));
-    return new EngineSandbox(engine, cli, request, imageVolumes);
+    return new EngineSandbox(engine, cli, request, imageVolumes, await hostOf(engine, cli));
   };
 
   return {
-    async diagnose(machine) {
-      const cli = new Cli(engine.name, machine);
-      try {
-        const ignored = await engine.ignoredLimits(cli);
-        const caveats = ignored.map(
-          (limit) => `${limit} limits are ignored: the engine has no cgroup for them`,
-        );
-        if (await engine.isRemote(cli)) {
-          caveats.push("the engine runs on another machine, so mounts are refused");
-        }
-        return { lacks: [], caveats };
-      } catch (error) {
-        return { lacks: [messageOf(error)], caveats: [] };
-      }
-    },
+    diagnose: (machine) => diagnoseEngine(engine, machine),
 
     async create(request, machine) {
       const cli = new Cli(engine.name, machine);
-      if (request.mounts.length > 0 && (await engine.isRemote(cli))) {
-        throw new SandpactError(
-          "provider",
-          `${engine.name} runs on another machine, and mounts need it on this one`,
-        );
-      }
       const sandbox = await sandboxFor(cli, request);
       await sandbox.create().catch(async (error) => {
         // The first failure is the one to tell. The caller's sweep reports whatever is left.

@@ -4,6 +4,8 @@ import { quote } from "../../../finding/words.js";
 import type { ResolvedMount } from "../../driver.js";
 
 const MOUNT_TABLE = "/proc/self/mountinfo";
+/** Podman 4 knows only the short word for a tmpfs. */
+const READ_ONLY = { bind: "readonly", tmpfs: "ro" };
 
 /** Both engines read the value as a line of CSV, so a comma in a path could otherwise add an option. */
 export function mountFlag(
@@ -20,7 +22,7 @@ export function mountFlag(
     }
     return `"${key}=${path.replaceAll('"', '""')}"`;
   });
-  return `--mount=${[`type=${type}`, ...fields, ...(mode === "ro" ? ["readonly"] : [])].join(",")}`;
+  return `--mount=${[`type=${type}`, ...fields, ...(mode === "ro" ? [READ_ONLY[type]] : [])].join(",")}`;
 }
 
 export function hostMountFlag({ realPath, guestPath, mode }: ResolvedMount): string {

@@ -14,6 +14,7 @@ const DEFAULT_IMAGE = "debian:stable-slim";
 const ON_DISK = "with no diskMb only the engine's free disk space bounds /tmp and the home folder";
 
 export const HOME = "/home/sandbox";
+export const HOST_NAME = "sandbox";
 export const SCRATCH_FOLDERS = ["/tmp", HOME];
 
 /** PID 1 has a user of its own, so that the workload cannot trace it or write to its memory. */
@@ -99,6 +100,7 @@ function commonFlags(spec: Spec): string[] {
     "--detach",
     "--pull=never",
     "--network=none",
+    `--hostname=${HOST_NAME}`,
     `--user=${keeperOf(spec)}`,
     ...confiningFlags(spec),
     "--entrypoint=/bin/sh",

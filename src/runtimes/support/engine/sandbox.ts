@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import limitsScript from "../../../../guest/engine-limits.sh?raw";
 import stopScript from "../../../../guest/engine-stop.sh?raw";
 import type { Loopback } from "../../../egress/relay.js";
@@ -17,12 +17,15 @@ import {
   partName,
   removeContainers,
 } from "./containers.js";
-import type { Engine } from "./engine.js";
+import type { Engine, Host } from "./engine.js";
 import { engineTransport, runScript, spawnThrough } from "./exec.js";
+import { unboundNotes, withoutUnbound } from "./host.js";
 import { loopbackOf } from "./loopback.js";
 import { hostMountFlag } from "./mounts.js";
 import { HOME, KEEPER_ID, keeperCommand, keeperOf, type RunOptions } from "./plan.js";
-import { createVolumes, removeVolumes, volumeFlag } from "./volumes.js";
+import { explainMissing, requireSameFiles } from "./same-files.js";
+import { SETUP_FLAGS, setupCommand, type User } from "./setup.js";
+import { createVolumes, ETC, etcFlag, removeVolumes, volumeFlag } from "./volumes.js";
 
 export const ENGINE_MOUNTS = [
   ...["/proc", "/sys", "/dev", "/run/.containerenv"],
@@ -54,14 +57,16 @@ export class EngineSandbox implements Instance {
   readonly labels: Labels;
   readonly ownMounts: readonly string[];
   readonly loopback: Loopback;
+  readonly notes: readonly string[];
   readonly #folder: string;
   /** The caller's own ids, so that a mount's files keep their owner. Root is replaced. */
-  readonly #user: { readonly uid: number; readonly gid: number };
+  readonly #user: User;
+  readonly #hasOwnEtc: boolean;
   readonly #hits = new Set<HitLimit>();
   /** What every container of this sandbox is run with. */
   #flags: readonly string[] = [];
   /** What only the workload's container gets. */
-  readonly #hostMounts: readonly string[];
+  #hostMounts: readonly string[];
   #endsAt = 0;
   #stopping: Promise<unknown> = Promise.resolve();
   #isDestroyed = false;
@@ -72,15 +77,28 @@ export class EngineSandbox implements Instance {
     private readonly request: Request,
     /** The image's volumes that no mount of ours covers. */
     private readonly imageVolumes: readonly string[],
+    private readonly host: Host,
   ) {
     const { labels, plan, spec, mounts } = request;
     const volumes = plan.options.volumes.map(({ containerPath }) => containerPath);
     this.id = containerName(labels.run);
     this.labels = labels;
-    this.ownMounts = [...ENGINE_MOUNTS, ...volumes, ...imageVolumes];
+    const taken = [
+      ...imageVolumes,
+      ...mounts.map(({ guestPath }) => posix.resolve("/", guestPath)),
+    ];
+    this.#hasOwnEtc = !taken.includes(ETC);
+    this.ownMounts = [
+      ...ENGINE_MOUNTS,
+      ...volumes,
+      ...imageVolumes,
+      ...(this.#hasOwnEtc ? [ETC] : []),
+    ];
+    this.notes = unboundNotes(host, spec);
     this.#folder = runFolder(labels.run);
     this.loopback = loopbackOf(cli, this.id, this.#folder);
-    this.#hostMounts = mounts.map(hostMountFlag);
+    const covers = mounts.slice(spec.mounts.length).map(({ guestPath }) => guestPath);
+    this.#hostMounts = [...this.#binds.map(hostMountFlag), ...covers.map(engine.emptyFolderFlag)];
     this.#user = spec.root
       ? { uid: 0, gid: 0 }
       : { uid: process.getuid?.() || 1000, gid: process.getgid?.() || 1000 };
@@ -89,20 +107,16 @@ export class EngineSandbox implements Instance {
   async create(): Promise<void> {
     const { plan, spec } = this.request;
     const { volumes } = plan.options;
-    const volumeOwner = await this.#prepare();
-    await createVolumes(this.engine, this.cli, this.request, volumes);
+    await this.#prepare();
+    const etc = this.#hasOwnEtc ? [{ containerPath: ETC }] : [];
+    await createVolumes(this.engine, this.cli, this.request, [...volumes, ...etc]);
     // A tmpfs volume is emptied when the last container that mounts it ends.
     if (this.#tmpfsFolders.length > 0) await this.#run(this.#holder, UNTIL_REMOVED);
+    await this.#setUp();
     await this.#start(spec.compute.timeoutSeconds);
-    const onDisk = volumes.flatMap(({ containerPath, tmpfsKib }) =>
-      tmpfsKib ? [] : containerPath,
-    );
-    if (onDisk.length === 0) return;
-    writeFileSync(reserveOf(this.labels), randomBytes(RESERVE_BYTES));
-    const chmod = ["/bin/sh", "-c", 'chmod 1777 "$@"', "sh", ...onDisk];
-    await this.cli.call(["exec", `--user=${volumeOwner}`, this.id, ...chmod], {
-      cwd: this.#folder,
-    });
+    await requireSameFiles(this.#transport(this.#userIds), this.#binds, this.host, this.#user);
+    if (volumes.some(({ tmpfsKib }) => !tmpfsKib))
+      writeFileSync(reserveOf(this.labels), randomBytes(RESERVE_BYTES));
   }
 
   /** Takes over the volumes of an abandoned sandbox. */
@@ -151,6 +165,15 @@ export class EngineSandbox implements Instance {
     return `${this.#user.uid}:${this.#user.gid}`;
   }
 
+  /** The template's own mounts. Those that follow them are covers, which need no file of this machine. */
+  get #binds() {
+    return this.request.mounts.slice(0, this.request.spec.mounts.length);
+  }
+
+  get #volumeFlags() {
+    return this.request.plan.options.volumes.map((each) => volumeFlag(this.labels, each));
+  }
+
   get #holder() {
     return partName(this.labels.run, "files");
   }
@@ -164,14 +187,36 @@ export class EngineSandbox implements Instance {
     return volumes.flatMap(({ containerPath, tmpfsKib }) => (tmpfsKib ? containerPath : []));
   }
 
-  /** The folder comes first, so that `reap` finds all that follows. Gives the owner of a new volume. */
-  async #prepare(): Promise<string> {
-    const { engine, cli, labels, imageVolumes } = this;
+  /** The folder comes first, so that `reap` finds all that follows. */
+  async #prepare(): Promise<void> {
+    const { engine, cli, host, labels, imageVolumes } = this;
     const { plan, spec } = this.request;
+    const { flags, image } = plan.options;
     if (!readRunRecord(labels.run)) createRunFolder(engine.name, labels);
-    const local = await engine.launchFlags({ spec, folder: this.#folder, imageVolumes, cli });
-    this.#flags = [...plan.options.flags, ...labelFlags(labels), ...local];
-    return local.includes("--userns=keep-id") ? this.#userIds : "0:0";
+    const launch = { spec, labels, image, imageVolumes, cli, host };
+    const local = await engine.launchFlags({ ...launch, user: this.#user, folder: this.#folder });
+    this.#flags = [...withoutUnbound(flags, host), ...labelFlags(labels), ...local];
+  }
+
+  /** In a container of its own, so that the image's programs never see the host's files as root. */
+  async #setUp(): Promise<void> {
+    const { labels, engine } = this;
+    const hasOwnEtc = this.#hasOwnEtc;
+    const flags = [
+      ...SETUP_FLAGS,
+      ...this.#volumeFlags,
+      ...(hasOwnEtc ? [etcFlag(labels, "rw")] : []),
+    ];
+    const command = setupCommand({
+      user: this.#user,
+      volumes: this.request.plan.options.volumes,
+      mounts: this.#binds,
+      hasOwnEtc,
+      needsHosts: engine.needsHosts,
+    });
+    const args = this.#runArgs(partName(labels.run, "setup"), SAVING_SECONDS, flags);
+    await this.cli.call([...args, ...command], { cwd: this.#folder, ignoreOutput: true });
+    if (hasOwnEtc) this.#hostMounts = [etcFlag(labels, "ro"), ...this.#hostMounts];
   }
 
   #runArgs(name: string, seconds: number, flags: readonly string[]): string[] {
@@ -180,9 +225,8 @@ export class EngineSandbox implements Instance {
   }
 
   async #run(name: string, seconds: number, flags: readonly string[] = []): Promise<void> {
-    const volumes = this.request.plan.options.volumes.map((each) => volumeFlag(this.labels, each));
     const args = [
-      ...this.#runArgs(name, seconds, [...volumes, ...flags]),
+      ...this.#runArgs(name, seconds, [...this.#volumeFlags, ...flags]),
       ...keeperCommand(seconds),
     ];
     await this.cli.call(args, { cwd: this.#folder, ignoreOutput: true });
@@ -190,7 +234,9 @@ export class EngineSandbox implements Instance {
 
   async #start(seconds: number): Promise<void> {
     this.#endsAt = Date.now() + seconds * 1000;
-    await this.#run(this.id, seconds, this.#hostMounts);
+    await this.#run(this.id, seconds, this.#hostMounts).catch((error) => {
+      throw explainMissing(error, this.engine.name, this.#binds);
+    });
   }
 
   async #replace(seconds: number): Promise<void> {

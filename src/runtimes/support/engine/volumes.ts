@@ -8,11 +8,18 @@ import { HOME, SCRATCH_FOLDERS, type Volume } from "./plan.js";
 
 const SPEC_LABEL = "sandpact.spec";
 
+/** A copy of the image's, since no engine can change one file of a read-only root without a host path. */
+export const ETC = "/etc";
+
 const volumeName = (run: string, folder: string) => partName(run, posix.basename(folder));
 
 /** Without `nocopy`, the engine would fill a new volume from the image. */
 export const volumeFlag = ({ run }: Labels, { containerPath }: Volume): string =>
   `--volume=${volumeName(run, containerPath)}:${containerPath}:nocopy`;
+
+/** The engine fills it from the image when it is first mounted. */
+export const etcFlag = ({ run }: Labels, mode: "ro" | "rw"): string =>
+  `--volume=${volumeName(run, ETC)}:${ETC}:${mode}`;
 
 /** Each carries the spec, less its variables and egress, so that another process can open it. */
 export async function createVolumes(
@@ -23,11 +30,14 @@ export async function createVolumes(
 ): Promise<void> {
   const kept: Spec = { ...spec, env: {}, egress: [], tools: [] };
   const note = `--label=${SPEC_LABEL}=${Buffer.from(JSON.stringify(kept)).toString("base64url")}`;
-  for (const { containerPath, tmpfsKib } of volumes) {
+  const made = volumes.map(({ containerPath, tmpfsKib }) => {
     const options = engine.volumeOptions(tmpfsKib).map((option) => `--opt=${option}`);
     const name = volumeName(labels.run, containerPath);
-    await cli.call(["volume", "create", ...labelFlags(labels), note, ...options, name]);
-  }
+    return cli.call(["volume", "create", ...labelFlags(labels), note, ...options, name]);
+  });
+  // The clean-up after a failure must come after the last of them.
+  await Promise.allSettled(made);
+  await Promise.all(made);
 }
 
 /** The spec of a sandbox whose home folder survives. */
@@ -40,7 +50,7 @@ export async function survivingSpec(cli: Cli, labels: Labels): Promise<Spec | un
 }
 
 export function removeVolumes(cli: Cli, labels: Labels): Promise<void> {
-  const names = SCRATCH_FOLDERS.map((folder) => volumeName(labels.run, folder));
+  const names = [...SCRATCH_FOLDERS, ETC].map((folder) => volumeName(labels.run, folder));
   return removeUntilGone(cli, ["volume", "rm", "--force"], names, () => volumesOf(cli, labels));
 }
 
