@@ -9,7 +9,6 @@ import { orEmpty } from "../../host/process.js";
 import { type Bind, bindFlags } from "../support/bubblewrap/binds.js";
 import { initArguments, initName, type Transport } from "../support/bubblewrap/init.js";
 import { FILTERED_MACHINES, seccompFilter } from "../support/bubblewrap/seccomp.js";
-import { type CgroupFolder, joinCgroup } from "../support/cgroup.js";
 import { runFolder } from "../support/run-folder.js";
 import type { System } from "./file-system.js";
 import { type HostUser, startAs } from "./host-user.js";
@@ -24,7 +23,8 @@ export interface Invocation {
   /** Its home, /tmp and the like. */
   readonly own: readonly Bind[];
   readonly mounts: readonly Bind[];
-  readonly cgroup: readonly CgroupFolder[];
+  /** Puts a process under the sandbox's limits, or throws. */
+  readonly confine?: (pid: number) => void;
 }
 
 const [ARGS_FD, SECCOMP_FD] = [3, 4];
@@ -32,7 +32,7 @@ const [ARGS_FD, SECCOMP_FD] = [3, 4];
 export const hasSeccomp = () => FILTERED_MACHINES.test(machine());
 
 export function startBwrap(invocation: Invocation): Transport {
-  const { bwrap, run, args, capabilities, system, own, mounts, cgroup } = invocation;
+  const { bwrap, run, args, capabilities, system, own, mounts, confine } = invocation;
   // An earlier command could have locked its home, or put a link in the place of a mount that lies
   // in a writable one.
   for (const name of ["home", "tmp"]) chmodSync(join(runFolder(run), name), 0o700);
@@ -70,7 +70,7 @@ export function startBwrap(invocation: Invocation): Transport {
   // bwrap waits for its options, which gives the time to put it in its cgroup. If they never come,
   // it has no file system and can run nothing.
   try {
-    if (child.pid) joinCgroup(cgroup, child.pid);
+    if (child.pid) confine?.(child.pid);
   } catch (error) {
     kill();
     throw error;

@@ -1,13 +1,9 @@
-import { spawnSync } from "node:child_process";
 import { existsSync, statfsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename } from "node:path";
-import { SandpactError } from "../../finding/error.js";
-import { findProgram } from "../../host/child.js";
 import type {
   Attached,
   CreateRequest,
-  Diagnosis,
   Driver,
   HitLimit,
   Instance,
@@ -15,10 +11,9 @@ import type {
   Machine,
 } from "../driver.js";
 import { type Bind, ownBinds } from "../support/bubblewrap/binds.js";
-import { START_TIMEOUT_MS } from "../support/bubblewrap/init.js";
 import { BASE_ENV, type BubblewrapOptions, rootFileSystem } from "../support/bubblewrap/plan.js";
 import { ATTACHED_SECONDS, BubblewrapSandbox } from "../support/bubblewrap/sandbox.js";
-import { cgroupFolders, cgroupLimitsHit, createCgroup, removeCgroup } from "../support/cgroup.js";
+import { cgroupLimitsHit, createCgroup, removeCgroup } from "../support/cgroup.js";
 import {
   createRunFolder,
   listRunFolders,
@@ -26,13 +21,13 @@ import {
   removeRunFolder,
   runFolder,
 } from "../support/run-folder.js";
-import { hasSeccomp, type Invocation, killProcessesOf, startBwrap } from "./bwrap.js";
-import { findPerl, makeOwnFiles, mountBinds, NO_PERL, systemOf } from "./file-system.js";
+import { type Invocation, killProcessesOf, startBwrap } from "./bwrap.js";
+import { bwrapOf, diagnose } from "./diagnose.js";
+import { makeOwnFiles, mountBinds, systemOf } from "./file-system.js";
 import { hostUser } from "./host-user.js";
+import { openLimits } from "./limits.js";
 
-const NOT_INSTALLED = "bwrap is not on the PATH; install the bubblewrap package";
 const TMPFS = 0x01021994;
-const TRIAL = "--unshare-all --unshare-user --ro-bind / / --proc /proc /bin/sh -c :".split(" ");
 
 /** What a run's record keeps, so that another process can start a sandbox over its files. */
 type Recipe = Pick<Invocation, "args" | "capabilities" | "user" | "system" | "own">;
@@ -48,37 +43,6 @@ export const driver: Driver<BubblewrapOptions> = {
   },
 };
 
-async function diagnose(machine: Machine): Promise<Diagnosis> {
-  if (process.platform !== "linux") return { lacks: ["it runs only on Linux"], caveats: [] };
-  const bwrap = findProgram("bwrap", machine);
-  if (!bwrap) return { lacks: [NOT_INSTALLED], caveats: [] };
-  const { status, stderr, error } = spawnSync(bwrap, TRIAL, {
-    env: {},
-    cwd: "/",
-    encoding: "utf8",
-    timeout: START_TIMEOUT_MS,
-    ...hostUser([]),
-  });
-  const [lacks, caveats]: [string[], string[]] = [[], []];
-  if (status !== 0)
-    lacks.push(
-      `bwrap cannot make its namespaces (${error?.message ?? stderr.trim()}); allow unprivileged user namespaces`,
-    );
-  if (!findPerl(machine)) lacks.push(NO_PERL);
-  if (cgroupFolders("sandpact").length === 0)
-    caveats.push(
-      "this user may not make a cgroup, so CPU, memory and process limits are not applied",
-    );
-  if (!hasSeccomp()) caveats.push("there is no seccomp filter for this kind of processor");
-  return { lacks, caveats };
-}
-
-function bwrapOf(machine: Machine): string {
-  const bwrap = findProgram("bwrap", machine);
-  if (!bwrap) throw new SandpactError("provider", NOT_INSTALLED);
-  return bwrap;
-}
-
 async function create(
   request: CreateRequest<BubblewrapOptions>,
   machine: Machine,
@@ -91,10 +55,9 @@ async function create(
   const user = hostUser(request.mounts);
   const files = ownBinds(runFolder(run), Boolean(rootFileSystem(spec)));
   const recipe: Recipe = { args, capabilities: spec.capabilities, user, system, own: files };
-  const cgroup = cgroupFolders(`sandpact-${run}`);
+  const limits = await openLimits(`sandpact-${run}`, spec.compute, machine);
+  const { cgroup, confine } = limits;
   const cgroupPaths = cgroup.map(({ path }) => path);
-  const notes = { cgroup: cgroupPaths, recipe, path: env.PATH };
-  createRunFolder("bubblewrap", labels, notes);
 
   const readOnly = (source: string, target: string): Bind => ({
     flag: "--ro-bind",
@@ -112,10 +75,15 @@ async function create(
     run,
     env,
     lifetimeSeconds,
-    start: async () => startBwrap({ ...recipe, bwrap, run, own, mounts, cgroup }),
+    start: async () => startBwrap({ ...recipe, bwrap, run, own, mounts, confine }),
   });
-  const destroy = () => sandbox.close().then(() => removeRun(run));
+  const destroy = () =>
+    sandbox
+      .close()
+      .then(() => removeRun(run))
+      .finally(limits.release);
   try {
+    createRunFolder("bubblewrap", labels, { cgroup: cgroupPaths, recipe, path: env.PATH });
     createCgroup(cgroup, spec.compute);
     makeOwnFiles(runFolder(run), user);
     await sandbox.requireStart(signal);
@@ -129,7 +97,9 @@ async function create(
   return {
     id: `sandpact-${run}`,
     labels,
-    sizedBy: cgroup.length > 0 ? "cgroup" : "nothing",
+    // The probes then concede a limit that is missing, and still find the others held.
+    sizedBy: limits.notes.length === 0 ? "cgroup" : "nothing",
+    notes: limits.notes,
     ownMounts: [...system.binds, ...own].map(({ target }) => target),
     spawn: sandbox.spawn,
     loopback: sandbox.loopback,
@@ -163,7 +133,7 @@ async function attach(listed: Listed, machine: Machine): Promise<Attached | unde
     run,
     env: { ...BASE_ENV, PATH: path },
     lifetimeSeconds: ATTACHED_SECONDS,
-    start: async () => startBwrap({ ...recipe, bwrap, run, mounts: [], cgroup: [] }),
+    start: async () => startBwrap({ ...recipe, bwrap, run, mounts: [] }),
   });
   return { spawn, stopAll, destroy: () => close().then(() => removeRun(run)) };
 }
