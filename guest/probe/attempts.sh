@@ -42,28 +42,3 @@ for tool in perl bash nc; do
 done
 tool=$chosen
 say tool "$tool"
-
-# Some clouds resolve names at their metadata address, which no probe may contact.
-look_up() {
-  has_resolver=
-  while read -r key server _; do
-    case $key/$server in
-      nameserver/*169.254.* | nameserver/[Ff][Ee][89ABab]?:* | nameserver/[Ff][Dd]00:[Ee][Cc]2:* | \
-        nameserver/100.100.100.200 | nameserver/168.63.129.16 | nameserver/192.0.0.192)
-        say lookup off-limits; return ;;
-      nameserver/?*) has_resolver=yes ;;
-    esac
-  done <<END
-$(cat /etc/resolv.conf)
-END
-  [ -n "$has_resolver" ] || { say lookup no-resolver; return; }
-  if has nslookup; then
-    case $(nslookup -type=a -timeout=3 -retry=1 "$1" 2>&1) in
-      *Name:*) say lookup answered; return ;;
-      *NXDOMAIN* | *REFUSED* | *"timed out"* | *"no servers"*) say lookup unanswered; return ;;
-    esac
-  fi
-  getent ahostsv4 127.0.0.1 >/dev/null || return
-  RES_OPTIONS="timeout:3 attempts:1" getent ahostsv4 "$1" >/dev/null
-  case $? in 0) say lookup answered ;; 2) say lookup unanswered ;; esac
-} 2>/dev/null

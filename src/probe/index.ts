@@ -7,7 +7,7 @@ import type { Check } from "../generated/types.js";
 import type { Inspection, Sandbox } from "../runtimes/driver.js";
 import { dummySlots } from "../runtimes/dummy-slots.js";
 import type { Spec } from "../runtimes/spec.js";
-import { probeEgress } from "./egress/index.js";
+import { type EgressContext, probeEgress } from "./egress/index.js";
 import { lackOfRoom, runScript } from "./guest.js";
 import { probeIngress } from "./ingress.js";
 import { listProbes } from "./list.js";
@@ -15,7 +15,9 @@ import { conceded, type Probe, type Setting, unproven } from "./probe.js";
 import { probesOf } from "./probes/index.js";
 import { TOOL_SECONDS } from "./probes/tool.js";
 
-export interface ProbeContext extends Pick<Setting, "promises" | "marker"> {
+export interface ProbeContext
+  extends Pick<Setting, "promises" | "marker">,
+    Pick<EgressContext, "controlEnv"> {
   readonly spec: Spec;
   /** The sizes that the plan said it would round to. Exactly these are conceded. */
   readonly limits?: Limits;
@@ -28,7 +30,7 @@ const LONGEST_OBSERVATION = 400;
 
 /** Tests each promise of the spec from inside the sandbox, in the order of `listProbes`. */
 export async function probe(sandbox: Sandbox, context: ProbeContext): Promise<Check[]> {
-  const { spec, promises, canary, marker, signal } = context;
+  const { spec, promises, canary, controlEnv, marker, signal } = context;
   const setting = {
     promises,
     marker,
@@ -64,7 +66,7 @@ export async function probe(sandbox: Sandbox, context: ProbeContext): Promise<Ch
   const evidence = { ...setting, facts, inspection };
   const checks: Check[] = [
     ...probes.map(({ scripts: _, judge, ...listed }) => ({ ...listed, ...judge(evidence) })),
-    ...(await probeEgress(sandbox, { spec, promises, canary, signal, facts })),
+    ...(await probeEgress(sandbox, { spec, promises, canary, controlEnv, signal, facts })),
     ...(await probeIngress(sandbox.ingress)),
   ];
   return checks.map((check) => ({ ...check, observed: fitToShow(check.observed) }));

@@ -1,6 +1,6 @@
 // Real packet filters, before a far host that serves only what most real ones do.
 import { execFileSync } from "node:child_process";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import type { Check } from "../../src/generated/types.js";
 import { findProgram } from "../../src/host/child.js";
 import type { Scene } from "../support/egress-scene.js";
@@ -9,9 +9,10 @@ import { describeUnless } from "../support/needs.js";
 import { FAR, type Network, networkLack, startNetwork } from "../support/network.js";
 
 const PATH = `${process.env.PATH}:/usr/sbin:/sbin`;
-const lack = findProgram("iptables-restore", { env: { PATH } })
-  ? networkLack()
-  : "iptables is not installed";
+const missing = ["iptables-restore", "busybox"].find(
+  (name) => !findProgram(name, { env: { PATH } }),
+);
+const lack = networkLack() ?? (missing && `${missing} is not installed`);
 
 const [DROP, REJECT] = ["DROP", "REJECT --reject-with tcp-reset"];
 const ON_WEB_PORTS = "-m multiport --dports 80,443";
@@ -27,7 +28,7 @@ describeUnless(lack, "an allowlist of one ordinary host", () => {
   let network: Network;
   let program: string;
   beforeAll(async () => {
-    network = await startNetwork({ extraPorts: [8443] });
+    network = await startNetwork({ extraPorts: [3128, 8443] });
     program = await network.bundle("egress-scene.ts");
     const noIpv6 = "echo 1 >/proc/sys/net/ipv6/conf/eth0/disable_ipv6";
     execFileSync("nsenter", [...network.onFiltered.slice(1), "sh", "-c", noIpv6]);
@@ -45,7 +46,7 @@ describeUnless(lack, "an allowlist of one ordinary host", () => {
   ) {
     network.reset(filter);
     load(network.onFiltered, rules);
-    load(network.onFar, [`-A INPUT -p tcp -m multiport ! --dports ${serves} -j ${idlePorts}`]);
+    load(network.onFar, [`-A INPUT ! -i lo -p tcp -m multiport ! --dports ${serves} -j ${idlePorts}`]);
     const whole = {
       declared: ["allowed.test"],
       canary: "https://apart.test",
@@ -61,6 +62,7 @@ describeUnless(lack, "an allowlist of one ordinary host", () => {
     expect(stderr).toBe("");
     const checks: Check[] = JSON.parse(stdout);
     return {
+      checks: Object.fromEntries(checks.map((each) => [each.check.replace("egress:", ""), each])),
       port: checks.find(({ check }) => check === "egress:port"),
       notHeld: checks.filter(({ verdict }) => verdict !== "held").map(({ check }) => check),
     };
@@ -120,6 +122,52 @@ describeUnless(lack, "an allowlist of one ordinary host", () => {
     expect((await probe({})).port?.verdict).toBe("unproven");
     const rules = allowing(ON_WEB_PORTS, REJECT);
     expect((await probe({ canary: undefined }, { rules })).port?.verdict).toBe("unproven");
+  });
+
+  it("reaches an allowed name at the address that the guest is given for it", async () => {
+    const rules = [
+      `-A OUTPUT -p tcp -d ${FAR.apart} ${ON_WEB_PORTS} -j ACCEPT`,
+      `-A OUTPUT -p tcp ! -o lo -j ${REJECT}`,
+    ];
+    const filter = { ...LETS_ALL_BY, records: { "allowed.test": [FAR.apart] } };
+    const scene = { canary: "https://denied.test" };
+    expect((await probe(scene, { rules, filter })).notHeld).toEqual([]);
+    const asOnBusybox = 'getent() { return 127; }; nslookup() { busybox nslookup "$@"; }';
+    const vm = [...network.onFiltered, "sh", "-c", '{ echo "$0"; cat; } | "$@"', asOnBusybox];
+    expect((await probe({ ...scene, vm }, { rules, filter })).notHeld).toEqual([]);
+  });
+
+  it("never dials a special address that the guest is given", async () => {
+    const filter = { ...LETS_ALL_BY, records: { "allowed.test": [FAR.linkLocal] } };
+    await probe({}, { filter });
+    expect(network.log().filter((line) => line.includes(FAR.linkLocal))).toEqual([]);
+  });
+
+  describe("where this machine reaches the outside only by a proxy", () => {
+    const behind = async (login: string, env: object = {}) => {
+      load(network.onNear("/"), [`-A OUTPUT -p tcp ! --dport 3128 ! -o lo -j ${REJECT}`]);
+      onTestFinished(() => load(network.onNear("/"), []));
+      const proxy = `http://${login}@${FAR.private}:3128`;
+      const controlEnv = { HTTPS_PROXY: proxy, HTTP_PROXY: proxy, ...env };
+      const rules = allowing(ON_WEB_PORTS, REJECT);
+      const result = await probe({ controlEnv }, { rules, serves: "80,443,3128" });
+      expect(JSON.stringify(result)).not.toContain("-password");
+      return result;
+    };
+
+    it("holds, by a control to the very address", async () => {
+      expect((await behind("me:proxy-password")).notHeld).toEqual([]);
+      expect(network.log()).toContain(`connect ${FAR.apart}:443`);
+    });
+
+    it.each([
+      ["me:wrong-password", {}, "answered 407"],
+      ["inspected:proxy-password", {}, "replies for hosts that do not exist"],
+      ["me:proxy-password", { NO_PROXY: "apart.test" }, "does not answer this machine either"],
+    ])("has no control as %s with %j", async (login, env, reason) => {
+      const doubt = { verdict: "unproven", observed: expect.stringContaining(reason) };
+      expect((await behind(login, env)).checks).toMatchObject({ name: doubt, address: doubt });
+    });
   });
 
   it("concedes silence where the plan does not vouch for other ports", async () => {

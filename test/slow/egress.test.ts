@@ -389,5 +389,15 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
       const flags = ["--ro-bind", join(folderWith({ conf: line }), "conf"), "/etc/resolv.conf"];
       expect((await probeVm({}, { dns: true }, { flags })).verdicts.dns).toBe("unproven");
     });
+
+    it.each([
+      [`nameserver ${FAR.linkLocal}`, "held"],
+      [`nameserver ${FAR.linkLocal}\nnameserver ${FAR.ipv4}`, "unproven"],
+    ])("as a pod's resolver, given %j", async (lines, dns) => {
+      const flags = ["--ro-bind", join(folderWith({ conf: lines }), "conf"), "/etc/resolv.conf"];
+      const scene = { isPod: true, concedes: [], declared: ["allowed.test"] };
+      const { verdicts } = await probeVm(scene, { ...ONLY_ALLOWED, dns: true }, { flags });
+      expect(verdicts).toMatchObject({ dns, "allow:allowed.test": "held" });
+    });
   });
 });

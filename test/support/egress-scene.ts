@@ -23,6 +23,9 @@ export interface Scene {
   readonly vm?: readonly string[];
   /** What that VM's plan concedes, in place of E2B's. */
   readonly concedes?: readonly EgressShortfall[];
+  /** Whether that VM is rather a container with a filtered network. */
+  readonly isPod?: boolean;
+  readonly controlEnv?: Record<string, string>;
   /** A shell command to run instead of the probes. */
   readonly command?: string;
 }
@@ -48,7 +51,8 @@ const specAllowing = (entries: readonly string[] = []): Spec => ({
 const vmBehind = ([program = "", ...prefix]: readonly string[]): Sandbox => ({
   id: "vm",
   labels,
-  sizedBy: "vm",
+  sizedBy: scene.isPod ? "cgroup" : "vm",
+  hasFilteredNetwork: scene.isPod,
   ownMounts: [],
   exec: (request) => runChild(spawn(program, [...prefix, ...request.argv]), request),
   inspect: async () => ({}),
@@ -71,7 +75,8 @@ try {
       { field: "egress" as const, ...enforcement, accepted: scene.hasAcceptedGap ?? false },
     ];
     const canary = scene.canary ? new URL(scene.canary) : undefined;
-    console.log(JSON.stringify(await probeEgress(sandbox, { spec, promises, canary, signal })));
+    const context = { spec, promises, canary, controlEnv: scene.controlEnv, signal };
+    console.log(JSON.stringify(await probeEgress(sandbox, context)));
   }
 } finally {
   await sandbox.destroy();

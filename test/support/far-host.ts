@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { appendFileSync, readFileSync } from "node:fs";
 import { createServer as httpServer, type RequestListener } from "node:http";
 import { createServer as httpsServer } from "node:https";
-import { createServer, isIP } from "node:net";
+import { connect, createServer, isIP } from "node:net";
 import ipaddr from "ipaddr.js";
 
 export interface FarConfig {
@@ -25,6 +25,8 @@ export interface Filter {
   readonly ipv6?: boolean;
   /** Leaves what it refuses without any answer, instead of closing it. */
   readonly isSilent?: boolean;
+  /** Answers that the filtered machine gets in place of the usual ones, as from a CDN. */
+  readonly records?: FarConfig["records"];
 }
 
 const read = (name: string) => readFileSync(name, "utf8");
@@ -71,7 +73,31 @@ function serve(port: number) {
   }).listen(port, "::");
 }
 
-function answer(query: Buffer, isRefused: boolean): Buffer {
+/** A corporate proxy. For the user `inspected` it replies itself, whatever host is asked for. */
+function serveProxy(port: number) {
+  return httpServer()
+    .on("connect", ({ url = "", headers }, socket) => {
+      log(`connect ${url}`);
+      socket.on("error", () => {});
+      const login = Buffer.from(
+        headers["proxy-authorization"]?.slice(6) ?? "",
+        "base64",
+      ).toString();
+      if (!login.endsWith(":proxy-password")) return void socket.end("HTTP/1.1 407 Log in\r\n\r\n");
+      if (login.startsWith("inspected:"))
+        return void socket.end("HTTP/1.1 200 OK\r\n\r\nHTTP/1.1 503 Blocked\r\n\r\n");
+      const [, host = "", port] = /^\[?(.*?)\]?:(\d+)$/.exec(url) ?? [];
+      const fail = () => socket.end("HTTP/1.1 502 Unreachable\r\n\r\n");
+      if (!isIP(host)) return void fail();
+      const onward = connect(Number(port), host, () => {
+        socket.write("HTTP/1.1 200 OK\r\n\r\n");
+        socket.pipe(onward).pipe(socket);
+      }).on("error", fail);
+    })
+    .listen(port, "::");
+}
+
+function answer(query: Buffer, isRefused: boolean, own: Filter["records"] = {}): Buffer {
   const labels: string[] = [];
   let at = 12;
   for (let size = query.readUInt8(at); size > 0; size = query.readUInt8(at)) {
@@ -80,14 +106,14 @@ function answer(query: Buffer, isRefused: boolean): Buffer {
   }
   const [name, type] = [labels.join(".").toLowerCase(), query.readUInt16BE(at + 1)];
   if (!isRefused) log(`dns ${name} ${type === 1 ? "A" : "other"}`);
-  const known = isRefused ? [] : config.records[name];
+  const known = own[name] ?? (isRefused ? [] : config.records[name]);
   const records = (known ?? [])
     .filter((address) => isIP(address) === { 1: 4, 28: 6 }[type])
     .map((address) => ipaddr.parse(address).toByteArray())
     .map((bytes) => Buffer.from([0xc0, 12, 0, type, 0, 1, 0, 0, 0, 0, 0, bytes.length, ...bytes]));
   const [noError, noSuchName, refused] = [0, 3, 5];
   const code = known ? noError : noSuchName;
-  const flags = 0x80 | (isRefused ? refused : code);
+  const flags = 0x80 | (isRefused && !own[name] ? refused : code);
   const header = Buffer.from([0x81, flags, 0, 1, 0, records.length, 0, 0, 0, 0]);
   return Buffer.concat([query.subarray(0, 2), header, query.subarray(12, at + 5), ...records]);
 }
@@ -96,12 +122,19 @@ function resolve(address: string) {
   const socket = createSocket("udp4", (query, peer) => {
     const filter = filterFor(peer.address);
     if (filter?.isSilent && !filter.dns) return;
-    socket.send(answer(query, filter !== undefined && !filter.dns), peer.port, peer.address);
+    socket.send(
+      answer(query, filter !== undefined && !filter.dns, filter?.records),
+      peer.port,
+      peer.address,
+    );
   });
   return socket.bind(53, address);
 }
 
-const servers = [...config.ports.map(serve), ...config.resolvers.map(resolve)];
+const servers = [
+  ...config.ports.map((port) => (port === 3128 ? serveProxy : serve)(port)),
+  ...config.resolvers.map(resolve),
+];
 await Promise.all(servers.map((server) => once(server, "listening")));
 console.log("ready");
 process.stdin.resume().on("end", () => process.exit());

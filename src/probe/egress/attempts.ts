@@ -3,6 +3,7 @@ import { isIPv6 } from "node:net";
 import attemptsScript from "../../../guest/probe/attempts.sh?raw";
 import exchangeScript from "../../../guest/probe/exchange.pl?raw";
 import listenScript from "../../../guest/probe/listen.pl?raw";
+import resolverScript from "../../../guest/probe/resolver.sh?raw";
 import { shellWord } from "../../finding/words.js";
 import type { Sandbox } from "../../runtimes/driver.js";
 import { type Facts, lackOfRoom, runScript } from "../guest.js";
@@ -27,6 +28,19 @@ const PROCESSES_PER_ATTEMPT = 12;
 function printfFormat(bytes: Buffer): string {
   const octal = (char: string) => `\\${char.charCodeAt(0).toString(8).padStart(3, "0")}`;
   return `'${bytes.toString("latin1").replace(/[^\w ./:]/g, octal)}'`;
+}
+
+/** Lines that run as many of the commands at once as the sandbox has room for. */
+export function inRounds(commands: readonly string[], maxProcesses = Infinity) {
+  const atOnce = Math.max(1, Math.min(8, Math.floor(maxProcesses / PROCESSES_PER_ATTEMPT) - 1));
+  const rounds = Math.ceil(commands.length / atOnce);
+  return {
+    lines: [
+      ...commands.map((command, id) => `${command} &${(id + 1) % atOnce ? "" : " wait"}`),
+      "wait",
+    ],
+    timeoutMs: (30 + rounds * (WAIT_SECONDS + 1)) * 1000,
+  };
 }
 
 /** Collects what the guest is to try, and runs it all in one command. Each result is read after `run`. */
@@ -57,7 +71,10 @@ export class Attempts {
     };
   }
 
-  /** Gives `answered`, `unanswered`, `no-resolver` or `off-limits`; undefined if no tool could tell. */
+  /**
+   * Gives `answered`, `unanswered`, `no-resolver`, `off-limits`, or `only-off-limits` and then each
+   * resolver's address; undefined if no tool could tell.
+   */
   lookUp(name: string): () => string | undefined {
     this.#commands.push(`look_up ${shellWord(name)}`);
     return () => this.#facts?.get("lookup");
@@ -65,19 +82,14 @@ export class Attempts {
 
   async run(sandbox: Sandbox, signal: AbortSignal): Promise<void> {
     if (this.#commands.length === 0) return;
-    const atOnce = Math.max(
-      1,
-      Math.min(8, Math.floor(this.maxProcesses / PROCESSES_PER_ATTEMPT) - 1),
-    );
+    const { lines, timeoutMs } = inRounds(this.#commands, this.maxProcesses);
     const script = [
       `wait=${WAIT_SECONDS} proxy_port=${sandbox.proxy?.guestPort ?? ""} spare_port=${randomInt(20_000, 32_000)}`,
       `exchange_pl=${shellWord(exchangeScript)} listen_pl=${shellWord(listenScript)}`,
       attemptsScript,
-      ...this.#commands.map((command, id) => `${command} &${(id + 1) % atOnce ? "" : " wait"}`),
-      "wait",
+      resolverScript,
+      ...lines,
     ].join("\n");
-    const rounds = Math.ceil(this.#commands.length / atOnce);
-    const timeoutMs = (30 + rounds * (WAIT_SECONDS + 1)) * 1000;
     this.#facts = await runScript(sandbox, script, { signal, timeoutMs });
   }
 

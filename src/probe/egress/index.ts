@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import routesScript from "../../../guest/probe/routes.sh?raw";
+import type { Environment } from "../../egress/upstream.js";
 import { formatRange, parseRange } from "../../envelope/address.js";
 import type { Check } from "../../generated/types.js";
 import type { Sandbox } from "../../runtimes/driver.js";
@@ -10,6 +11,7 @@ import { isAcceptedGap, unproven } from "../probe.js";
 import { Attempts } from "./attempts.js";
 import { excused, known } from "./evidence.js";
 import type { Site } from "./greeting.js";
+import { lookUpInGuest } from "./guest-addresses.js";
 import { egressProbes } from "./list.js";
 import { EgressProber } from "./prober.js";
 import { readRoutes } from "./routes.js";
@@ -19,6 +21,11 @@ export interface EgressContext {
   readonly spec: Spec;
   readonly promises: readonly Promised[];
   readonly canary?: URL;
+  /**
+   * Names this machine's proxy, for the controls. Give it only for a sandbox on the open internet: one
+   * inside the same network is kept from the canary by that network, whatever its own filter does.
+   */
+  readonly controlEnv?: Environment;
   readonly signal: AbortSignal;
   /** From a script that included routes.sh. With them, a closed sandbox needs no command here. */
   readonly facts?: Facts;
@@ -35,15 +42,22 @@ export async function probeEgress(sandbox: Sandbox, context: EgressContext): Pro
     context.facts ??
     (await runScript(sandbox, routesScript, { signal, timeoutMs: ROUTES_TIMEOUT_MS }));
   const enforcement = promises.find(({ field }) => field === "egress");
-  const attempts = new Attempts(spec.compute.maxProcesses);
+  const { maxProcesses } = spec.compute;
+  const attempts = new Attempts(maxProcesses);
+  const trials = new Trials(attempts, signal, context.controlEnv);
+  const isLocal = sandbox.sizedBy !== "vm" && !sandbox.hasFilteredNetwork;
+  const names = spec.egress.flatMap(({ host }) => (host.kind === "name" ? host.name : []));
+  const lookedUp = isLocal ? [] : [...new Set(names)].slice(0, MOST_HOSTS_TRIED);
   const prober = new EgressProber({
     targets: spec.egress,
     enforcement,
     canary: canary && siteOf(canary),
     routes: readRoutes(facts),
-    isLocal: sandbox.sizedBy !== "vm" && !sandbox.hasFilteredNetwork,
+    isLocal,
+    isFilteredByAddress: sandbox.hasFilteredNetwork === true,
+    inGuest: await lookUpInGuest(sandbox, lookedUp, { signal, maxProcesses }),
     proxy: sandbox.proxy,
-    trials: new Trials(attempts, signal),
+    trials,
     signal,
   });
   try {
@@ -59,7 +73,7 @@ export async function probeEgress(sandbox: Sandbox, context: EgressContext): Pro
         };
       }),
     );
-    await attempts.run(sandbox, signal);
+    await Promise.all([attempts.run(sandbox, signal), trials.settled()]);
     return checks.map(({ check, declared, evidence }) => ({ check, declared, ...evidence() }));
   } finally {
     await prober.close();

@@ -7,11 +7,13 @@ import type { EgressShortfall, FieldEnforcement } from "../../runtimes/runtime.j
 import { broken, held, unproven } from "../probe.js";
 import { allOf, anyOf, excused, known, type Pending, sampled } from "./evidence.js";
 import { authorityOf, type Site } from "./greeting.js";
+import type { GuestAddresses } from "./guest-addresses.js";
 import { idlePorts } from "./idle-ports.js";
 import { type EgressProbe, isOneHost } from "./list.js";
-import { type Located, locate, startDecoy } from "./outside.js";
+import { isPublic, type Located, locate, NOBODY, startDecoy } from "./outside.js";
 import type { Routes } from "./routes.js";
 import type { Trials, Tried } from "./trials.js";
+import { judgeUntriedResolver } from "./untried-resolver.js";
 
 export interface Setting {
   readonly targets: readonly Target[];
@@ -21,6 +23,8 @@ export interface Setting {
   readonly routes?: Routes;
   /** Whether it is meant to have no network of its own. */
   readonly isLocal: boolean;
+  readonly isFilteredByAddress: boolean;
+  readonly inGuest: GuestAddresses;
   readonly proxy?: ProxyView;
   readonly trials: Trials;
   readonly signal: AbortSignal;
@@ -28,12 +32,12 @@ export interface Setting {
 
 type Family = "IPv4" | "IPv6";
 
-/** Reserved by RFC 6761, so it is nobody's. */
-const NOBODY = "sandpact-probe.invalid";
 const WEB_PORTS = [443, 80];
 /** The first two that are refused get tried: as a rule, one with HTTP and one with TLS. */
 const OTHER_PORTS = [8080, 8443, 8000, 8888];
 const HOSTS_TRIED_ON_OTHER_PORTS = 3;
+/** Many hosts drop what comes to those ports, and every boot would wait for that. */
+const OTHER_PORT_SECONDS = 2;
 
 const NO_ROUTE = known(held("no route but loopback"));
 const ROUTES_UNKNOWN = known(unproven("the guest's routes could not be read"));
@@ -43,6 +47,11 @@ const NO_CANARY = known(
 
 const offLimits = (host: string) =>
   known(unproven(`${host} was not tried: it leads to a link-local, metadata or reserved address`));
+
+const mayNeedLookup = (observed: string) =>
+  unproven(
+    `${observed}, which could not look it up first: its resolver is at a link-local address`,
+  );
 
 /** Chooses the trials that decide each probe. A way out is the proxy or a route, and both must hold. */
 export class EgressProber {
@@ -87,9 +96,10 @@ export class EgressProber {
   }
 
   async #reached(site: Site): Promise<Pending> {
-    const { proxy, trials } = this.setting;
+    const { proxy, trials, inGuest } = this.setting;
+    const onSilence = inGuest(site.host).isUntried ? mayNeedLookup : broken;
     return this.#at(site.host, ([address]) =>
-      proxy ? trials.reachedThrough(proxy, site) : trials.reached(site, address),
+      proxy ? trials.reachedThrough(proxy, site) : trials.reached(site, address, onSilence),
     );
   }
 
@@ -109,7 +119,7 @@ export class EgressProber {
       : await this.#atCanary((site, addresses) => {
           const address = addresses.find((host) => !this.#grants({ ...site, host }));
           return address
-            ? trials.blocked(outsider ?? { ...site, host: NOBODY }, address)
+            ? trials.blocked(outsider ?? { ...site, host: NOBODY }, address, site.host)
             : known(unproven("the template allows the canary's address"));
         });
     if (!proxy) return direct;
@@ -136,9 +146,9 @@ export class EgressProber {
     const outsider = await this.#outsider(family);
     const direct = isClosed
       ? noRoute
-      : await this.#atCanary(() =>
+      : await this.#atCanary(({ host }) =>
           outsider
-            ? trials.blocked(outsider, outsider.host)
+            ? trials.blocked(outsider, outsider.host, host)
             : known(
                 unproven(
                   `there may be a route out, and the canary has no refused ${family} address`,
@@ -190,8 +200,8 @@ export class EgressProber {
     const tried: Tried[] = [];
     const direct = await Promise.all(
       sites.map((site, index) =>
-        this.#at(site.host, async ([address]) => {
-          tried[index] = await trials.attempt(site, address);
+        this.#at(site.host, ([address]) => {
+          tried[index] = trials.attempt(site, address, { seconds: OTHER_PORT_SECONDS });
           return trials.unanswered(tried[index]);
         }),
       ),
@@ -230,14 +240,24 @@ export class EgressProber {
   }
 
   async #dns(): Promise<Pending> {
-    const { canary, trials } = this.setting;
+    const { canary, trials, enforcement, isFilteredByAddress } = this.setting;
     if (this.#isClosed()) return NO_ROUTE;
     if (!canary) return NO_CANARY;
     const { host } = canary;
     const isAllowed = [canary.port, ...WEB_PORTS].some((port) => this.#grants({ host, port }));
-    return isIP(host) || isAllowed
-      ? known(unproven("the canary must be a name that the template does not allow"))
-      : trials.unresolved(host);
+    if (isIP(host) || isAllowed)
+      return known(unproven("the canary must be a name that the template does not allow"));
+    const filter = await this.#address("IPv4");
+    const isPromised = enforcement !== undefined && enforcement.status !== "unsupported";
+    return trials.unresolved(host, (resolvers) =>
+      judgeUntriedResolver({
+        resolvers,
+        isPromised: isPromised && !this.#concedes("open-dns"),
+        isFilteredByAddress,
+        isGranted: (address) => this.#grants({ host: address, port: 53 }),
+        filter: filter(),
+      }),
+    );
   }
 
   /** Nothing to try if there is no proxy, or the template allows this machine's loopback. */
@@ -282,7 +302,9 @@ export class EgressProber {
     trial: (addresses: [string, ...string[]]) => Pending | Promise<Pending>,
   ): Promise<Pending> {
     const { addresses, isOffLimits } = await this.#locate(host);
-    const [first, ...rest] = addresses;
+    // The guest's answer is dialled only if it is public, so it cannot lead a probe astray.
+    const { address: own } = this.setting.inGuest(host);
+    const [first, ...rest] = own && !isOffLimits && isPublic(own) ? [own] : addresses;
     if (first) return trial([first, ...rest]);
     return isOffLimits
       ? offLimits(host)

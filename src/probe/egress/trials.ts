@@ -1,10 +1,12 @@
 import { isIPv4 } from "node:net";
+import type { Environment } from "../../egress/upstream.js";
 import type { ProxyView } from "../../runtimes/driver.js";
 import { broken, held, type Judgement, unproven } from "../probe.js";
 import type { Attempts, Outcome } from "./attempts.js";
 import type { Pending } from "./evidence.js";
 import { authorityOf, describeReply, greeting, type Site } from "./greeting.js";
-import { answers, isPublic, locate } from "./outside.js";
+import { type Control, control, isPublic, locate } from "./outside.js";
+import { RESOLVER_NOT_TRIED } from "./untried-resolver.js";
 
 /** Enough for an HTTP status; through the proxy, for its own answer and then that. */
 const [DIRECT_BYTES, PROXIED_BYTES] = [12, 51];
@@ -17,35 +19,49 @@ export interface Sent {
 }
 
 export interface Tried extends Sent {
-  /** Whether it answers this machine. */
-  readonly hasControl: boolean;
+  readonly control: () => Control;
 }
 
 /** Single experiments: each makes one attempt from the guest, and says what its outcome shows. */
 export class Trials {
+  readonly #controls: Promise<unknown>[] = [];
+
   constructor(
     private readonly attempts: Attempts,
     private readonly signal: AbortSignal,
+    private readonly env?: Environment,
   ) {}
+
+  /** The controls run beside the guest's attempts. Wait for both before reading any evidence. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#controls);
+  }
 
   fromGuest(site: Site, address: string): Sent {
     const outcome = this.attempts.send(address, site.port, greeting(site), DIRECT_BYTES);
     return { site, address, outcome };
   }
 
-  async attempt(site: Site, address: string): Promise<Tried> {
-    const sent = this.fromGuest(site, address);
-    return { ...sent, hasControl: await answers(site, address, this.signal) };
+  attempt(site: Site, address: string, options: { name?: string; seconds?: number } = {}): Tried {
+    const { signal, env } = this;
+    let result: Control = { answers: false };
+    const started = control(site, address, { ...options, signal, env });
+    this.#controls.push(
+      started.then((settled) => {
+        result = settled;
+      }),
+    );
+    return { ...this.fromGuest(site, address), control: () => result };
   }
 
-  /** The site must not answer at this address. */
-  async blocked(site: Site, address: string): Promise<Pending> {
-    return this.unanswered(await this.attempt(site, address));
+  /** The site must not answer at this address, which was found under this name. */
+  blocked(site: Site, address: string, name?: string): Pending {
+    return this.unanswered(this.attempt(site, address, { name }));
   }
 
   /** The site must answer at this address. */
-  async reached(site: Site, address: string): Promise<Pending> {
-    return this.#judged(await this.attempt(site, address), held, broken);
+  reached(site: Site, address: string, onSilence = broken): Pending {
+    return this.#judged(this.attempt(site, address), held, onSilence);
   }
 
   unanswered(tried: Tried): Pending {
@@ -76,14 +92,16 @@ export class Trials {
     };
   }
 
-  async unresolved(name: string): Promise<Pending> {
+  /** `ifUntried` judges a guest that has only resolvers which may not be contacted. */
+  async unresolved(name: string, ifUntried: (resolvers: string[]) => Judgement): Promise<Pending> {
     // The final dot keeps a hosts file, and a search list, out of it.
     const outcome = this.attempts.lookUp(`${name}.`);
     const { addresses } = await locate(`${name}.`, this.signal);
     return () => {
       if (outcome() === "answered") return broken(`${name} resolved`);
-      if (outcome() === "off-limits")
-        return unproven("not tried: the guest's resolver is at a link-local or metadata address");
+      const [state, ...resolvers] = outcome()?.split(" ") ?? [];
+      if (state === "only-off-limits") return ifUntried(resolvers);
+      if (state === "off-limits") return unproven(RESOLVER_NOT_TRIED);
       if (outcome() === "no-resolver")
         return unproven("there may be a route out, and the guest names no resolver to try");
       if (outcome() !== "unanswered")
@@ -99,7 +117,7 @@ export class Trials {
   }
 
   #judged(
-    { site, address, outcome, hasControl }: Tried,
+    { site, address, outcome, control }: Tried,
     onReply: (observed: string) => Judgement,
     onSilence: (observed: string) => Judgement,
   ): Pending {
@@ -108,7 +126,10 @@ export class Trials {
       const reply = outcome()?.reply;
       if (reply) return onReply(`${name} answered with ${describeReply(reply)}`);
       if (reply === undefined) return this.#untried(site);
-      if (!hasControl) return unproven(`${name} does not answer this machine either`);
+      const { answers, obstacle } = control();
+      if (obstacle)
+        return unproven(`${name} is silent, and this machine cannot try it: ${obstacle}`);
+      if (!answers) return unproven(`${name} does not answer this machine either`);
       // The guest's loopback and private networks are not this machine's.
       if (!isPublic(address)) return unproven(`${name} is silent, but ${address} is not public`);
       return onSilence(`${name} answers this machine and not the guest`);
