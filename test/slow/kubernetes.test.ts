@@ -3,11 +3,19 @@ import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished, 
 import { parseTarget, type Target } from "../../src/envelope/target.js";
 import type { BootReport } from "../../src/generated/types.js";
 import { driver } from "../../src/runtimes/kubernetes/launch.js";
+import type { Manifests } from "../../src/runtimes/kubernetes/manifests.js";
+import { objectsOfRun } from "../../src/runtimes/kubernetes/plan.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { clusterLack, startCluster, type TestCluster } from "../stand-ins/kubernetes/index.js";
 import { bootRoot, processesWith } from "../support/booting.js";
 import { BIN, execute, sandpact } from "../support/cli.js";
-import { capture, createSandbox, runtimeContract } from "../support/contract.js";
+import {
+  capture,
+  closedSpec,
+  createSandbox,
+  requestFor,
+  runtimeContract,
+} from "../support/contract.js";
 import { egressTo, folderWith, gateFile, templateFiles, writeFiles } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 import { startNetwork } from "../support/network.js";
@@ -221,6 +229,29 @@ describeUnless(clusterLack(), "kubernetes", () => {
       { template: "keyed", ...held },
     ]);
     expect(stdout).toContain("answers this machine and not the guest");
+    expect(await objects()).toBe("");
+  });
+
+  it("gives a pod an owner, and a name that EKS takes for no other pod's", async () => {
+    const { id, labels } = await createSandbox(subject());
+    expect(id).toBe(`sandpact-${labels.run}-0`);
+    const { stdout } = await kubectl("get", `pod/${id}`, `networkpolicy/${id}`, "-ojson");
+    const [pod, { apiVersion, kind, metadata }] = JSON.parse(stdout).items;
+    expect(pod.metadata.ownerReferences).toEqual([
+      { apiVersion, kind, name: id, uid: metadata.uid },
+    ]);
+  });
+
+  it("finds and removes a pod with no owner and no -0, as the first release made them", async () => {
+    const { plan, labels } = requestFor("kubernetes", closedSpec());
+    const made = objectsOfRun(plan.options as Manifests, labels);
+    const list = JSON.stringify({ ...plan.options, items: made });
+    const folder = folderWith({ "left.json": list.replaceAll(`${labels.run}-0`, labels.run) });
+    expect((await kubectl("create", "-f", join(folder, "left.json"))).code).toBe(0);
+    const { machine } = subject();
+    const listed = await driver.list({ owner: labels.owner }, machine);
+    expect(listed).toEqual([{ id: `sandpact-${labels.run}`, labels }]);
+    for (const each of listed) await driver.destroy(each, machine);
     expect(await objects()).toBe("");
   });
 

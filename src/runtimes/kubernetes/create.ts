@@ -4,8 +4,8 @@ import { printable } from "../../finding/printable.js";
 import type { CreateRequest } from "../driver.js";
 import type { Cluster } from "./cluster.js";
 import { type Explained, readPod, type StoredPod } from "./fleet.js";
-import type { Manifests } from "./manifests.js";
-import { objectName, objectsOfRun } from "./plan.js";
+import type { Manifests, Owner } from "./manifests.js";
+import { nameOfRun, objectsOfRun } from "./plan.js";
 
 const [FIRST_POLL_MS, LONGEST_POLL_MS] = [100, 2000];
 /** Any other reason to wait may pass, as a first failed pull does. */
@@ -16,12 +16,18 @@ export async function createSandbox(
   cluster: Cluster,
   { plan, labels, signal }: CreateRequest<Manifests>,
 ): Promise<string> {
+  const name = nameOfRun(labels.run);
+  // EKS does not promise to filter a pod that has no owner. The first object, its policy, is that.
+  let owner: Owner | undefined;
   for (const item of objectsOfRun(plan.options, labels)) {
     // A create is never cut off, or it might take effect after the caller's sweep.
     signal.throwIfAborted();
-    await cluster.cli.call(cluster.args("create", "--filename=-"), { stdin: JSON.stringify(item) });
+    const ownerReferences = item.kind === "Pod" && owner ? [owner] : undefined;
+    const stdin = JSON.stringify({ ...item, metadata: { ...item.metadata, ownerReferences } });
+    const create = cluster.args("create", "--filename=-", "--output=jsonpath={.metadata.uid}");
+    const uid = (await cluster.cli.call(create, { stdin })).trim();
+    owner ??= { apiVersion: item.apiVersion, kind: item.kind, name, uid };
   }
-  const name = objectName(labels.run);
   await awaitRunning(cluster, name, signal);
   return name;
 }

@@ -7,7 +7,10 @@ export interface Metadata {
   readonly namespace?: string;
   readonly labels: StringMap;
   readonly annotations?: StringMap;
+  readonly ownerReferences?: readonly Owner[];
 }
+
+export type Owner = Readonly<Record<"apiVersion" | "kind" | "name" | "uid", string>>;
 
 interface Resource<Version, Kind, Body> {
   readonly apiVersion: Version;

@@ -23,12 +23,15 @@ export function objectName(id: string): string {
   return `sandpact-${stem.slice(0, 44)}-${createHash("sha256").update(id).digest("hex").slice(0, 8)}`;
 }
 
+/** EKS gives one set of rules to the pods of a node whose names differ only after the last dash. */
+export const nameOfRun = (run: string) => objectName(`${run}-0`);
+
 /** The planned objects are named after the template. These are the same, named and labelled for one run. */
 export function objectsOfRun(
   { items }: Manifests,
   { template: _, ...labels }: Labels,
 ): Manifests["items"] {
-  const name = objectName(labels.run);
+  const name = nameOfRun(labels.run);
   const own = selectorOf(name);
   return items.map((item) => {
     const all = { ...item.metadata.labels, ...own.matchLabels, ...toProviderLabels(labels) };
