@@ -3,6 +3,7 @@ import { BlockList, isIPv4 } from "node:net";
 import type { CreateSandbox } from "@daytona/api-client";
 import { onTestFinished } from "vitest";
 import { busyboxRoot } from "../support/loose-sandbox.js";
+import { FAR } from "../support/network.js";
 import type { Attempt } from "./shared/guest.js";
 import { Instance } from "./shared/instance.js";
 import { type Call, type Reply, type Route, serve } from "./shared/server.js";
@@ -12,6 +13,8 @@ export const KEY = "a-made-up-daytona-key";
 export interface Behaviour {
   /** Plays an account of tier 1 or 2. */
   readonly isLowTier?: boolean;
+  /** Shows an API key its organisation, which v0.190.0 shows only to a user who has logged in. */
+  readonly showsOrganization?: boolean;
   /** Plays a runner that records the network rules and fails to install them. */
   readonly ignoresNetwork?: boolean;
   /** Plays a runner that takes a delete and never finishes it. */
@@ -113,7 +116,7 @@ export async function startDaytona(behaviour: Behaviour = {}) {
     const guest = {
       cpu: 64,
       memoryMb: 2 ** 18,
-      hosts: {},
+      hosts: { "allowed.test": FAR.ipv4 },
       files,
       image: busyboxRoot,
       admits: filter,
@@ -170,7 +173,17 @@ export async function startDaytona(behaviour: Behaviour = {}) {
     return { status: 200, json: recordOf(box) };
   }
 
+  function showOrganization(): Reply {
+    const json = { id: "acme", sandboxLimitedNetworkEgress: Boolean(behaviour.isLowTier) };
+    return behaviour.showsOrganization ? { status: 200, json } : refusal(401, "Unauthorized");
+  }
+
   const server = await serve({
+    key: route("GET", /^\/api\/api-keys\/current$/, () => ({
+      status: 200,
+      json: { name: "test", organizationId: "acme" },
+    })),
+    organization: route("GET", /^\/api\/organizations\/acme$/, showOrganization),
     create: route("POST", /^\/api\/sandbox$/, create),
     list: route("GET", /^\/api\/sandbox$/, list),
     get: route("GET", /^\/api\/sandbox\/(\w+)$/, onBox(show)),

@@ -23,6 +23,8 @@ type Request<Answer> = (
 export interface Client extends Provider, Timeouts {
   /** For any of Daytona's clients: the key, no redirect and no proxy. */
   readonly baseOptions: object;
+  /** Undefined where Daytona does not tell an API key, as its last public source does not. */
+  isEgressLimited(): Promise<boolean | undefined>;
   /** It fails as `fetchJson` does. */
   call<Answer>(request: Request<Answer>, signal?: AbortSignal): Promise<Answer>;
 }
@@ -53,7 +55,8 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
     proxy: false,
   };
   const basePath = address.replace(/\/+$/, "");
-  const api = new peer.SandboxApi(new peer.Configuration({ basePath, baseOptions }));
+  const configuration = new peer.Configuration({ basePath, baseOptions });
+  const api = new peer.SandboxApi(configuration);
   const timeouts = timeoutsOf(machine);
   return {
     name: "Daytona",
@@ -62,9 +65,24 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
     statusOf: httpStatusOf,
     ...timeouts,
     baseOptions,
+    isEgressLimited: () =>
+      askIfEgressIsLimited(peer, configuration, timeouts.requestTimeoutMs).catch(() => undefined),
     call: (request, signal = AbortSignal.timeout(timeouts.requestTimeoutMs)) =>
       answerOf(request(api, { signal }), signal),
   };
+}
+
+async function askIfEgressIsLimited(
+  { ApiKeysApi, OrganizationsApi }: typeof ApiModule,
+  configuration: ApiModule.Configuration,
+  timeoutMs: number,
+): Promise<boolean | undefined> {
+  const options = { signal: AbortSignal.timeout(timeoutMs) };
+  const key = await new ApiKeysApi(configuration).getCurrentApiKey(undefined, options);
+  const id = key.data.organizationId;
+  if (!id) return undefined;
+  const organization = await new OrganizationsApi(configuration).getOrganization(id, options);
+  return organization.data.sandboxLimitedNetworkEgress;
 }
 
 /** A boot does without it, and a workspace then takes a request for each 64 KiB. */

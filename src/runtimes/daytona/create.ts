@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CreateSandbox, Sandbox } from "@daytona/api-client";
+import { messageOf } from "../../finding/error.js";
 import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { createExactlyOne } from "../support/cloud/create.js";
@@ -11,6 +12,8 @@ import { destroySandbox, getSandbox, listSandboxes } from "./fleet.js";
 const POLL_MS = 250;
 const DEAD_ENDS = ["error", "build_failed", "destroying", "destroyed", "stopped"];
 const NETWORK = ["networkBlockAll", "networkAllowList", "domainAllowList"] as const;
+const LOW_TIER =
+  "an account of tier 1 or 2 may not set a sandbox's network rules; raise it to tier 3, or use another runtime";
 
 export async function createSandbox(
   client: Client,
@@ -22,6 +25,10 @@ export async function createSandbox(
     ...plan.options,
     labels: toProviderLabels(labels),
   };
+  // Otherwise the refusal may come only after the image has been built, and billed.
+  if (NETWORK.some((name) => order[name]) && (await client.isEgressLimited())) {
+    throw failure(client, "create a sandbox", LOW_TIER);
+  }
   const created = await createExactlyOne<Sandbox>(client, {
     action: "create a sandbox",
     timeoutMs: client.createTimeoutMs,
@@ -54,7 +61,12 @@ async function restrict(client: Client, sandbox: Sandbox, order: CreateSandbox):
   if (sent.length === 0) return;
   const rules = Object.fromEntries(sent.map((name) => [name, order[name]]));
   await retry(client, action, () =>
-    client.call((api, options) => api.updateNetworkSettings(sandbox.id, rules, undefined, options)),
+    client
+      .call((api, options) => api.updateNetworkSettings(sandbox.id, rules, undefined, options))
+      .catch((error) => {
+        if (!messageOf(error).includes("cannot be overridden")) throw error;
+        throw new Error(`its network policy cannot be overridden: ${LOW_TIER}`);
+      }),
   );
 }
 

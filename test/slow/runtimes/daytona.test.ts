@@ -18,7 +18,7 @@ import {
   runtimeContract,
   type Subject,
 } from "../../support/contract.js";
-import { type Changes, folderWith, templateFiles } from "../../support/files.js";
+import { egressTo, type Files, folderWith, templateFiles } from "../../support/files.js";
 import { LACKS_BUSYBOX } from "../../support/loose-sandbox.js";
 import { describeUnless } from "../../support/needs.js";
 import { networkLack, startNetwork } from "../../support/network.js";
@@ -28,6 +28,15 @@ import { box, runRepository } from "../../support/running.js";
 const manyNames = (count: number) => Array.from({ length: count }, (_, n) => `h${n}.test:*`);
 const sized = (compute: Partial<Spec["compute"]>) =>
   planDaytona(closedSpec({ compute: { ...closedSpec().compute, ...compute } }));
+
+const acceptedGaps = ["capabilities", "root"].map((field) => ({ field, reason: "Daytona's." }));
+const ONE_HOST = box(
+  {
+    runtime: "daytona",
+    trustEnvelope: { ...egressTo("allowed.test:*"), secretSlots: ["TOKEN"], acceptedGaps },
+  },
+  ["egress:allowed.test:*", "secret:TOKEN", "gap:capabilities", "gap:root", "root"],
+);
 
 async function setUp(behaviour?: Behaviour) {
   const cloud = await startDaytona(behaviour);
@@ -127,8 +136,16 @@ describe("a create", () => {
     const boot = [BIN, "boot", "daytona-default", "--canary", cloud.url];
     const env = { ...cloud.env, XDG_STATE_HOME: cwd };
     const { code, stderr } = await execute(process.execPath, boot, { cwd, env });
-    expect([code, stderr]).toEqual([2, expect.stringMatching(/close.*cannot be overridden/)]);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/close.*raise it to tier 3/)]);
     expect([cloud.created.length, cloud.running(), cloud.calls("exec")]).toEqual([1, [], []]);
+  });
+
+  it("builds nothing for tier 1 or 2, where Daytona tells the tier and rules are needed", async () => {
+    const cloud = await setUp({ isLowTier: true, showsOrganization: true });
+    await expect(createSandbox(cloud.subject)).rejects.toThrow("raise it to tier 3");
+    expect(cloud.calls("create")).toEqual([]);
+    await createSandbox(cloud.subject, { egress: targets("*") });
+    await createSandbox((await setUp({ showsOrganization: true })).subject);
   });
 
   it.each([
@@ -257,21 +274,26 @@ describeUnless(guestLack() ?? LACKS_BUSYBOX ?? networkLack(), "boot on daytona",
     expect(cloud.running()).toEqual([]);
   });
 
+  it("proves a template that allows one HTTPS host", async () => {
+    const { code, checks, verdicts } = await boot(await setUp(), "box", ONE_HOST);
+    expect(code, JSON.stringify(checks)).toBe(0);
+    expect(verdicts).toMatchObject({
+      "egress:allow:allowed.test:*": "held",
+      "egress:name": "held",
+    });
+  });
+
   it("finds that a provider ignores the rules", async () => {
-    const result = await boot(await setUp({ ignoresNetwork: true }), "daytona-default");
+    const result = await boot(await setUp({ ignoresNetwork: true }), "box", ONE_HOST);
     expect(result).toMatchObject({ code: 1, verdicts: { "egress:address": "broken" } });
   });
 });
 
 describeUnless(guestLack() ?? LACKS_BUSYBOX ?? networkLack(), "run on daytona", () => {
-  const acceptedGaps = ["capabilities", "root"].map((field) => ({ field, reason: "Daytona's." }));
-
-  async function repositoryWith(envelope: Changes["trustEnvelope"], grants: string[], files = {}) {
+  async function repositoryWith(files: Files) {
     const [cloud, network] = [await setUp(), await startNetwork()];
     onTestFinished(() => network.stop());
-    const template = { runtime: "daytona", trustEnvelope: { ...envelope, acceptedGaps } };
-    const gated = [...grants, "gap:capabilities", "gap:root", "root"];
-    const repo = runRepository({ ...box(template, gated), ...files });
+    const repo = runRepository({ ...ONE_HOST, ...files });
     const start = (line: string, env = {}) =>
       repo.start(
         ["box", "--canary", "https://canary.test", "--shell", "--", line],
@@ -284,7 +306,7 @@ describeUnless(guestLack() ?? LACKS_BUSYBOX ?? networkLack(), "run on daytona", 
   it("gives an exact patch, and leaves no secret, input or file with Daytona", async () => {
     const [secret, input, content] = ["plainly-fake", "typed-in", "in-the-repository"];
     const files = { "large.txt": `${content}\n`.repeat(50_000) };
-    const repo = await repositoryWith({ secretSlots: ["TOKEN"] }, ["secret:TOKEN"], files);
+    const repo = await repositoryWith(files);
     const edit = "head -c 1500000 /dev/urandom >blob; sha256sum <blob";
     const line = `sleep 100 & cat; echo "$TOKEN"; tail -n 1 large.txt; ${edit}; exit 3`;
     const { child, ended } = repo.start(line, { TOKEN: secret });
