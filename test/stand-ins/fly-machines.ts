@@ -15,6 +15,8 @@ exec /usr/bin/unshare --map-user="$uid" --map-group="$gid" /usr/bin/setpriv "$@"
 `;
 
 export interface Behaviour {
+  /** Plays an exec that drops the `stdin` field without a word. */
+  readonly ignoresStdin?: boolean;
   /** What the server's record of a config says, whatever was ordered. */
   readonly config?: Partial<MachineConfig>;
 }
@@ -103,7 +105,8 @@ export async function startFly(behaviour: Behaviour = {}) {
     const { command, stdin } = JSON.parse(String(body));
     const { env: plain, processes } = vm.order.config;
     const env = { ...plain, ...(!processes[0]?.ignore_app_secrets && APP_SECRETS) };
-    const ended = await vm.run({ argv: command, env, user: "root" }, stdin);
+    const input = behaviour.ignoresStdin ? undefined : stdin;
+    const ended = await vm.run({ argv: command, env, user: "root" }, input);
     if (!ended) return refusal(412, "machine not running");
     const { code, ...output } = ended;
     return { status: 200, json: { exit_code: code, ...output } };

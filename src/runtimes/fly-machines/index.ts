@@ -11,6 +11,8 @@ export const flyMachines: Runtime = {
   accepts: ACCEPTS,
   suits: ["fly", "daemon", "server", "websocket", "long-running", "scraper"],
   plan: planFly,
+  lacksForWork:
+    "a sure way to pass a secret: its exec takes no variables, flyctl has dropped its `stdin` field, and Fly does not say whether that is logged",
   driver: async () => (await import("./launch.js")).driver,
   isCloud: true,
   testedAgainst: "A loopback stand-in written from Fly's documentation; never Fly's cloud.",

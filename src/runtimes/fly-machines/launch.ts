@@ -6,6 +6,8 @@ import { createMachine } from "./create.js";
 import { destroySandbox, inspectMachine, listSandboxes } from "./fleet.js";
 import type { FlyOptions } from "./plan.js";
 
+const NO_INPUT = "sandpact-got-no-input";
+
 export const driver = cloudDriver({
   // Fly allows one request a second for each action.
   createIntervalMs: 1000,
@@ -32,12 +34,19 @@ export const driver = cloudDriver({
   destroy: destroySandbox,
 });
 
-async function runScript(client: Client, id: string, stdin: string): Promise<string> {
-  const body = { command: ["/bin/sh", "-s"], stdin, timeout: SCRIPT_SECONDS };
+/** `stdin` is in Fly's Go client, but flyctl does not send it. A shell that gets none would succeed. */
+async function runScript(client: Client, id: string, script: string): Promise<string> {
+  const command = ["/bin/sh", "-c", `read -r _ && exec /bin/sh -s; echo ${NO_INPUT}`];
+  const body = { command, stdin: `\n${script}`, timeout: SCRIPT_SECONDS };
   const { stdout, stderr } = await client.call<{ stdout?: string; stderr?: string }>(
     "POST",
     `${machinePath(id)}/exec`,
     { body },
   );
+  if (stdout?.trim() === NO_INPUT) {
+    throw new Error(
+      "it ignored the `stdin` field of its exec, which is the only way in that keeps a secret out of arguments; use another runtime",
+    );
+  }
   return (stdout ?? "") + (stderr ?? "");
 }

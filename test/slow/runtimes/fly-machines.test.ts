@@ -10,10 +10,10 @@ import {
   startFly,
 } from "../../stand-ins/fly-machines.js";
 import { guestLack } from "../../stand-ins/shared/guest.js";
-import { sandpact } from "../../support/cli.js";
+import { BIN, execute, sandpact } from "../../support/cli.js";
 import { abandonBoot, cloudBooter, targets } from "../../support/cloud-boot.js";
 import { capture, closedSpec, createSandbox, runtimeContract } from "../../support/contract.js";
-import { folderWith, templateFiles } from "../../support/files.js";
+import { egressTo, folderWith, gateFile, templateFiles } from "../../support/files.js";
 import { describeUnless } from "../../support/needs.js";
 import { networkLack } from "../../support/network.js";
 import { planAllowsNoMore } from "../../support/plan-property.js";
@@ -193,5 +193,31 @@ describeUnless(guestLack() ?? networkLack(), "boot on fly-machines", () => {
     expect(code, JSON.stringify(checks)).toBe(0);
     expect(verdicts).toMatchObject({ cpu: "held", root: "held", "egress:address": "conceded" });
     expect([cloud.running(), cloud.policies.size]).toEqual([[], 0]);
+  });
+
+  it("passes a template that allows one HTTPS host, and claims no closed port", async () => {
+    const runtime = "fly-machines";
+    const acceptedGaps = ["egress", "ingress"].map((field) => ({ field, reason: "Fly's." }));
+    const trustEnvelope = { ...egressTo("allowed.test"), acceptedGaps };
+    const grants = ["egress:allowed.test", "egress:*", "gap:egress", "gap:ingress"];
+    const { code, checks, verdicts } = await boot(await setUp(), "web", {
+      ...templateFiles("web", { runtime, trustEnvelope }),
+      ...gateFile("web", grants, { header: { runtime } }),
+    });
+    expect(code, JSON.stringify(checks)).toBe(0);
+    expect(verdicts).toMatchObject({
+      "egress:allow:allowed.test": "held",
+      "egress:port": "conceded",
+    });
+  });
+
+  it("says so when Fly ignores an exec's stdin, and leaves no machine", async () => {
+    const cloud = await setUp({ ignoresStdin: true });
+    const cwd = folderWith();
+    const args = [BIN, "boot", "fly-machines-default", "--canary", cloud.url];
+    const env = { ...cloud.env, XDG_STATE_HOME: cwd };
+    const { code, stderr } = await execute(process.execPath, args, { cwd, env });
+    expect([code, stderr]).toEqual([2, expect.stringContaining("ignored the `stdin` field")]);
+    expect(cloud.running()).toEqual([]);
   });
 });
