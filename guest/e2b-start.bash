@@ -1,26 +1,21 @@
 # shellcheck shell=bash
-# Runs one command for E2B's envd: TOKEN FOLDER COMMAND...
-# envd kills only the process that it started, and reports any signal as exit code -1. So the command
-# runs as a process group under this script, which exits with 128+n after signal n. If the script is
-# killed, a watcher sees their pipe close with no second line, and kills the group.
+# Gives a command streams of its own under E2B's envd: FOLDER TOKEN COMMAND...
+# envd logs what is sent to a process's stdin, and not what is written to a file. So the input comes
+# through a named pipe in a private folder, which also keeps it off the disk. The token is printed once
+# that pipe exists, and a line on the real stdin says that the input is complete.
 
-# The shell's notices of ended jobs are not the command's output.
-exec 8>&2 2>/dev/null
-set -m
-coproc { read -r group && ! read -r && kill -KILL -- "-$group"; } >/dev/null 8>&-
-exec 9>&$((COPROC[1]))
-(
-  echo "$BASHPID" >&9
-  exec 2>&8 8>&- 9>&-
-  [[ -z $2 ]] || cd "$2" || exit 125
-  exec -- "${@:3}"
-) &
-set +m
-exec <&-
-wait "$!"
-code=$?
-echo >&9
-# envd tells of the end only once nothing holds the output open, which a background process may.
-printf '\036%s%03d' "$1" "$code"
-printf '\036%s%03d' "$1" "$code" >&8
-exit "$code"
+mkdir -m 700 "$1" && mkfifo -m 600 "$1/in" || exit 125
+# shellcheck disable=SC2094 # The first is the writer that keeps the pipe open between two requests.
+exec 3<>"$1/in" 4<"$1/in"
+{
+  read -r
+  exec rm -rf "$1" 3>&-
+} <&0 >/dev/null 2>&1 4<&- &
+exec 3>&-
+
+# envd's own pipes are root's, so its user could not open /dev/stdout or /dev/stderr.
+exec < <(exec cat <&4 2>/dev/null) 4<&-
+exec > >(exec cat 2>/dev/null)
+exec 2> >(exec cat >&2)
+printf '\036%s000' "$2" >&2
+exec "${@:3}"

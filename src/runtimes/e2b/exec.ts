@@ -1,40 +1,47 @@
 import { randomBytes } from "node:crypto";
-import { Writable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CommandHandle, Sandbox as E2bSandbox } from "e2b";
-import startScript from "../../../guest/e2b-start.bash?raw";
-import { messageOf } from "../../finding/error.js";
+import streamsScript from "../../../guest/e2b-start.bash?raw";
 import { type Command, ConnectionLost, type Spawned } from "../driver.js";
 import type { Spec } from "../spec.js";
 import { failure } from "../support/cloud/failure.js";
+import { hostedStart } from "../support/cloud/hosted-start.js";
 import { quoted } from "../support/cloud/quote.js";
 import { spawnRemote } from "../support/cloud/spawn.js";
 import { MarkedOutput } from "../support/marked-output.js";
 import type { Client } from "./client.js";
+import { piecesOf } from "./input.js";
 
 /** How long a killed command's start, or its last output, may take. */
 const GRACE_MS = 5000;
+/** Input fails when its command ends, and that news may come first. */
+const END_AFTER_INPUT_MS = 2000;
 /** The SDK keeps all that a command prints in memory, and the guest is not trusted. */
 const MOST_OUTPUT_MB = 128;
-/** Each piece is one request. */
-const INPUT_PIECE_BYTES = 512 * 1024;
 
-export function spawnIn(client: Client, sandbox: E2bSandbox, spec: Spec, asked: Command): Spawned {
-  const { argv, env = {}, cwd = "" } = asked;
-  const token = randomBytes(12).toString("hex");
-  const words = ["/bin/bash", "-c", startScript, "sandpact", token, cwd, ...argv].map(quoted);
-  // The SDK hands a command to a login shell as text. That shell's profile overwrites PATH.
-  const path = env.PATH ?? spec.env.PATH;
-  const line = `${path === undefined ? "" : `export PATH=${quoted(path)}; `}exec ${words.join(" ")}`;
+/** envd logs every request to a process whole, so nothing of the command or its input is in one. */
+export function spawnIn(
+  client: Client,
+  sandbox: E2bSandbox,
+  spec: Pick<Spec, "root" | "env">,
+  asked: Command,
+): Spawned {
+  // The SDK hands a command to a login shell, whose profile overwrites PATH.
+  const env = { ...(spec.env.PATH !== undefined && { PATH: spec.env.PATH }), ...asked.env };
+  // Named even when it is not root, since an E2B template's default user may be.
+  const user = spec.root ? "root" : "user";
   const action = `run a command in the sandbox ${sandbox.sandboxId}`;
-  const failed = (error: unknown) => failure(client, action, error, Object.values(env));
+  const failed = (error: unknown) => failure(client, action, error, Object.values(asked.env ?? {}));
   const lost = (error: unknown) =>
     client.explain?.(error) ? failed(error) : new ConnectionLost(failed(error).message);
 
   return spawnRemote(async (pipes) => {
-    const [stdout, stderr] = [new MarkedOutput(token), new MarkedOutput(token)];
-    stdout.on("data", (chunk) => pipes.stdout.write(chunk));
-    stderr.on("data", (chunk) => pipes.stderr.write(chunk));
+    const start = hostedStart({ ...asked, env }, pipes);
+    const token = randomBytes(12).toString("hex");
+    const folder = `/tmp/.sandpact-${token}`;
+    const words = ["/bin/bash", "-c", streamsScript, "sandpact", folder, token, ...start.argv];
+    const stderr = new MarkedOutput(token).on("data", (chunk) => start.stderr.write(chunk));
     let giveUp = (_: unknown) => {};
     const givenUp = new Promise<{ error: unknown }>((resolve) => {
       giveUp = (error) => resolve({ error });
@@ -44,33 +51,43 @@ export function spawnIn(client: Client, sandbox: E2bSandbox, spec: Spec, asked: 
     const into = (output: Writable) => (text: string) => {
       room -= Buffer.byteLength(text);
       if (room < 0) giveUp(`it printed more than ${MOST_OUTPUT_MB} MiB`);
-      else if (pipes.stdout.writable) output.write(text);
+      else output.write(text);
     };
 
     // A command that is still starting cannot be killed. If it never does start, the wait is cut off.
     const [starting, feeding] = [new AbortController(), new AbortController()];
     let command: CommandHandle | undefined;
     void pipes.killed
-      .then(() => sleep(GRACE_MS, undefined, { ref: false }))
+      .then(() => {
+        feeding.abort();
+        return sleep(GRACE_MS, undefined, { ref: false });
+      })
       .then(() => command ?? starting.abort());
+
+    async function feed(handle: CommandHandle): Promise<void> {
+      // A request waits until the command reads, so only the command's own end bounds it.
+      const patiently = { requestTimeoutMs: 0, signal: feeding.signal };
+      await stderr.marked;
+      for await (const piece of piecesOf(joined(start.orders, pipes.stdin))) {
+        await sandbox.files.write(`${folder}/in`, piece, { user, ...patiently });
+      }
+      // An envd below 0.5.2 cannot close a process's stdin.
+      await handle.sendStdin("\n", patiently);
+    }
+
     try {
-      command = await sandbox.commands.run(line, {
+      command = await sandbox.commands.run(`exec ${words.map(quoted).join(" ")}`, {
         background: true,
-        // Named even when it is not root, since an E2B template's default user may be.
-        user: spec.root ? "root" : "user",
-        envs: env,
+        user,
         stdin: true,
         timeoutMs: 0,
         requestTimeoutMs: client.settings.requestTimeoutMs,
         signal: starting.signal,
-        onStdout: into(stdout),
+        onStdout: into(start.stdout),
         onStderr: into(stderr),
       });
-      pipes.stdin.pipe(inputOf(client, command, feeding.signal, giveUp));
-      const ended = Promise.race([
-        Promise.all([stdout.marked, stderr.marked]).then(([code]) => code),
-        exitOf(client, command, lost),
-      ]);
+      feed(command).catch((error) => setTimeout(giveUp, END_AFTER_INPUT_MS, error).unref());
+      const ended = Promise.race([start.exited, exitOf(client, command, lost)]);
       const first = await Promise.race([ended, pipes.killed, givenUp]);
       if (typeof first === "object") {
         await kill(command, ended).catch(() => {});
@@ -88,28 +105,9 @@ export function spawnIn(client: Client, sandbox: E2bSandbox, spec: Spec, asked: 
   });
 }
 
-function inputOf(
-  { sdk }: Client,
-  command: CommandHandle,
-  signal: AbortSignal,
-  onFailure: (error: unknown) => void,
-): Writable {
-  // A request waits until the command reads, so only the command's own end bounds it.
-  const patiently = { requestTimeoutMs: 0, signal };
-  const send = async (bytes: Buffer) => {
-    for (let at = 0; at < bytes.length; at += INPUT_PIECE_BYTES) {
-      await command.sendStdin(bytes.subarray(at, at + INPUT_PIECE_BYTES), patiently);
-    }
-  };
-  return new Writable({
-    write: (chunk, _encoding, done) => void send(chunk).then(() => done(), done),
-    final: (done) => void command.closeStdin(patiently).then(() => done(), done),
-  }).on("error", (error) => {
-    // A command is free to end, or to close its input, without reading it all.
-    const isUnread =
-      error instanceof sdk.NotFoundError || /broken pipe|already closed/.test(messageOf(error));
-    if (!isUnread) onFailure(error);
-  });
+async function* joined(orders: Buffer, stdin: Readable): AsyncGenerator<Buffer> {
+  yield orders;
+  yield* stdin;
 }
 
 async function exitOf(

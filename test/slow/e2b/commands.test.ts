@@ -3,7 +3,6 @@ import { Readable } from "node:stream";
 import { beforeEach, describe, expect, it } from "vitest";
 import { driver } from "../../../src/runtimes/e2b/launch.js";
 import { refusal } from "../../stand-ins/e2b/api.js";
-import { startedBy } from "../../stand-ins/e2b/envd.js";
 import { type E2bStandIn, startE2b } from "../../stand-ins/e2b/index.js";
 import { guestLack } from "../../stand-ins/shared/guest.js";
 import { capture, createSandbox, runtimeContract } from "../../support/contract.js";
@@ -32,24 +31,53 @@ describeUnless(guestLack(), "e2b, through its SDK", () => {
     expect((await capture(sandbox, ["printenv", "PATH"])).stdout).toBe("/it's mine:/usr/bin\n");
   });
 
-  it("sends a secret only as a command's variable, and hides it in an error", async () => {
+  it("hides a secret that an error echoes", async () => {
     const sandbox = await createSandbox(subject(), { secretSlots: ["SLOT"] });
     const env = { SLOT: "plainly-fake-value" };
-    const echo = { status: 400, json: { code: "invalid_argument", message: `bad ${env.SLOT}` } };
-    e2b.inject("start", {
-      answer: {
-        status: 200,
-        headers: { "content-type": "application/connect+json" },
-        stream(response) {
-          const body = JSON.stringify({ error: echo.json });
-          response.end(Buffer.concat([Buffer.of(2, 0, 0, 0, body.length), Buffer.from(body)]));
-        },
+    e2b.inject("write", { answer: refusal(400, `bad ${env.SLOT}`) });
+    await expect(capture(sandbox, ["true"], { env })).rejects.toThrow(/bad •••$/);
+  });
+
+  it("returns with a command, though its background process holds the output", async () => {
+    const result = await capture(await createSandbox(subject()), ["sh", "-c", "sleep 100 & echo done"]);
+    expect(result).toEqual({ exitCode: 0, timedOut: false, stdout: "done\n", stderr: "" });
+  });
+
+  it("lets a command open its streams by name, and leaves no pipe behind", async () => {
+    const sandbox = await createSandbox(subject());
+    const script = "sleep 0.3; cat /dev/stdin >/dev/stdout; echo oops >/dev/stderr";
+    const result = await capture(sandbox, ["sh", "-c", script], { stdin: "text" });
+    expect(result).toMatchObject({ exitCode: 0, stdout: "text", stderr: "oops\n" });
+    const waitForNone = 'until [ -z "$(ls -A /tmp)" ]; do sleep 0.1; done';
+    expect((await capture(sandbox, ["sh", "-c", waitForNone])).exitCode).toBe(0);
+  });
+
+  it.each(["0.6.13", "0.4.0"])("holds a dialogue, and closes input, on envd %s", async (envdVersion) => {
+    const { env } = await startE2b({ envdVersion });
+    const sandbox = await createSandbox({ runtime: "e2b", driver, machine: { env } });
+    const stdin = new Readable({ read() {} });
+    const answers = ["one\n", "two\n", null];
+    const script = 'echo ready; while read -r a; do all=$all$a; echo more; done; [ "$all" = onetwo ]';
+    const onStdout = () => stdin.push(answers.shift());
+    expect((await capture(sandbox, ["sh", "-c", script], { stdin, onStdout })).exitCode).toBe(0);
+  });
+
+  it("takes no more of an endless input than the pipes hold", async () => {
+    let given = 0;
+    const stdin = new Readable({
+      read() {
+        given += 2 ** 16;
+        this.push(Buffer.alloc(2 ** 16));
       },
     });
-    await expect(capture(sandbox, ["true"], { env })).rejects.toThrow(/bad •••$/);
-    const [sent] = e2b.calls("start").map(startedBy);
-    expect(sent?.process.envs).toEqual(env);
-    expect(`${sent?.process.args}${e2b.calls("create")[0]?.body}`).not.toContain(env.SLOT);
+    const argv = ["sh", "-c", "head -c 3 | wc -c; sleep 1"];
+    expect((await capture(await createSandbox(subject()), argv, { stdin })).stdout).toBe("3\n");
+    expect(given).toBeLessThan(2 ** 25);
+  });
+
+  it("gives its user sudo", async () => {
+    const { stdout } = await capture(await createSandbox(subject()), ["sudo", "-n", "id", "-u"]);
+    expect(stdout).toBe("0\n");
   });
 
   it("carries any bytes in, and any UTF-8 out, however it is split", async () => {
@@ -80,9 +108,9 @@ describeUnless(guestLack(), "e2b, through its SDK", () => {
     expect(stdout).toBe("1000000\n");
   });
 
-  it("fails, rather than go on, when input is lost", async () => {
+  it.each(["write", "input"] as const)("fails, rather than go on, when a %s is lost", async (route) => {
     const sandbox = await createSandbox(subject());
-    e2b.inject("input", { answer: "drop" });
+    e2b.inject(route, { answer: "drop" });
     await expect(capture(sandbox, ["cat"], { stdin: "text" })).rejects.toThrow("could not run");
     expect(e2b.calls("signal")).toHaveLength(1);
   });

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { type Guest, startGuest } from "../shared/guest.js";
-import { admits, type Order } from "./rules.js";
+import { admits, type Order, RESOLVER } from "./rules.js";
 
 export interface Size {
   readonly cpuCount: number;
@@ -10,8 +10,12 @@ export interface Size {
 export interface Behaviour {
   /** The templates that exist, beside `base`. */
   readonly templates?: Readonly<Record<string, Size>>;
-  /** The names that resolve in a guest. */
+  /** The addresses of hosts that serve only 80 and 443. Any other name leads to one that serves all. */
   readonly hosts?: Readonly<Record<string, string>>;
+  /** That of the envd which the templates were built with. */
+  readonly envdVersion?: string;
+  /** Plays a server from before `dnsServers`. */
+  readonly ignoresDnsServers?: boolean;
   readonly pageSize?: number;
   readonly mostConcurrent?: number;
   /** Plays a provider that accepts the network rules and does not apply them. */
@@ -26,6 +30,8 @@ export class Vm {
   readonly token = randomBytes(16).toString("hex");
   readonly startedAt = Date.now();
   readonly ended = new AbortController();
+  /** What envd has logged, which E2B keeps and serves to the whole team. */
+  readonly log: string[] = [];
   endAt = 0;
   #deadline?: NodeJS.Timeout;
   #guest?: Promise<Guest>;
@@ -37,6 +43,10 @@ export class Vm {
   ) {
     this.endIn(order.timeout ?? 300, this.startedAt);
     if (behaviour.resetsLifetime === "create") this.endIn(300);
+  }
+
+  get envdVersion(): string {
+    return this.behaviour.envdVersion ?? "0.6.13";
   }
 
   endIn(seconds: number, from = Date.now()): void {
@@ -52,7 +62,11 @@ export class Vm {
       cpu: this.size.cpuCount,
       memoryMb: this.size.memoryMB,
       hosts,
-      admits: (attempt) => ignoresNetwork || admits(this.order, attempt),
+      resolver: RESOLVER,
+      hasSudo: true,
+      admits: (attempt) =>
+        (attempt.isWeb || !Object.values(hosts).includes(attempt.address)) &&
+        (ignoresNetwork || admits(this.order, attempt)),
     });
     return this.#guest;
   }
@@ -84,6 +98,7 @@ export class Account {
       base: { cpuCount: 2, memoryMB: 512 },
       ...this.behaviour.templates,
     };
+    if (this.behaviour.ignoresDnsServers) delete order.network?.dnsServers;
     const size = sizes[order.templateID];
     const vm = size && new Vm(order, size, this.behaviour);
     if (vm) this.created.push(vm);

@@ -13,7 +13,7 @@ const identityOf = (vm: Vm) => ({
   sandboxID: vm.id,
   templateID: vm.order.templateID,
   clientID: "stand-in",
-  envdVersion: "0.6.13",
+  envdVersion: vm.envdVersion,
 });
 
 const accessTo = (vm: Vm) => ({ ...identityOf(vm), envdAccessToken: vm.token });

@@ -1,4 +1,6 @@
 import type { ServerResponse } from "node:http";
+import { Readable } from "node:stream";
+import semver from "semver";
 import type { Command, Guest, ProcessEvent } from "../shared/guest.js";
 import type { Call, Reply, Route } from "../shared/server.js";
 import type { Account, Vm } from "./account.js";
@@ -26,7 +28,7 @@ function onTheWire(event: ProcessEvent): object {
 }
 
 /** What a Start request asks for. */
-export function startedBy({ body }: Call): {
+function startedBy({ body }: Call): {
   process: { cmd: string; args: string[]; envs?: Record<string, string> };
   stdin?: boolean;
 } {
@@ -78,7 +80,45 @@ const OUTCOMES = {
   },
 };
 
-/** The agent in each sandbox. */
+/** It writes in place, as root, and the content as it comes. Only the path is logged. */
+async function writeFile(vm: Vm, { url, headers, arriving = Readable.from([]) }: Call): Promise<Reply> {
+  const path = url.searchParams.get("path") ?? "";
+  const type = headers["content-type"] ?? "";
+  const isRaw = type === "application/octet-stream";
+  if (isRaw && semver.lt(vm.envdVersion, "0.5.7")) return refusal(500, "not a multipart form");
+  const guest = await vm.guest();
+  const argv = ["/bin/sh", "-c", 'mkdir -p "${0%/*}" && exec cat >"$0"', path];
+  let ended = (_: boolean) => {};
+  const isWritten = new Promise<boolean>((resolve) => {
+    ended = resolve;
+    if (vm.ended.signal.aborted) resolve(false);
+  });
+  const cutOff = () => ended(false);
+  vm.ended.signal.addEventListener("abort", cutOff);
+  guest.start({ argv, env: {}, user: "root", hasStdin: true }, async (event) => {
+    if (event.type === "end") ended(event.code === 0);
+    if (event.type !== "start") return;
+    try {
+      for await (const bytes of isRaw ? arriving : fileIn(arriving, type)) {
+        if ((await guest.tell(event.pid, "write", bytes)) !== "done") break;
+      }
+    } catch {
+      cutOff();
+    }
+    await guest.tell(event.pid, "close");
+  });
+  const written = { status: 200, json: [{ name: path.split("/").at(-1), type: "file", path }] };
+  const reply = (await isWritten) ? written : refusal(500, "error writing file: broken pipe");
+  vm.ended.signal.removeEventListener("abort", cutOff);
+  return reply;
+}
+
+async function* fileIn(form: AsyncIterable<Buffer>, type: string): AsyncGenerator<Uint8Array> {
+  const parts = await new Response(form, { headers: { "content-type": type } }).formData();
+  yield* (parts.get("file") as Blob).stream();
+}
+
+/** The agent in each sandbox. It logs each request to a process whole, as internal/logs/interceptor.go does. */
 export function envdRoutes(account: Account) {
   type Handler = (vm: Vm, call: Call) => Reply | Promise<Reply>;
   const route = (method: string, path: string, handle: Handler): Route => ({
@@ -87,12 +127,14 @@ export function envdRoutes(account: Account) {
     handle(call) {
       const vm = account.find(call.headers["e2b-sandbox-id"]);
       if (!vm) return refusal(502, "The sandbox was not found");
+      vm.log.push(`${method} ${call.url.pathname}${call.url.search} ${call.body}`);
       const isLetIn = path === "/health" || call.headers["x-access-token"] === vm.token;
       return isLetIn ? handle(vm, call) : refusal(401, "invalid access token");
     },
   });
   const telling = (rpc: string, action: Parameters<Guest["tell"]>[1]) =>
     route("POST", `/process.Process/${rpc}`, async (vm, { body }) => {
+      if (action === "close" && semver.lt(vm.envdVersion, "0.5.2")) return refusal(404, "no route");
       const { process, input } = JSON.parse(body.toString());
       const bytes = Buffer.from(input?.stdin ?? "", "base64");
       return OUTCOMES[await (await vm.guest()).tell(process.pid, action, bytes)];
@@ -104,6 +146,7 @@ export function envdRoutes(account: Account) {
       const headers = { "content-type": "application/connect+json" };
       return { status: 200, headers, stream: (response) => run(vm, guest, call, response) };
     }),
+    write: { ...route("POST", "/files", writeFile), streams: true },
     input: telling("SendInput", "write"),
     closeInput: telling("CloseStdin", "close"),
     signal: telling("SendSignal", "kill"),

@@ -9,8 +9,10 @@ export async function startE2b(behaviour: Behaviour = {}) {
   const account = new Account(behaviour);
   const server = await serve({ ...apiRoutes(account), ...envdRoutes(account) });
   onTestFinished(async () => {
-    await server.close();
-    await Promise.all(account.created.map((vm) => vm.kill()));
+    // A write that nobody reads ends only with its sandbox, and a late create makes one more.
+    const killAll = () => Promise.all(account.created.map((vm) => vm.kill()));
+    await Promise.all([server.close(), killAll()]);
+    await killAll();
   });
   const env = { E2B_API_KEY: KEY, E2B_API_URL: server.url, E2B_SANDBOX_URL: server.url };
   return { ...server, account, env };

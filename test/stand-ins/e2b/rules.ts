@@ -1,7 +1,9 @@
-// What E2B's server accepts and lets out, after e2b-dev/infra at 54693ff. It shares no code with the plan.
+// What E2B's server accepts and lets out, after e2b-dev/infra at 54693ff, and for `dnsServers`
+// after the API's description in SDK 2.62.1. It shares no code with the plan.
 import { BlockList, isIP } from "node:net";
 import type { Attempt } from "../shared/guest.js";
 
+export const RESOLVER = "8.8.8.8";
 const EVERYTHING = "0.0.0.0/0";
 const ALWAYS_DENIED = [
   ...["10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8"],
@@ -13,7 +15,7 @@ export interface Order {
   readonly templateID: string;
   readonly timeout?: number;
   readonly allow_internet_access?: boolean;
-  readonly network?: { readonly allowOut?: string[]; readonly denyOut?: string[] };
+  readonly network?: { readonly allowOut?: string[]; readonly denyOut?: string[]; dnsServers?: string[] };
   readonly envVars?: Record<string, string>;
   readonly metadata?: Record<string, string>;
 }
@@ -56,10 +58,10 @@ function matches(pattern: string, name: string): boolean {
 
 /** Allow beats deny, and what neither list names is allowed. */
 export function admits(order: Order, { address, name }: Attempt): boolean {
-  const { allowOut = [], denyOut = [] } = order.network ?? {};
+  const { allowOut = [], denyOut = [], dnsServers = [RESOLVER] } = order.network ?? {};
   const names = allowOut.filter((entry) => !isRange(entry));
   if (covers(ALWAYS_DENIED, address)) return false;
-  if (covers(names.length > 0 ? [...allowOut, "8.8.8.8"] : allowOut, address)) return true;
+  if (covers(names.length > 0 ? [...allowOut, ...dnsServers] : allowOut, address)) return true;
   if (name && names.some((each) => matches(each.toLowerCase(), name.toLowerCase()))) return true;
   return !covers(order.allow_internet_access === false ? [EVERYTHING] : denyOut, address);
 }

@@ -18,6 +18,8 @@ export interface Attempt {
   readonly address: string;
   /** From the Host header on port 80, or from SNI on 443. Other ports carry no name. */
   readonly name?: string;
+  /** Whether it is to port 80 or 443. */
+  readonly isWeb?: boolean;
 }
 
 export interface GuestOptions {
@@ -26,6 +28,10 @@ export interface GuestOptions {
   readonly memoryMb: number;
   /** The names that resolve. Every address is played inside the guest's own network. */
   readonly hosts: Readonly<Record<string, string>>;
+  /** The address of a DNS server that knows every name, `hosts` among them, if it is admitted. */
+  readonly resolver?: string;
+  /** Whether `sudo` makes the user root. */
+  readonly hasSudo?: boolean;
   /** More files, by their path in the guest. Each is executable. */
   readonly files?: Readonly<Record<string, string>>;
   /** Plays a container: makes the folder that commands see as their root. */
@@ -79,7 +85,7 @@ export async function startGuest({ admits, ...machine }: GuestOptions): Promise<
       const file = join(image ?? folder, path);
       mkdirSync(dirname(file), { recursive: true });
       writeFileSync(file, text, { mode: 0o755 });
-      return ["--ro-bind", file, path];
+      return [path === "/etc/hosts" ? "--bind" : "--ro-bind", file, path];
     },
   );
   const mounts = [
@@ -90,7 +96,9 @@ export async function startGuest({ admits, ...machine }: GuestOptions): Promise<
     ...["--ro-bind", join(import.meta.dirname, "in-guest"), "/opt/agent"],
     ...(image ? imageMounts(image) : []),
   ];
-  const agent = spawn("bwrap", [...ISOLATION, ...mounts, ...files, "node", "/opt/agent/main.mjs"], {
+  const { hosts, resolver, hasSudo } = machine;
+  const main = ["node", "/opt/agent/main.mjs", JSON.stringify({ hosts, resolver, hasSudo })];
+  const agent = spawn("bwrap", [...ISOLATION, ...mounts, ...files, ...main], {
     env: { PATH },
     stdio: ["ignore", "ignore", "inherit", "ipc"],
     serialization: "advanced",
@@ -134,11 +142,13 @@ function imageMounts(image: string): string[] {
   ];
 }
 
-function filesOf({ cpu, memoryMb, hosts }: Omit<GuestOptions, "admits">): Record<string, string> {
-  const entries = Object.entries({ localhost: "127.0.0.1", ...hosts });
+function filesOf(machine: Omit<GuestOptions, "admits">): Record<string, string> {
+  const { cpu, memoryMb, hosts, resolver, hasSudo } = machine;
+  const entries = Object.entries({ localhost: "127.0.0.1", ...(!resolver && hosts) });
   return {
+    ...(hasSudo && { "/usr/local/bin/sudo": '#!/bin/sh\nexec node /opt/agent/sudo.mjs "$@"\n' }),
     "/etc/hosts": entries.map(([name, address]) => `${address} ${name}\n`).join(""),
-    "/etc/resolv.conf": "nameserver 192.0.2.53\noptions timeout:1 attempts:1\n",
+    "/etc/resolv.conf": `nameserver ${resolver ?? "192.0.2.53"}\noptions timeout:1 attempts:1\n`,
     "/etc/nsswitch.conf": "hosts: files dns\n",
     "/etc/passwd": "root:x:0:0::/root:/bin/bash\nuser:x:1000:1000::/home/user:/bin/bash\n",
     "/etc/group": "root:x:0:\nuser:x:1000:\n",

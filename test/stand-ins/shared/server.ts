@@ -11,6 +11,8 @@ export interface Call {
   readonly url: URL;
   readonly headers: IncomingHttpHeaders;
   readonly body: Buffer;
+  /** For a route that `streams`, the body as it comes. */
+  readonly arriving?: AsyncIterable<Buffer>;
 }
 
 export interface Reply {
@@ -25,6 +27,8 @@ export interface Route {
   readonly method: string;
   /** Its groups are passed to `handle`. */
   readonly path: RegExp;
+  /** Whether `handle` is called before the body has come. */
+  readonly streams?: boolean;
   readonly handle: (call: Call, ...groups: string[]) => Reply | Promise<Reply>;
 }
 
@@ -57,11 +61,8 @@ export async function serve<Name extends string>(
   const faults = new Map<Name, Fault[]>();
   const effects: Promise<Reply>[] = [];
 
-  async function answer(call: Call): Promise<NonNullable<Fault["answer"]>> {
+  async function answer(call: Call, name?: Name): Promise<NonNullable<Fault["answer"]>> {
     const { method, url } = call;
-    const name = names.find(
-      (n) => routes[n].method === method && routes[n].path.test(url.pathname),
-    );
     log.push({ name, call });
     if (!name) return { status: 501, json: { message: `no route ${method} ${url.pathname}` } };
     const fault = faults.get(name)?.shift() ?? {};
@@ -74,11 +75,15 @@ export async function serve<Name extends string>(
   }
 
   const server = createServer(async (request, response) => {
-    const body = await buffer(request).catch(() => undefined);
-    if (!body) return;
     const { method = "", headers } = request;
     const url = new URL(request.url ?? "", "http://stand-in.test");
-    const reply = await answer({ method, url, headers, body });
+    const name = names.find(
+      (n) => routes[n].method === method && routes[n].path.test(url.pathname),
+    );
+    const arriving = name && routes[name].streams ? request : undefined;
+    const body = arriving ? Buffer.alloc(0) : await buffer(request).catch(() => undefined);
+    if (!body) return;
+    const reply = await answer({ method, url, headers, body, arriving }, name);
     if (reply === "drop") response.destroy();
     else if (reply !== "silence") send(response, reply);
   });

@@ -1,6 +1,9 @@
 // The agent inside the guest. It runs commands for ../guest.ts, which it hears over Node's IPC.
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { startNetwork } from "./network.mjs";
+import { startResolver } from "./resolver.mjs";
 
 const AS_USER = ["/usr/bin/unshare", "--map-user=1000", "--map-group=1000"];
 const running = new Map();
@@ -42,7 +45,20 @@ process.on("message", (request) => {
   else actOn(running.get(request.pid), request, tell);
 });
 
-await startNetwork(
-  (attempt) => new Promise((resolve) => process.send({ id: decisions.push(resolve) - 1, attempt })),
-);
+/** The other half of sudo.mjs. */
+function runAsRoot(socket) {
+  socket.on("error", () => {}).once("data", (line) => {
+    const [program, ...args] = JSON.parse(line);
+    execFile(program, args, (error, stdout, stderr) =>
+      socket.end(JSON.stringify({ code: error ? Number(error.code) || 1 : 0, stdout, stderr })),
+    );
+  });
+}
+
+const { hosts, resolver, hasSudo } = JSON.parse(process.argv[2]);
+const admits = (attempt) =>
+  new Promise((resolve) => process.send({ id: decisions.push(resolve) - 1, attempt }));
+await startNetwork(admits);
+if (resolver) await startResolver(resolver, hosts, admits);
+if (hasSudo) await once(createServer(runAsRoot).listen("/run/sudo"), "listening");
 process.send("ready");

@@ -51,11 +51,11 @@ export async function startNetwork(admits) {
   const handlers = {
     async [HTTP](socket, address) {
       const name = /^host: *([^\s:]+)/im.exec(await firstBytes(socket))?.[1];
-      socket.resume().end((await admits({ address, name })) ? REPLY : "");
+      socket.resume().end((await admits({ address, name, isWeb: true })) ? REPLY : "");
     },
     async [HTTPS](socket, address) {
       const hello = await firstBytes(socket);
-      if (!(await admits({ address, name: serverNameOf(hello) }))) return void socket.end();
+      if (!(await admits({ address, name: serverNameOf(hello), isWeb: true }))) return void socket.end();
       socket.unshift(hello);
       secureContext ??= selfSignedContext();
       const secure = new TLSSocket(socket, { isServer: true, secureContext });
