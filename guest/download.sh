@@ -3,7 +3,6 @@
 #   bytes SCRIPT ARG...     prints it
 #   text MIB SCRIPT ARG...  prints its first MIB in base64
 #   spool SCRIPT ARG...     saves it, and prints the file's name
-#   piece MIB FILE SKIP     prints MIB of that file in base64, after SKIP of them
 
 # The exit code follows the output, so that the host can tell that all of it came.
 run() {
@@ -24,5 +23,4 @@ case $mode in
     run "$@" | head -c "$size" | base64
     ;;
   spool) spool=$(mktemp) && run "$@" >"$spool" && echo "$spool" ;;
-  piece) dd if="$2" bs=1048576 skip="$3" count="$1" 2>/dev/null | base64 ;;
 esac

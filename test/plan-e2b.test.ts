@@ -40,9 +40,10 @@ describe("egress", () => {
   it.each([
     [["API.Example.test."], ["api.example.test"], "partial", "DNS is open"],
     [["*.example.test"], ["*.example.test"], "partial", "DNS is open"],
+    [["a.test", "*.b.test"], ["a.test", "*.b.test"], "partial", "a wildcard needs a resolver"],
     [["bücher.test"], ["xn--bcher-kva.test"], "partial", "DNS is open"],
     [["a.test:443"], ["a.test"], "partial", "80 and 443 always open together"],
-    [["a.test:80", "a.test:443"], ["a.test"], "partial", /beside any name$/],
+    [["a.test:80", "a.test:443"], ["a.test"], "partial", /a boot reports which$/],
     [["a.test:*"], ["a.test"], "partial", "no other port"],
     [["203.0.113.9/24:*"], ["203.0.113.0/24"], "enforced", "DNS included"],
     [
@@ -53,7 +54,13 @@ describe("egress", () => {
     ],
   ])("%j is sent as %j, with deny-all", async (hosts, allowOut, status, reason) => {
     const { code, options, row } = await planEgress(...hosts);
-    expect(options.network).toEqual({ allowOut, denyOut: DENY_ALL, allowPublicTraffic: false });
+    const dnsServers = allowOut.every((host) => /^[^*]+test$/.test(host)) ? [] : undefined;
+    expect(options.network).toEqual({
+      allowOut,
+      denyOut: DENY_ALL,
+      dnsServers,
+      allowPublicTraffic: false,
+    });
     expect(row("egress")).toMatchObject({ status, reason: expect.stringMatching(reason) });
     expect(code).toBe(0);
   });

@@ -96,7 +96,7 @@ export type HitLimit = "memoryMb" | "diskMb" | "maxProcesses";
 /** A sandbox as its driver gives it. */
 export interface Instance extends Described {
   /** Files and background processes outlive a command, until the sandbox is destroyed. */
-  spawn(command: Command): Spawned;
+  spawn(command: Command & Shortcut): Spawned;
   /** Given when it has no network but its loopback. Its owner then relays its egress and its ports. */
   readonly loopback?: Loopback;
 }
@@ -111,6 +111,11 @@ export interface Command {
   readonly env?: Readonly<Record<string, string>>;
   /** An absolute guest path. If it cannot be entered, the command fails without starting. */
   readonly cwd?: string;
+}
+
+export interface Shortcut {
+  /** The command only prints this file in base64, so a driver may fetch the file in its place. */
+  readonly encodesFile?: string;
 }
 
 export interface Spawned {
@@ -144,7 +149,7 @@ export interface Sandbox extends Described {
   readonly ingress?: IngressView;
 }
 
-export type ExecRequest = Command & Watch;
+export type ExecRequest = Command & Shortcut & Watch;
 export type ExecResult = Ending;
 
 /** What the provider says of a sandbox. A field that it does not report is left out. */

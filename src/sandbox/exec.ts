@@ -4,8 +4,8 @@ import type { ExecRequest, ExecResult, Instance } from "../runtimes/driver.js";
 /** Every command of every runtime goes through here. One that is already called off never starts. */
 export async function exec(
   instance: Pick<Instance, "spawn">,
-  { argv, env, cwd, ...watch }: ExecRequest,
+  { argv, env, cwd, encodesFile, ...watch }: ExecRequest,
 ): Promise<ExecResult> {
   if (watch.signal?.aborted) return { exitCode: exitCodeOf("SIGKILL"), timedOut: false };
-  return complete(instance.spawn({ argv, env, cwd }), watch);
+  return complete(instance.spawn({ argv, env, cwd, encodesFile }), watch);
 }

@@ -29,7 +29,7 @@ const TIMEOUT_MS = 600_000;
 export const MOST_GIB = 8;
 const MOST_HELD_MIB = 256;
 /** E2B's SDK holds all that one command prints. */
-const PIECE_MIB = 4;
+const SHORT_MIB = 4;
 const TRAILER_BYTES = "exit 000".length;
 const SHORTFALL = 123;
 
@@ -40,9 +40,9 @@ export const endsInByte = (printed: Buffer) => printed.at(-1) === 0xff;
 export async function inGuest(
   exec: Exec,
   { purpose, text, args = [], input }: Script,
-  streams: Pick<ExecRequest, "stdin" | "onStdout"> = {},
+  streams: Pick<ExecRequest, "stdin" | "onStdout" | "encodesFile"> = {},
 ): Promise<{ stdout: Buffer; stderr: Buffer }> {
-  const { stdin = input && Readable.from([input]), onStdout } = streams;
+  const { stdin = input && Readable.from([input]), onStdout, encodesFile } = streams;
   const printed = { stdout: Buffer.alloc(0), stderr: Buffer.alloc(0) };
   const keep = (stream: keyof typeof printed) => (chunk: Uint8Array) => {
     if (printed[stream].length < 4096) printed[stream] = Buffer.concat([printed[stream], chunk]);
@@ -51,6 +51,7 @@ export async function inGuest(
   if (typeof stdin === "object") stdin.on("error", (error) => stop.abort(error));
   const { exitCode, timedOut } = await exec({
     argv: ["sh", "-c", text, "sandpact", ...args],
+    encodesFile,
     stdin,
     onStdout(chunk) {
       try {
@@ -119,34 +120,38 @@ const carried = (script: Script, ...mode: string[]): Script => ({
   args: [...mode, script.text, ...(script.args ?? [])],
 });
 
-/** Only output of more than one piece has to wait on the guest's disk. */
+/** Only long output has to wait on the guest's disk, from where a driver can fetch it whole. */
 async function downloadAsText(exec: Exec, script: Script, sink: Sink) {
   const { purpose } = script;
-  const mib = String(PIECE_MIB);
-  const isLast = (piece: Buffer) => piece.length < PIECE_MIB * 2 ** 20;
-  async function decoded(request: Script) {
-    let text = "";
-    const onStdout: Sink = (chunk) => {
-      text += Buffer.from(chunk).toString();
-      if (text.length > 2 * PIECE_MIB * 2 ** 20) throw couldNot(purpose, "a piece is too large");
-    };
-    const { stderr } = await inGuest(exec, request, { onStdout });
-    return { piece: Buffer.from(text, "base64"), stderr };
-  }
-
-  const first = await decoded(carried(script, "text", mib));
-  if (isLast(first.piece)) {
-    sink(first.piece);
+  const start: Uint8Array[] = [];
+  let room = SHORT_MIB * 2 ** 20;
+  const first = await inGuest(exec, carried(script, "text", String(SHORT_MIB)), {
+    onStdout: decoding((bytes) => {
+      room -= bytes.length;
+      if (room < 0) throw couldNot(purpose, "a piece is too large");
+      start.push(bytes);
+    }),
+  });
+  if (room > 0) {
+    sink(Buffer.concat(start));
     return first;
   }
   const spooled = await inGuest(exec, carried(script, "spool"));
-  const spool = spooled.stdout.toString().trim();
-  for (let skip = 0; ; skip += PIECE_MIB) {
-    const args = ["piece", mib, spool, String(skip)];
-    const { piece } = await decoded({ purpose, text: DOWNLOAD, args });
-    sink(piece);
-    if (isLast(piece)) break;
-  }
-  await inGuest(exec, { purpose, text: 'rm -f "$1"', args: [spool] });
+  const file = spooled.stdout.toString().trim();
+  const args = [file];
+  const streams = { onStdout: decoding(sink), encodesFile: file };
+  await inGuest(exec, { purpose, text: 'base64 <"$1"', args }, streams);
+  await inGuest(exec, { purpose, text: 'rm -f "$1"', args });
   return spooled;
+}
+
+/** Takes base64, however it is cut and wrapped. */
+function decoding(sink: Sink): Sink {
+  let rest = "";
+  return (chunk) => {
+    const text = rest + Buffer.from(chunk).toString("latin1").replaceAll("\n", "");
+    const whole = text.length - (text.length % 4);
+    rest = text.slice(whole);
+    sink(Buffer.from(text.slice(0, whole), "base64"));
+  };
 }

@@ -1,4 +1,5 @@
 import type * as E2bModule from "e2b";
+import satisfies from "semver/functions/satisfies.js";
 import type { Machine } from "../driver.js";
 import type { Provider } from "../support/cloud/failure.js";
 import { loadPeer } from "../support/cloud/peer.js";
@@ -11,6 +12,8 @@ export interface Client extends Provider {
   /** Bound to the settings. The SDK's own `Sandbox` would go to the cloud whatever they say. */
   readonly api: Sdk["Sandbox"];
   readonly settings: Settings;
+  /** Whether it is 2.62 or later, which has `dnsServers`. */
+  readonly isNewSdk: boolean;
 }
 
 /** Sends no request. */
@@ -23,12 +26,19 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
     needs: "E2B",
   });
   if (typeof sdk === "string") return { lacks: [...lacks, sdk] };
+  // The SDK does not tell its version.
+  const isNewSdk = "SandboxNotRunningError" in sdk;
+  if (settings.proxy && isNewSdk && !satisfies(process.versions.node, ">=22.19")) {
+    lacks.push(
+      "this e2b package ignores a proxy below Node 22.19: use a newer Node, or e2b@2.52.0",
+    );
+  }
   if (lacks.length > 0) return { lacks };
   const { createTimeoutMs: _, ...connection } = settings;
   // A stray E2B_DEBUG would make the SDK pretend to create and to kill.
   // Its retries would repeat a create, and lose a request's timeout to the garbage collector.
   const api = new sdk.E2B({ ...connection, debug: false, retries: 0 }).Sandbox;
-  return { ...providerOf(sdk, settings.apiKey), sdk, api, settings };
+  return { ...providerOf(sdk, settings.apiKey), sdk, api, settings, isNewSdk };
 }
 
 function providerOf(sdk: Sdk, key: string): Provider {
@@ -46,7 +56,8 @@ function providerOf(sdk: Sdk, key: string): Provider {
     explain(error) {
       const isGone =
         error instanceof sdk.SandboxNotFoundError ||
-        (error instanceof sdk.TimeoutError && /end of life|sandbox timeout/.test(error.message));
+        (error instanceof sdk.TimeoutError &&
+          /end of life|sandbox timeout|was killed or reached/.test(error.message));
       return isGone ? "the sandbox is gone: it was killed, or reached its deadline" : undefined;
     },
   };

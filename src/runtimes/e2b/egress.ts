@@ -10,13 +10,19 @@ import {
   type Target,
 } from "../../envelope/target.js";
 import { enforced, type FieldEnforcement, partial, unsupported } from "../runtime.js";
+import { NEWEST_SDK } from "./facts.js";
 
 /** E2B accepts a name in `allowOut` only beside this exact entry in `denyOut`. */
 const ALL_TRAFFIC = "0.0.0.0/0";
 
+/** SDK 2.52 does not know `dnsServers`. */
+type Network = NonNullable<SandboxOpts["network"]> & { dnsServers?: string[] };
+
+export type E2bOptions = SandboxOpts & { network: Network };
+
 export interface EgressPlan {
   readonly allowInternetAccess: boolean;
-  readonly lists: Pick<NonNullable<SandboxOpts["network"]>, "allowOut" | "denyOut">;
+  readonly lists: Pick<Network, "allowOut" | "denyOut" | "dnsServers">;
   readonly enforcement: FieldEnforcement;
 }
 
@@ -35,9 +41,19 @@ export function planEgress(targets: readonly Target[]): EgressPlan {
   const isOn = allowOut.length > 0;
   return {
     allowInternetAccess: isOn,
-    lists: { ...(isOn && { allowOut }), denyOut: [ALL_TRAFFIC] },
+    lists: {
+      ...(isOn && { allowOut }),
+      denyOut: [ALL_TRAFFIC],
+      ...(closesDns(targets) && { dnsServers: [] }),
+    },
     enforcement: enforcementOf(targets, granted),
   };
+}
+
+/** Exact names can go in /etc/hosts. With no name at all, E2B opens no resolver. */
+function closesDns(targets: readonly Target[]): boolean {
+  const names = targets.filter(({ host }) => host.kind !== "range");
+  return names.length > 0 && names.every(({ host }) => host.kind === "name");
 }
 
 function canBeListed({ host }: Target): boolean {
@@ -56,7 +72,11 @@ function enforcementOf(targets: readonly Target[], granted: Bound): FieldEnforce
       `${targets.length > 0 ? "every other address" : "all egress"} is denied outside the VM, DNS included`,
     );
   }
-  const shortfalls = ["DNS is open, since E2B allows 8.8.8.8 on every port beside any name"];
+  const shortfalls = [
+    closesDns(targets)
+      ? `DNS is open, as is 8.8.8.8 on every port, unless the SDK is ${NEWEST_SDK} or later and the server knows dnsServers; a boot reports which`
+      : "DNS is open, as is 8.8.8.8 on every port, since a wildcard needs a resolver",
+  ];
   const opensBothPorts = names.some((target) => !grantsPort(target, "web"));
   if (opensBothPorts) shortfalls.push("ports 80 and 443 always open together");
   if (names.some(({ port }) => port === "any"))

@@ -21,6 +21,9 @@ export const ACCEPTS: Runtime["accepts"] = {
   },
 };
 
+/** The first that is known to send `dnsServers`. */
+export const NEWEST_SDK = "2.62.1";
+
 export const DEFAULT_TEMPLATE = "base";
 
 /** Every template's size is set when it is built, but only that of E2B's own is known here. */

@@ -1,12 +1,16 @@
 import type { Sandbox as E2bSandbox, SandboxOpts } from "e2b";
-import type { CreateRequest } from "../driver.js";
+import { messageOf } from "../../finding/error.js";
+import type { Command, CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { createExactlyOne } from "../support/cloud/create.js";
 import { cloudDriver } from "../support/cloud/driver.js";
 import type { Client } from "./client.js";
 import { findClient } from "./client.js";
+import { addToHosts, dnsWith } from "./dns.js";
+import type { E2bOptions } from "./egress.js";
 import { spawnIn } from "./exec.js";
 import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
+import { printFile } from "./read.js";
 import { watchRetryAfter } from "./retry-after.js";
 
 export const driver = cloudDriver({
@@ -15,15 +19,26 @@ export const driver = cloudDriver({
 
   findClient,
 
-  async create(client, request: CreateRequest<SandboxOpts>) {
-    const created = await createSandbox(client, request);
+  async create(client, request: CreateRequest<E2bOptions>) {
+    const { plan, spec, signal } = request;
+    const { network, names, notes } = dnsWith(client, plan.options, spec);
+    const created = await createSandbox(client, { ...plan.options, network }, request);
     const id = created.sandboxId;
+    if (names.length > 0) {
+      const asRoot = (command: Command) =>
+        spawnIn(client, created, { root: true, env: {} }, command);
+      await addToHosts(client, names, asRoot, signal);
+    }
     return {
       id,
       labels: request.labels,
       sizedBy: "vm",
       ownMounts: [],
-      spawn: (command) => spawnIn(client, created, request.spec, command),
+      notes,
+      spawn: (command) =>
+        command.encodesFile === undefined
+          ? spawnIn(client, created, spec, command)
+          : printFile(client, created, command.encodesFile),
       inspect: () => inspectSandbox(client, id),
       destroy: () => destroySandbox(client, id),
     };
@@ -35,9 +50,9 @@ export const driver = cloudDriver({
 
 function createSandbox(
   client: Client,
-  { plan, labels, signal }: CreateRequest<SandboxOpts>,
+  options: SandboxOpts,
+  { labels, signal }: CreateRequest,
 ): Promise<E2bSandbox> {
-  const { options } = plan;
   const metadata = { ...options.metadata, ...toProviderLabels(labels) };
   const timeoutMs = client.settings.createTimeoutMs;
   const retryAfter = watchRetryAfter();
@@ -46,7 +61,9 @@ function createSandbox(
     timeoutMs,
     signal,
     send: (cutOff) =>
-      client.api.create({ ...options, metadata, requestTimeoutMs: timeoutMs, signal: cutOff }),
+      client.api
+        .create({ ...options, metadata, requestTimeoutMs: timeoutMs, signal: cutOff })
+        .catch(explainOldServer),
     retryAfterMs: retryAfter.take,
     // One that a failed create left cannot be adopted: that takes `connect`, which resets its lifetime.
     async destroyTwins(kept) {
@@ -55,4 +72,12 @@ function createSandbox(
       }
     },
   }).finally(retryAfter.stop);
+}
+
+/** These are the words of the server's router. */
+function explainOldServer(error: unknown): never {
+  if (!/method not allowed|no matching operation/i.test(messageOf(error))) throw error;
+  throw new Error(
+    `the server has no POST /v2/sandboxes, which the SDK needs (${messageOf(error)}); a self-hosted E2B must be newer than August 2026`,
+  );
 }

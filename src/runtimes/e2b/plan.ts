@@ -1,4 +1,3 @@
-import type { SandboxOpts } from "e2b";
 import type { BaseImage } from "../../generated/types.js";
 import {
   type EnforcementTable,
@@ -11,11 +10,11 @@ import {
 } from "../runtime.js";
 import type { Spec } from "../spec.js";
 import { priceOf } from "../support/cloud/price.js";
-import { planEgress } from "./egress.js";
+import { type E2bOptions, planEgress } from "./egress.js";
 import { DEFAULT_TEMPLATE, fixedSize, HOBBY_LIFETIME_SECONDS, PRICES } from "./facts.js";
 
 /** Every option is stated: E2B's defaults are open egress and public inbound traffic. */
-export function planE2b(spec: Spec): Plan<SandboxOpts> {
+export function planE2b(spec: Spec): Plan<E2bOptions> {
   const { timeoutSeconds } = spec.compute;
   const egress = planEgress(spec.egress);
   const template = templateName(spec.image);
@@ -69,7 +68,9 @@ function enforcementOf(spec: Spec, template: string): Omit<EnforcementTable, "eg
           path: mount.path,
         })
       : enforced("the VM sees no host path"),
-    secrets: enforced("only declared slots are passed, with a command and never at create"),
+    secrets: enforced(
+      "only declared slots are passed, with a command and never at create, by a way that E2B does not log",
+    ),
     capabilities: partial("E2B drops none; they are confined by the VM"),
     root: spec.root
       ? enforced("commands run as root")

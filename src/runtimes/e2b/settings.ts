@@ -1,3 +1,5 @@
+import { upstreamFor } from "../../egress/upstream.js";
+import { messageOf } from "../../finding/error.js";
 import type { Machine } from "../driver.js";
 import {
   addressLacks,
@@ -14,6 +16,8 @@ export interface Settings extends Timeouts {
   readonly apiUrl?: string;
   readonly sandboxUrl?: string;
   readonly domain?: string;
+  /** The SDK takes one for all its requests, so the API's address decides. */
+  readonly proxy?: string;
 }
 
 /** The settings may be used only when nothing is lacking. No lack quotes a value. */
@@ -41,5 +45,23 @@ export function readSettings(machine: Machine): { settings: Settings; lacks: str
       `${given[0]} is set and ${missing} is not, so some requests would go to E2B's cloud: set both, or neither`,
     );
   }
-  return { settings, lacks };
+  try {
+    const api = settings.apiUrl ?? `https://api.${settings.domain ?? "e2b.app"}`;
+    return { settings: { ...settings, proxy: proxyFor(api, env) }, lacks };
+  } catch (error) {
+    return { settings, lacks: [...lacks, messageOf(error)] };
+  }
+}
+
+/** As a URL with its user and password, which is how the SDK takes it. */
+function proxyFor(address: string, env: Machine["env"]): string | undefined {
+  if (!URL.canParse(address)) return undefined;
+  const { hostname: host, port, protocol } = new URL(address);
+  if (/^(localhost|127\.[\d.]+|\[::1\])$/.test(host)) return undefined;
+  const tls = protocol === "https:";
+  const upstream = upstreamFor({ host, port: Number(port || (tls ? 443 : 80)), tls }, env);
+  const basic = upstream?.authorization()?.split(" ")[1];
+  if (!basic) return upstream?.origin;
+  const login = encodeURIComponent(Buffer.from(basic, "base64").toString()).replace("%3A", ":");
+  return upstream?.origin.replace("//", `//${login}@`);
 }

@@ -1,3 +1,5 @@
+import { appendFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import type { BootReport } from "../../../src/generated/types.js";
 import type { Behaviour } from "../../stand-ins/e2b/account.js";
@@ -6,13 +8,13 @@ import { guestLack } from "../../stand-ins/shared/guest.js";
 import { BIN } from "../../support/cli.js";
 import { egressTo, type Files, folderWith, gateFile, templateFiles } from "../../support/files.js";
 import { describeUnless } from "../../support/needs.js";
-import { type Network, networkLack, startNetwork } from "../../support/network.js";
+import { FAR, type Network, networkLack, startNetwork } from "../../support/network.js";
 
 // sandpact runs in a private network, where its controls reach the canary. The guest has another.
 describeUnless(guestLack() ?? networkLack(), "boot on e2b", () => {
   let network: Network;
   beforeAll(async () => {
-    network = await startNetwork();
+    network = await startNetwork({ extraPorts: [9000] });
   });
   afterAll(() => network.stop());
 
@@ -52,6 +54,17 @@ describeUnless(guestLack() ?? networkLack(), "boot on e2b", () => {
     );
   });
 
+  it("proves e2b-github, whose host serves only 80 and 443", async () => {
+    // The far host plays it, in a network that has no way to any other.
+    appendFileSync(join(dirname(network.certificate), "hosts"), `${FAR.apart} api.github.com\n`);
+    const hosts = { "api.github.com": FAR.apart };
+    const { code, checks, held } = await boot("e2b-github", {}, { hosts });
+    expect(code, JSON.stringify(checks)).toBe(0);
+    expect(held).toEqual(
+      expect.arrayContaining(["egress:allow:api.github.com", "egress:port", "secrets"]),
+    );
+  });
+
   it("proves nothing with a canary that only accepts and closes", async () => {
     const { code, held, broken } = await boot("e2b-default", {}, {}, "canary.test:9000");
     expect({ code, broken }).toEqual({ code: 3, broken: [] });
@@ -59,7 +72,7 @@ describeUnless(guestLack() ?? networkLack(), "boot on e2b", () => {
   });
 
   it.each<[Behaviour, string[]]>([
-    [{ ignoresNetwork: true }, ["egress:name", "egress:address"]],
+    [{ ignoresNetwork: true }, ["egress:name", "egress:address", "egress:dns"]],
     [{ templates: { base: { cpuCount: 4, memoryMB: 512 } } }, ["cpu"]],
     [{ templates: { base: { cpuCount: 2, memoryMB: 256 } } }, ["memory"]],
     // https://github.com/e2b-dev/E2B/issues/1055

@@ -1,6 +1,9 @@
 import { createHash } from "node:crypto";
-import { Readable } from "node:stream";
-import { beforeEach, describe, expect, it } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { type AddressInfo, connect } from "node:net";
+import { pipeline, Readable } from "node:stream";
+import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { driver } from "../../../src/runtimes/e2b/launch.js";
 import { refusal } from "../../stand-ins/e2b/api.js";
 import { type E2bStandIn, startE2b } from "../../stand-ins/e2b/index.js";
@@ -39,7 +42,11 @@ describeUnless(guestLack(), "e2b, through its SDK", () => {
   });
 
   it("returns with a command, though its background process holds the output", async () => {
-    const result = await capture(await createSandbox(subject()), ["sh", "-c", "sleep 100 & echo done"]);
+    const result = await capture(await createSandbox(subject()), [
+      "sh",
+      "-c",
+      "sleep 100 & echo done",
+    ]);
     expect(result).toEqual({ exitCode: 0, timedOut: false, stdout: "done\n", stderr: "" });
   });
 
@@ -52,15 +59,19 @@ describeUnless(guestLack(), "e2b, through its SDK", () => {
     expect((await capture(sandbox, ["sh", "-c", waitForNone])).exitCode).toBe(0);
   });
 
-  it.each(["0.6.13", "0.4.0"])("holds a dialogue, and closes input, on envd %s", async (envdVersion) => {
-    const { env } = await startE2b({ envdVersion });
-    const sandbox = await createSandbox({ runtime: "e2b", driver, machine: { env } });
-    const stdin = new Readable({ read() {} });
-    const answers = ["one\n", "two\n", null];
-    const script = 'echo ready; while read -r a; do all=$all$a; echo more; done; [ "$all" = onetwo ]';
-    const onStdout = () => stdin.push(answers.shift());
-    expect((await capture(sandbox, ["sh", "-c", script], { stdin, onStdout })).exitCode).toBe(0);
-  });
+  it.each(["0.6.13", "0.4.0"])(
+    "holds a dialogue, and closes input, on envd %s",
+    async (envdVersion) => {
+      const { env } = await startE2b({ envdVersion });
+      const sandbox = await createSandbox({ runtime: "e2b", driver, machine: { env } });
+      const stdin = new Readable({ read() {} });
+      const answers = ["one\n", "two\n", null];
+      const script =
+        'echo ready; while read -r a; do all=$all$a; echo more; done; [ "$all" = onetwo ]';
+      const onStdout = () => stdin.push(answers.shift());
+      expect((await capture(sandbox, ["sh", "-c", script], { stdin, onStdout })).exitCode).toBe(0);
+    },
+  );
 
   it("takes no more of an endless input than the pipes hold", async () => {
     let given = 0;
@@ -73,6 +84,24 @@ describeUnless(guestLack(), "e2b, through its SDK", () => {
     const argv = ["sh", "-c", "head -c 3 | wc -c; sleep 1"];
     expect((await capture(await createSandbox(subject()), argv, { stdin })).stdout).toBe("3\n");
     expect(given).toBeLessThan(2 ** 25);
+  });
+
+  it("sends every request through the machine's proxy", async () => {
+    const asked = new Set<string>();
+    const proxy = createServer().on("connect", ({ url, headers }, socket) => {
+      asked.add(`${url} ${atob(headers["proxy-authorization"]?.slice(6) ?? "")}`);
+      socket.write("HTTP/1.1 200 OK\r\n\r\n");
+      pipeline(socket, connect(Number(new URL(e2b.url).port), "127.0.0.1"), socket, () => {});
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void proxy.close());
+    const env = {
+      ...{ ...e2b.env, E2B_API_URL: "http://api.test", E2B_SANDBOX_URL: "http://sandbox.test" },
+      HTTP_PROXY: `http://me:made%3Aup%2F@127.0.0.1:${(proxy.address() as AddressInfo).port}`,
+    };
+    const sandbox = await createSandbox({ runtime: "e2b", driver, machine: { env } });
+    expect((await capture(sandbox, ["cat"], { stdin: "text" })).stdout).toBe("text");
+    expect([...asked]).toEqual(["api.test:80 me:made:up/", "sandbox.test:80 me:made:up/"]);
   });
 
   it("gives its user sudo", async () => {
@@ -108,12 +137,15 @@ describeUnless(guestLack(), "e2b, through its SDK", () => {
     expect(stdout).toBe("1000000\n");
   });
 
-  it.each(["write", "input"] as const)("fails, rather than go on, when a %s is lost", async (route) => {
-    const sandbox = await createSandbox(subject());
-    e2b.inject(route, { answer: "drop" });
-    await expect(capture(sandbox, ["cat"], { stdin: "text" })).rejects.toThrow("could not run");
-    expect(e2b.calls("signal")).toHaveLength(1);
-  });
+  it.each(["write", "input"] as const)(
+    "fails, rather than go on, when the request to %s is lost",
+    async (route) => {
+      const sandbox = await createSandbox(subject());
+      e2b.inject(route, { answer: "drop" });
+      await expect(capture(sandbox, ["cat"], { stdin: "text" })).rejects.toThrow("could not run");
+      expect(e2b.calls("signal")).toHaveLength(1);
+    },
+  );
 
   it("kills a command's children with it, but leaves those of one that ended", async () => {
     const sandbox = await createSandbox(subject());

@@ -81,7 +81,10 @@ const OUTCOMES = {
 };
 
 /** It writes in place, as root, and the content as it comes. Only the path is logged. */
-async function writeFile(vm: Vm, { url, headers, arriving = Readable.from([]) }: Call): Promise<Reply> {
+async function writeFile(
+  vm: Vm,
+  { url, headers, arriving = Readable.from([]) }: Call,
+): Promise<Reply> {
   const path = url.searchParams.get("path") ?? "";
   const type = headers["content-type"] ?? "";
   const isRaw = type === "application/octet-stream";
@@ -95,22 +98,33 @@ async function writeFile(vm: Vm, { url, headers, arriving = Readable.from([]) }:
   });
   const cutOff = () => ended(false);
   vm.ended.signal.addEventListener("abort", cutOff);
-  guest.start({ argv, env: {}, user: "root", hasStdin: true }, async (event) => {
-    if (event.type === "end") ended(event.code === 0);
-    if (event.type !== "start") return;
-    try {
-      for await (const bytes of isRaw ? arriving : fileIn(arriving, type)) {
-        if ((await guest.tell(event.pid, "write", bytes)) !== "done") break;
-      }
-    } catch {
-      cutOff();
+  async function feed(pid: number) {
+    for await (const bytes of isRaw ? arriving : fileIn(arriving, type)) {
+      if ((await guest.tell(pid, "write", bytes)) !== "done") break;
     }
-    await guest.tell(event.pid, "close");
+  }
+  guest.start({ argv, env: {}, user: "root", hasStdin: true }, (event) => {
+    if (event.type === "end") ended(event.code === 0);
+    else if (event.type === "start")
+      void feed(event.pid)
+        .catch(cutOff)
+        .then(() => guest.tell(event.pid, "close"));
   });
   const written = { status: 200, json: [{ name: path.split("/").at(-1), type: "file", path }] };
   const reply = (await isWritten) ? written : refusal(500, "error writing file: broken pipe");
   vm.ended.signal.removeEventListener("abort", cutOff);
   return reply;
+}
+
+async function readFile(vm: Vm, { url }: Call): Promise<Reply> {
+  const guest = await vm.guest();
+  const argv = ["/bin/cat", url.searchParams.get("path") ?? ""];
+  const stream = (response: ServerResponse) =>
+    guest.start({ argv, env: {}, user: "root", hasStdin: false }, (event) => {
+      if (event.type === "stdout") response.write(event.bytes);
+      else if (event.type === "end") response.end();
+    });
+  return { status: 200, headers: { "content-type": "application/octet-stream" }, stream };
 }
 
 async function* fileIn(form: AsyncIterable<Buffer>, type: string): AsyncGenerator<Uint8Array> {
@@ -147,6 +161,7 @@ export function envdRoutes(account: Account) {
       return { status: 200, headers, stream: (response) => run(vm, guest, call, response) };
     }),
     write: { ...route("POST", "/files", writeFile), streams: true },
+    read: route("GET", "/files", readFile),
     input: telling("SendInput", "write"),
     closeInput: telling("CloseStdin", "close"),
     signal: telling("SendSignal", "kill"),

@@ -15,7 +15,11 @@ export interface Order {
   readonly templateID: string;
   readonly timeout?: number;
   readonly allow_internet_access?: boolean;
-  readonly network?: { readonly allowOut?: string[]; readonly denyOut?: string[]; dnsServers?: string[] };
+  readonly network?: {
+    readonly allowOut?: string[];
+    readonly denyOut?: string[];
+    dnsServers?: string[];
+  };
   readonly envVars?: Record<string, string>;
   readonly metadata?: Record<string, string>;
 }

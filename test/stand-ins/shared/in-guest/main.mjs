@@ -47,12 +47,14 @@ process.on("message", (request) => {
 
 /** The other half of sudo.mjs. */
 function runAsRoot(socket) {
-  socket.on("error", () => {}).once("data", (line) => {
-    const [program, ...args] = JSON.parse(line);
-    execFile(program, args, (error, stdout, stderr) =>
-      socket.end(JSON.stringify({ code: error ? Number(error.code) || 1 : 0, stdout, stderr })),
-    );
-  });
+  socket
+    .on("error", () => {})
+    .once("data", (line) => {
+      const [program, ...args] = JSON.parse(line);
+      execFile(program, args, (error, stdout, stderr) =>
+        socket.end(JSON.stringify({ code: error ? Number(error.code) || 1 : 0, stdout, stderr })),
+      );
+    });
 }
 
 const { hosts, resolver, hasSudo } = JSON.parse(process.argv[2]);

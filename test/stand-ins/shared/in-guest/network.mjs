@@ -55,7 +55,8 @@ export async function startNetwork(admits) {
     },
     async [HTTPS](socket, address) {
       const hello = await firstBytes(socket);
-      if (!(await admits({ address, name: serverNameOf(hello), isWeb: true }))) return void socket.end();
+      if (!(await admits({ address, name: serverNameOf(hello), isWeb: true })))
+        return void socket.end();
       socket.unshift(hello);
       secureContext ??= selfSignedContext();
       const secure = new TLSSocket(socket, { isServer: true, secureContext });
