@@ -22,6 +22,7 @@ const APART = [
   { name: "fast-glob", entry: "fast-glob", importedAs: /^fast-glob$/ },
   { name: "tldts", entry: "tldts", importedAs: /^tldts$/ },
   { name: "unbash", entry: "unbash", importedAs: /^unbash$/ },
+  { name: "ws", entry: "ws", importedAs: /^ws$/ },
   { name: "mcp-sdk", entry: "src/mcp/mcp-sdk.ts", importedAs: /^\.\/mcp-sdk\.js$/ },
 ];
 

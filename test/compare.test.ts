@@ -62,10 +62,11 @@ it("has a current table in docs/runtimes.md (`npm run docs` writes it)", async (
       `[${runtime}](runtimes/${page}.md)`,
       isolation,
       ...statuses,
+      RUNTIMES[runtime].takesWork ? "yes" : "**no**",
       RUNTIMES[runtime].testedAgainst,
     ];
   });
-  const columns = ["Runtime", "Isolation", ...fields, "allowlist", "Tested against"];
+  const columns = ["Runtime", "Isolation", ...fields, "allowlist", "run", "Tested against"];
   const page = [
     "# Runtimes",
     "",
@@ -73,7 +74,8 @@ it("has a current table in docs/runtimes.md (`npm run docs` writes it)", async (
     "",
     "What each runtime makes of `e2b-default`'s closed envelope, and under allowlist, of one allowed name.",
     '"yes" is enforced, "part" is partial and "no" is unsupported; see [plans](plan.md). For a template of',
-    "your own, run `sandpact plan TEMPLATE --compare`.",
+    "your own, run `sandpact plan TEMPLATE --compare`. Under run is whether `run`, `open` and Sandcastle",
+    "may use it. Those that may all pass one suite of tests, and the others say what they lack when asked.",
     "",
     "**Nothing here has been run against a provider's cloud.** A stand-in shows what sandpact sends and how",
     "it takes the answers, and not what the provider enforces: `sandpact boot` on your account shows that.",

@@ -1,9 +1,12 @@
 // Sprites' API, after @fly/sprites 0.1.0 and superfly/sprites-docs. It shares no code with the plan.
 import { onTestFinished } from "vitest";
-import { Instance } from "./shared/instance.js";
+import { type WebSocket, WebSocketServer } from "ws";
+import { FAR } from "../support/network.js";
 import { type Call, type Reply, type Route, serve } from "./shared/server.js";
+import { StreamingInstance as Instance, type Process } from "./shared/streaming.js";
 
 const KEY = "fake-sprites-token";
+const HOSTS = { "apart.test": FAR.apart };
 
 interface Rule {
   readonly domain?: string;
@@ -15,12 +18,15 @@ interface Order {
   readonly labels?: string[];
   rules: Rule[];
   memory?: { limit_mb: number };
+  privileges?: { noNewPrivileges?: boolean };
 }
 
 export interface Behaviour {
   /** Plays a provider that answers for the rules, and does not keep them or does not apply them. */
   readonly rules?: "forgotten" | "ignored";
   readonly listsNoLabels?: boolean;
+  /** Sprites does not document its memory limit, so that may be taken and not applied. */
+  readonly ignoresMemory?: boolean;
 }
 
 /** No rules is no limit. Otherwise the most specific wins; a wildcard is taken to match its apex. */
@@ -42,6 +48,8 @@ const bodyOf = ({ body }: Call) => JSON.parse(body.toString());
 
 export async function startSprites(behaviour: Behaviour = {}) {
   const created: Instance<Order>[] = [];
+  const sockets = new WebSocketServer({ noServer: true });
+  const sessions: Promise<Process>[] = [];
   const running = () => created.filter(({ isAlive }) => isAlive);
   const find = (name?: string) => running().find(({ order }) => order.name === name);
   const route = (method: string, tail: string, handle: Route["handle"]): Route => ({
@@ -71,8 +79,15 @@ export async function startSprites(behaviour: Behaviour = {}) {
         get memoryMb() {
           return order.memory?.limit_mb ?? 8192;
         },
-        hosts: {},
-        admits: ({ name }) => behaviour.rules === "ignored" || allowsName(order.rules, name),
+        get files() {
+          const limit = !behaviour.ignoresMemory && order.memory?.limit_mb;
+          return { "/sys/fs/cgroup/memory.max": `${limit ? limit * 2 ** 20 : "max"}\n` };
+        },
+        hosts: HOSTS,
+        // It filters by DNS: an allowed name opens its address, to any protocol.
+        admits: ({ address }) =>
+          behaviour.rules === "ignored" ||
+          allowsName(order.rules, Object.entries(HOSTS).find(([, at]) => at === address)?.[0]),
       });
       created.push(sprite);
       return { status: 201, json: order };
@@ -108,24 +123,78 @@ export async function startSprites(behaviour: Behaviour = {}) {
       status: 200,
       json: { memory },
     })),
-    exec: ofSprite("POST", "/exec", async (sprite, { url: { searchParams }, body }) => {
-      const command = { argv: searchParams.getAll("cmd"), env: {}, user: "user" } as const;
-      const result = await sprite.run(
-        command,
-        searchParams.has("stdin") ? body.toString() : undefined,
-      );
-      if (!result) return refusal(404, "sprite not found");
-      const framed = (type: string, text: string) =>
-        (text.match(/.{1,4096}/gs) ?? []).map((piece) => type + piece);
-      // In one write, as a proxy on the way may join them.
-      const frames = [...framed("\x01", result.stdout), ...framed("\x02", result.stderr), "\x03"];
-      const bytes = Buffer.concat([Buffer.from(frames.join("")), Buffer.of(result.code ?? 137)]);
-      return { status: 200, stream: (response) => response.end(bytes) };
+    // It changes nothing here: bubblewrap gives every guest no_new_privs.
+    setPrivileges: ofSprite("POST", "/policy/privileges", ({ order }, call) => {
+      order.privileges = bodyOf(call);
+      return { status: 204 };
+    }),
+    exec: ofSprite("GET", "/exec", (sprite, { url: { searchParams } }) => ({
+      status: 101,
+      stream({ req }) {
+        // The HTTP server must read no more of this connection.
+        req.socket.removeAllListeners("data");
+        sockets.handleUpgrade(req, req.socket, Buffer.alloc(0), (socket) => {
+          sessions.push(serveSession(socket, sprite, searchParams.getAll("cmd"), sessions.length));
+        });
+      },
+    })),
+    kill: route("POST", "/[^/]+/exec/([^/]+)/kill", async ({ url }, id) => {
+      const process = await sessions[Number(id)];
+      if (!process) return refusal(404, "session not found");
+      await process.signal(url.searchParams.get("signal")?.replace("SIG", "") ?? "TERM");
+      return { status: 200, json: { type: "complete" } };
     }),
   });
   onTestFinished(async () => {
     await server.close();
     await Promise.all(created.map((sprite) => sprite.end()));
   });
-  return { ...server, created, running, env: { SPRITES_TOKEN: KEY, SPRITES_API_URL: server.url } };
+  return {
+    ...server,
+    created,
+    running,
+    /** What was created, and every address that was asked for: a session's command is in its address. */
+    records: () =>
+      JSON.stringify([
+        created.map(({ order }) => order),
+        server.calls().map(({ url }) => [url.pathname, ...url.searchParams]),
+      ]),
+    dropConnections() {
+      for (const socket of sockets.clients) socket.terminate();
+    },
+    env: { SPRITES_TOKEN: KEY, SPRITES_API_URL: server.url },
+  };
+}
+
+const STREAMS = { stdin: 0, stdout: 1, stderr: 2, exit: 3 };
+
+/** Messages are taken in order, so input that the command does not read holds up a signal. */
+async function serveSession(
+  socket: WebSocket,
+  sprite: Instance<Order>,
+  argv: string[],
+  id: number,
+) {
+  const send = (stream: number, bytes: Uint8Array) =>
+    socket.send(Buffer.concat([Buffer.of(stream), bytes]));
+  socket.on("error", () => {}).send(JSON.stringify({ type: "session_info", session_id: `${id}` }));
+  const starting = sprite.start(
+    { argv, env: {}, user: "user" },
+    (event) =>
+      event.type === "end"
+        ? send(STREAMS.exit, Buffer.of(event.code ?? 137))
+        : send(STREAMS[event.type], event.bytes),
+    () => socket.terminate(),
+  );
+  let queue: Promise<unknown> = starting;
+  socket.on("message", (message: Buffer, isBinary) => {
+    queue = queue.then(async () => {
+      const process = await starting;
+      if (!isBinary) return process.signal(JSON.parse(`${message}`).signal.replace("SIG", ""));
+      return message[0] === STREAMS.stdin
+        ? process.write(message.subarray(1))
+        : process.closeInput();
+    });
+  });
+  return starting;
 }

@@ -2,9 +2,11 @@
 import { BlockList, isIP } from "node:net";
 import type { NetworkPolicy } from "@vercel/sandbox";
 import { onTestFinished } from "vitest";
+import { FAR } from "../support/network.js";
 import type { Attempt } from "./shared/guest.js";
-import { Instance } from "./shared/instance.js";
-import { type Call, type Reply, type Route, serve } from "./shared/server.js";
+import { type Route, serve } from "./shared/server.js";
+import { StreamingInstance as Instance } from "./shared/streaming.js";
+import { refusal, sessionRoutes } from "./vercel-commands.js";
 
 const KEY = "fake-vercel-token";
 const [TEAM, PROJECT] = ["team_fake", "prj_fake"];
@@ -23,6 +25,8 @@ interface Order {
 export interface Behaviour {
   /** Plays a provider that accepts the policy and does not apply it. */
   readonly ignoresNetwork?: boolean;
+  /** Plays one that filters names, and lets all else through. */
+  readonly opensOtherPorts?: boolean;
 }
 
 /** What is undocumented is read at its widest: an empty list is open, and a wildcard matches its apex. */
@@ -66,12 +70,7 @@ function describe({ id, order, createdAt, isAlive }: Instance<Order>) {
   };
 }
 
-const refusal = (status: number, message: string): Reply => ({
-  status,
-  json: { error: { message } },
-});
-
-export async function startVercel({ ignoresNetwork }: Behaviour = {}) {
+export async function startVercel({ ignoresNetwork, opensOtherPorts }: Behaviour = {}) {
   const created: Instance<Order>[] = [];
   /** A sandbox that has stopped is kept until it is deleted. */
   const kept = new Map<string, Instance<Order>>();
@@ -91,6 +90,9 @@ export async function startVercel({ ignoresNetwork }: Behaviour = {}) {
       return { status: 200, json: describe(sandbox) };
     });
 
+  const { routes, history } = sessionRoutes(route, (id) =>
+    created.find((each) => each.id === id && each.isAlive),
+  );
   const server = await serve({
     create: route("POST", "/v3/sandboxes", ({ body }) => {
       const order: Order = JSON.parse(body.toString());
@@ -101,10 +103,14 @@ export async function startVercel({ ignoresNetwork }: Behaviour = {}) {
         resources: { vcpus },
       } = order;
       const policy = "mode" in sent ? sent.mode : sent;
-      const guest = { cpu: vcpus, memoryMb: vcpus * 2048, hosts: {} };
+      const guest = { cpu: vcpus, memoryMb: vcpus * 2048, hosts: { "allowed.test": FAR.ipv4 } };
       const sandbox = new Instance(
         order,
-        { ...guest, admits: (attempt) => ignoresNetwork || admits(policy, attempt) },
+        {
+          ...guest,
+          admits: (attempt) =>
+            ignoresNetwork || (opensOtherPorts && !attempt.name) || admits(policy, attempt),
+        },
         order.timeout / 1000,
       );
       created.push(sandbox);
@@ -129,12 +135,7 @@ export async function startVercel({ ignoresNetwork }: Behaviour = {}) {
       kept.delete(sandbox.order.name);
       return sandbox.end();
     }),
-    exec: route("POST", "/v2/sandboxes/sessions/([^/]+)/cmd", (call, id) =>
-      exec(
-        created.find((each) => each.id === id && each.isAlive),
-        call,
-      ),
-    ),
+    ...routes,
   });
   onTestFinished(async () => {
     await server.close();
@@ -145,35 +146,13 @@ export async function startVercel({ ignoresNetwork }: Behaviour = {}) {
     ...server,
     created,
     kept,
+    /** What was created, every address that was asked for, and the command history. */
+    records: () =>
+      JSON.stringify([
+        created.map(({ order }) => order),
+        server.calls().map(({ url }) => url),
+        history(),
+      ]),
     env: { VERCEL_TOKEN: KEY, ...ids, SANDPACT_VERCEL_API_URL: server.url },
-  };
-}
-
-async function exec(sandbox: Instance<Order> | undefined, { body }: Call): Promise<Reply> {
-  const { command: name, args, env, sudo } = JSON.parse(body.toString());
-  const user = sudo ? "root" : "user";
-  const result = await sandbox?.run({
-    argv: [name, ...args],
-    env: { ...sandbox.order.env, ...env },
-    user,
-  });
-  if (!result) return refusal(410, "Sandbox has stopped");
-  const command = {
-    id: "cmd",
-    name,
-    args,
-    cwd: "/",
-    sessionId: sandbox?.id,
-    startedAt: Date.now(),
-  };
-  const lines = [
-    { command: { ...command, exitCode: null } },
-    ...(["stdout", "stderr"] as const).map((stream) => ({ stream, data: result[stream] })),
-    { command: { ...command, exitCode: result.code ?? 137 } },
-  ];
-  return {
-    status: 200,
-    headers: { "content-type": "application/x-ndjson" },
-    stream: (response) => response.end(lines.map((line) => `${JSON.stringify(line)}\n`).join("")),
   };
 }

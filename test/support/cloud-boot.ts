@@ -22,18 +22,30 @@ export function cloudBooter() {
   });
   afterAll(() => network.stop());
 
-  return async (cloud: Cloud, id: string, files?: Files) => {
+  const CANARY = ["--canary", "https://canary.test"];
+  function sandpact(cloud: Cloud, args: readonly string[], files?: Files) {
     const cwd = folderWith(files);
-    const argv = [process.execPath, BIN, "boot", id, "--canary", "https://canary.test", "--json"];
     const env = { ...cloud.env, PATH: process.env.PATH, XDG_STATE_HOME: cwd };
-    const { code, stdout, stderr } = await network.run([...cloud.bridge, ...argv], { cwd, env });
+    const closed = ["sh", "-c", 'exec "$@" </dev/null', "sh"];
+    return network.run([...closed, ...cloud.bridge, process.execPath, BIN, ...args], { cwd, env });
+  }
+  const run = (cloud: Cloud, id: string, files: Files, line: string) =>
+    sandpact(cloud, ["run", id, ...CANARY, "--no-workspace", "--shell", "--", line], files);
+
+  async function boot(cloud: Cloud, id: string, files?: Files) {
+    const { code, stdout, stderr } = await sandpact(
+      cloud,
+      ["boot", id, ...CANARY, "--json"],
+      files,
+    );
     expect(stderr).toBe("");
     const [result] = (JSON.parse(stdout) as BootReport).results;
     expect(result?.destroyed).toBe(true);
     const checks = result?.checks ?? [];
     const verdicts = Object.fromEntries(checks.map(({ check, verdict }) => [check, verdict]));
     return { code, checks, verdicts };
-  };
+  }
+  return Object.assign(boot, { run });
 }
 
 /** Kills a boot once its sandbox exists. The result runs `reap` as that user would. */

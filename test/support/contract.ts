@@ -83,6 +83,16 @@ export async function capture(
   };
 }
 
+/** A kill must not wait behind input, where both take one connection. */
+export async function expectKilledWithInputUnread(sandbox: Sandbox): Promise<void> {
+  const stop = new AbortController();
+  const script = "echo $$ >/tmp/pid; head -c 100 >/dev/null; echo ready; exec sleep 200";
+  const request = { stdin: "x".repeat(4 << 20), signal: stop.signal, onStdout: () => stop.abort() };
+  expect((await capture(sandbox, ["sh", "-c", script], request)).exitCode).toBe(137);
+  const state = await capture(sandbox, ["sh", "-c", 'cat "/proc/$(cat /tmp/pid)/cmdline"']);
+  expect(state.stdout).toBe("");
+}
+
 /** What every runtime must do. Call it inside a `describe`, naming what the provider lacks. */
 export function runtimeContract(subject: () => Subject, lacks: readonly "lifetime"[] = []): void {
   it("passes arguments as they are, and keeps the streams and the exit code apart", async () => {

@@ -39,7 +39,7 @@ export async function createSprite(
 }
 
 async function restrict(client: Client, sprite: Sprite, options: SpritesOptions): Promise<void> {
-  const { networkPolicy, resourcesPolicy } = options;
+  const { networkPolicy, resourcesPolicy, privilegesPolicy } = options;
   await retry(client, `apply the network rules to ${sprite.name}`, async () => {
     await sprite.updateNetworkPolicy(networkPolicy);
     if (summaryOf(await sprite.getNetworkPolicy()) !== summaryOf(networkPolicy)) {
@@ -48,6 +48,10 @@ async function restrict(client: Client, sprite: Sprite, options: SpritesOptions)
   });
   await retry(client, `apply the memory limit to ${sprite.name}`, () =>
     sprite.updateResourcesPolicy(resourcesPolicy),
+  );
+  if (!privilegesPolicy) return;
+  await retry(client, `take new privileges from ${sprite.name}`, () =>
+    sprite.updatePrivilegesPolicy(privilegesPolicy),
   );
 }
 

@@ -9,7 +9,9 @@ export const sprites: Runtime = {
   accepts: ACCEPTS,
   plan: planSprites,
   driver: async () => (await import("./launch.js")).driver,
-  testedAgainst: "The real @fly/sprites SDK against a loopback stand-in; never the live service.",
+  testedAgainst:
+    "The real @fly/sprites 0.1.0 and a loopback stand-in that runs commands in a local sandbox; never the live service.",
+  takesWork: true,
   isCloud: true,
   suits: ["sprite"],
 };

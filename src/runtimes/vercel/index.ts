@@ -10,7 +10,8 @@ export const vercel: Runtime = {
   plan: planVercel,
   driver: async () => (await import("./launch.js")).driver,
   testedAgainst:
-    "The real @vercel/sandbox SDK against a loopback stand-in; never the live service.",
+    "The real @vercel/sandbox, 3.9.1 and 5.0.0, and a loopback stand-in that runs commands in a local sandbox; never the live service.",
+  takesWork: true,
   isCloud: true,
   suits: ["nextjs"],
 };

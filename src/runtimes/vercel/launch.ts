@@ -1,10 +1,10 @@
-import type { Sandbox, Session } from "@vercel/sandbox";
+import type { Sandbox } from "@vercel/sandbox";
 import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { createExactlyOne } from "../support/cloud/create.js";
 import { cloudDriver } from "../support/cloud/driver.js";
-import { polledSpawn, SCRIPT_SECONDS } from "../support/cloud/polled-exec.js";
 import { type Client, findClient } from "./client.js";
+import { spawnIn } from "./exec.js";
 import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
 import type { planVercel } from "./plan.js";
 
@@ -19,14 +19,12 @@ export const driver = cloudDriver({
     const id = created.name;
     // A command sent to the sandbox, and not to its session, would resume it after its deadline.
     const session = created.currentSession();
-    const run = (script: string) => runScript(client, session, script, spec.root);
-    const guest = { id, run, env: spec.env, dropsRoot: !spec.root };
     return {
       id,
       labels,
       sizedBy: "vm",
       ownMounts: [],
-      spawn: (command) => polledSpawn(client, guest, command),
+      spawn: (command) => spawnIn(client, session, spec, command),
       inspect: () => inspectSandbox(client, id),
       destroy: () => destroySandbox(client, id),
     };
@@ -50,17 +48,4 @@ function createSandbox(
     send: (cutOff) => client.api.create({ ...options, ...client.access, signal: cutOff }),
     destroyTwins: async (kept) => (kept ? undefined : destroySandbox(client, name)),
   });
-}
-
-/** Vercel keeps and shows a command's arguments, so the script goes in a variable. */
-async function runScript(client: Client, session: Session, script: string, sudo: boolean) {
-  const finished = await session.runCommand({
-    cmd: "sh",
-    args: ["-c", 'exec 2>&1; printf %s "$SANDPACT_SCRIPT" | (unset SANDPACT_SCRIPT; exec sh -s)'],
-    env: { SANDPACT_SCRIPT: script },
-    sudo,
-    timeoutMs: SCRIPT_SECONDS * 1000,
-    signal: client.deadline(),
-  });
-  return finished.stdout();
 }

@@ -54,7 +54,9 @@ export function planVercel(spec: Spec) {
       egress: egress.enforcement,
       ingress: ingressOf(spec),
       mounts: noHostMounts(spec, "Vercel"),
-      secrets: enforced("only declared slots are passed, with a command and never at create"),
+      secrets: enforced(
+        "only declared slots are passed, on a command's stdin; Vercel's command history gets no argument or output of it",
+      ),
       capabilities: partial("Vercel drops none; they are confined by the VM"),
       root: spec.root
         ? enforced("commands run as root")

@@ -1,11 +1,22 @@
 import { isIP } from "node:net";
-import { beforeEach, describe, expect, it } from "vitest";
+import { text } from "node:stream/consumers";
+import { SpritesClient } from "@fly/sprites";
+import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { WebSocket } from "ws";
+import { ConnectionLost } from "../../../src/runtimes/driver.js";
 import { driver } from "../../../src/runtimes/sprites/launch.js";
 import { planSprites } from "../../../src/runtimes/sprites/plan.js";
 import { guestLack } from "../../stand-ins/shared/guest.js";
 import { allowsName, type Behaviour, startSprites } from "../../stand-ins/sprites.js";
 import { abandonBoot, cloudBooter, targets } from "../../support/cloud-boot.js";
-import { capture, closedSpec, createSandbox, runtimeContract } from "../../support/contract.js";
+import {
+  capture,
+  closedSpec,
+  createSandbox,
+  expectKilledWithInputUnread,
+  runtimeContract,
+} from "../../support/contract.js";
+import { egressTo, gateFile, templateFiles } from "../../support/files.js";
 import { describeUnless } from "../../support/needs.js";
 import { networkLack } from "../../support/network.js";
 import { planAllowsNoMore } from "../../support/plan-property.js";
@@ -56,6 +67,7 @@ describe("a sprite", () => {
     ["setRules", 400, /network rules.*not for you/],
     ["setRules", 500, /network rules.*not for you/],
     ["setMemory", 400, /memory limit.*not for you/],
+    ["setPrivileges", 400, /new privileges.*not for you/],
   ] as const)("is destroyed unused when %s answers %d", async (route, status, reason) => {
     const cloud = await setUp();
     cloud.inject(route, { answer: { status, json: "not for you" } });
@@ -78,6 +90,15 @@ describe("a sprite", () => {
     expect(cloud.running().map(({ order }) => order.rules)).toEqual([
       [{ domain: "*", action: "deny" }],
     ]);
+  });
+
+  it.each([
+    [false, { noNewPrivileges: true }],
+    [true, undefined],
+  ])("with root %s, has the privileges %j", async (root, policy) => {
+    const cloud = await setUp();
+    await createSandbox(cloud.subject, { root });
+    expect(cloud.created[0]?.order.privileges).toEqual(policy);
   });
 
   it("is found though a list has no labels", async () => {
@@ -133,6 +154,44 @@ describeUnless(guestLack(), "commands on sprites", () => {
         .join(),
     ).not.toMatch(/fakesecret|seq/);
   });
+
+  it("speaks to the socket that the SDK's own exec does", async () => {
+    vi.stubGlobal("WebSocket", WebSocket);
+    onTestFinished(() => void vi.unstubAllGlobals());
+    const sandbox = await createSandbox(cloud.subject);
+    await capture(sandbox, ["true"]);
+    const sprite = new SpritesClient(cloud.env.SPRITES_TOKEN, { baseURL: cloud.url }).sprite(
+      sandbox.id,
+    );
+    const command = sprite.spawn("sh", ["-c", "cat; echo oops >&2; exit 3"]);
+    command.on("spawn", () => command.stdin.end("text"));
+    expect(await Promise.all([text(command.stdout), text(command.stderr), command.wait()])).toEqual(
+      ["text", "oops\n", 3],
+    );
+    const [ours, theirs] = cloud
+      .calls("exec")
+      .map(({ url, headers }) => [
+        url.pathname,
+        new Set(url.searchParams.keys()),
+        headers.authorization,
+      ]);
+    expect(ours).toEqual(theirs);
+  });
+
+  it("kills a command that reads none of its input", async () => {
+    await expectKilledWithInputUnread(await createSandbox(cloud.subject));
+  });
+
+  it("connects again when the provider is busy, and tells a lost connection from an end", async () => {
+    const sandbox = await createSandbox(cloud.subject);
+    cloud.inject("exec", { answer: { status: 503 } });
+    const losing = capture(sandbox, ["sh", "-c", "echo ready; sleep 60"], {
+      onStdout: cloud.dropConnections,
+    });
+    await expect(losing).rejects.toThrow(ConnectionLost);
+    cloud.inject("exec", { answer: { status: 401 } });
+    await expect(capture(sandbox, ["true"])).rejects.toThrow("it refused SPRITES_TOKEN");
+  });
 });
 
 describeUnless(guestLack() ?? networkLack(), "boot on sprites", () => {
@@ -145,6 +204,24 @@ describeUnless(guestLack() ?? networkLack(), "boot on sprites", () => {
       timeout: "conceded",
       memory: "held",
       "egress:address": "held",
+    });
+  });
+
+  it("boots and runs with one allowed host, and nothing unproven", async () => {
+    const acceptedGaps = [{ field: "timeout", reason: "It has none." }];
+    const trustEnvelope = { ...egressTo("apart.test:*"), acceptedGaps };
+    const files = {
+      ...templateFiles("job", { runtime: "sprites", trustEnvelope }),
+      ...gateFile("job", ["egress:apart.test:*", "gap:timeout"], {
+        header: { runtime: "sprites" },
+      }),
+    };
+    const { code, checks } = await boot(await setUp(), "job", files);
+    expect(code, JSON.stringify(checks)).toBe(0);
+    expect(await boot.run(await setUp(), "job", files, "curl -sk https://apart.test")).toEqual({
+      code: 0,
+      stdout: "ok\n",
+      stderr: expect.not.stringContaining("unproven"),
     });
   });
 

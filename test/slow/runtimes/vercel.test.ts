@@ -1,15 +1,23 @@
 import { isIP } from "node:net";
-import { beforeEach, describe, expect, it } from "vitest";
+import { beforeEach, describe, expect, it, vi } from "vitest";
+import { ConnectionLost } from "../../../src/runtimes/driver.js";
 import { driver } from "../../../src/runtimes/vercel/launch.js";
 import { planVercel } from "../../../src/runtimes/vercel/plan.js";
 import { guestLack } from "../../stand-ins/shared/guest.js";
 import { admits, type Behaviour, startVercel } from "../../stand-ins/vercel.js";
 import { abandonBoot, cloudBooter, targets } from "../../support/cloud-boot.js";
-import { capture, closedSpec, createSandbox, runtimeContract } from "../../support/contract.js";
+import {
+  capture,
+  closedSpec,
+  createSandbox,
+  expectKilledWithInputUnread,
+  runtimeContract,
+} from "../../support/contract.js";
 import { egressTo, gateFile, templateFiles } from "../../support/files.js";
 import { describeUnless } from "../../support/needs.js";
 import { networkLack } from "../../support/network.js";
 import { planAllowsNoMore } from "../../support/plan-property.js";
+import { discloses } from "../../support/work-runtimes.js";
 
 const computing = (changes: object) => ({ compute: { ...closedSpec().compute, ...changes } });
 const SIXTEEN_PORTS = { ingressPorts: Array.from({ length: 16 }, (_, n) => 3000 + n) };
@@ -134,19 +142,49 @@ describeUnless(guestLack(), "commands on vercel", () => {
   });
   runtimeContract(() => cloud.subject);
 
-  it("runs as root when that is granted, with no secret in an argument", async () => {
+  it("runs as root when that is granted, and leaves nothing of it in the history or on disk", async () => {
     const sandbox = await createSandbox(cloud.subject, { root: true });
-    const argv = ["sh", "-c", 'echo "$(id -u) $SLOT$SANDPACT_SCRIPT"'];
-    expect((await capture(sandbox, argv, { env: { SLOT: "fakesecret" } })).stdout).toBe(
-      "0 fakesecret\n",
+    const argv = ["sh", "-c", 'echo "$(id -u) $SLOT"; echo "$1" >&2', "sh", "private words"];
+    expect(await capture(sandbox, argv, { env: { SLOT: "fake secret" } })).toMatchObject({
+      stdout: "0 fake secret\n",
+      stderr: "private words\n",
+    });
+    expect(
+      ["fake secret", "private words"].filter((text) => discloses(cloud.records(), text)),
+    ).toEqual([]);
+    await vi.waitFor(
+      async () => expect(`${await cloud.created[0]?.output("root", "ls", "-A", "/tmp")}`).toBe(""),
+      20_000,
     );
-    const sent = cloud.calls("exec").flatMap(({ body }) => JSON.parse(body.toString()).args);
-    expect(sent.join()).not.toContain("fakesecret");
+  });
+
+  it("gives input once though an answer is lost, and kills a command that reads none", async () => {
+    const sandbox = await createSandbox(cloud.subject);
+    cloud.inject("stdin", {}, {}, { answer: "drop", takesEffect: true });
+    expect((await capture(sandbox, ["cat"], { stdin: "once\n" })).stdout).toBe("once\n");
+    await expectKilledWithInputUnread(sandbox);
+  });
+
+  it("tells a lost connection from a command's end", async () => {
+    const sandbox = await createSandbox(cloud.subject);
+    cloud.inject("read", ...Array(3).fill({ answer: "drop" }));
+    await expect(capture(sandbox, ["echo", "lost"])).rejects.toThrow(ConnectionLost);
+    expect((await capture(sandbox, ["sh", "-c", "kill -9 $PPID; sleep 60"])).exitCode).toBe(137);
+  });
+
+  it("fails, and cuts no output short, when that cannot be written", async () => {
+    const sandbox = await createSandbox(cloud.subject);
+    const script = "cd /tmp/.sandpact-*; ln -s /dev/full 1.1; seq 2000000";
+    await expect(capture(sandbox, ["sh", "-c", script])).rejects.toThrow("is the disk full?");
   });
 });
 
 describeUnless(guestLack() ?? networkLack(), "boot on vercel", () => {
   const boot = cloudBooter();
+  const ALLOWING = {
+    ...templateFiles("job", { runtime: "vercel", trustEnvelope: egressTo("allowed.test") }),
+    ...gateFile("job", ["egress:allowed.test"], { header: { runtime: "vercel" } }),
+  };
 
   it("proves vercel-default", async () => {
     const { code, checks, verdicts } = await boot(await setUp(), "vercel-default");
@@ -155,13 +193,24 @@ describeUnless(guestLack() ?? networkLack(), "boot on vercel", () => {
   });
 
   it("proves an allowlist, and concedes the size that it rounded", async () => {
-    const files = {
-      ...templateFiles("job", { runtime: "vercel", trustEnvelope: egressTo("allowed.test") }),
-      ...gateFile("job", ["egress:allowed.test"], { header: { runtime: "vercel" } }),
-    };
-    const { code, checks, verdicts } = await boot(await setUp(), "job", files);
+    const { code, checks, verdicts } = await boot(await setUp(), "job", ALLOWING);
     expect(code, JSON.stringify(checks)).toBe(0);
     expect(verdicts).toMatchObject({ memory: "conceded", "egress:allow:allowed.test": "held" });
+  });
+
+  it("runs behind an allowlist with nothing unproven, and refuses when another port is open", async () => {
+    const line = "curl -sk https://allowed.test";
+    const honest = await boot.run(await setUp(), "job", ALLOWING, line);
+    expect(honest).toEqual({
+      code: 0,
+      stdout: "ok\n",
+      stderr: expect.not.stringContaining("unproven"),
+    });
+    const leaking = await setUp({ opensOtherPorts: true });
+    expect(await boot(leaking, "job", ALLOWING)).toMatchObject({
+      code: 1,
+      verdicts: { "egress:port": "broken" },
+    });
   });
 
   it("finds that a provider ignores the policy", async () => {
