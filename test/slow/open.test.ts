@@ -9,20 +9,12 @@ import { describeUnless } from "../support/needs.js";
 import { box, runRepository } from "../support/running.js";
 
 describeUnless(BUBBLEWRAP_LACK, "the library's sandboxes", () => {
-  it("copies in, runs with the slots, copies out, and closes with its block", async () => {
-    const files = box({ trustEnvelope: { secretSlots: ["TOKEN"] } }, ["secret:TOKEN"]);
-    const cwd = folderWith({ ...files, "in/file": "in\n" });
+  it("closes with its block, and may be closed again", async () => {
     const use = async () => {
-      await using sandbox = await open("box", { cwd, env: { ...process.env, TOKEN: "fake" } });
-      await sandbox.copyIn("in", "/tmp/in");
-      const argv = ["sh", "-c", 'cat /tmp/in/file - >/tmp/out; echo "$TOKEN"; echo e >&2; exit 3'];
-      const outcome = await sandbox.exec(argv, { stdin: "more\n" });
-      expect(outcome).toEqual({ exitCode: 3, timedOut: false, stdout: "fake\n", stderr: "e\n" });
-      await sandbox.copyOut("/tmp/out", "out");
+      await using sandbox = await open("local-default", { cwd: folderWith() });
       return sandbox;
     };
     const closed = await use();
-    expect(readFileSync(join(cwd, "out"), "utf8")).toBe("in\nmore\n");
     await expect(closed.exec(["true"])).rejects.toThrow("is closed");
     await closed.close();
   });

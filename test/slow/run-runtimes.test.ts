@@ -1,44 +1,34 @@
-import { chmodSync, readFileSync } from "node:fs";
+// The contract of `run`, `open` and the Sandcastle provider. A runtime joins it in work-runtimes.ts.
+import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { chmodSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it, onTestFinished } from "vitest";
+import { promisify } from "node:util";
+import { expect, it } from "vitest";
 import type { ReapReport } from "../../src/generated/types.js";
+import { RUNTIMES } from "../../src/runtimes/index.js";
 import { startE2b } from "../stand-ins/e2b/index.js";
-import { clusterLack, startCluster } from "../stand-ins/kubernetes/index.js";
-import { guestLack } from "../stand-ins/shared/guest.js";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
-import { BIN } from "../support/cli.js";
-import { ENGINES, IMAGES } from "../support/engines.js";
-import { type Changes, egressTo, folderWith } from "../support/files.js";
+import { BIN, CHECKOUT } from "../support/cli.js";
+import { egressTo, folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 import { networkLack, startNetwork } from "../support/network.js";
 import { box, runRepository } from "../support/running.js";
-import { SSHD_LACK, startSshd } from "../support/sshd.js";
+import {
+  discloses,
+  forThisTest,
+  HOSTED,
+  HOSTED_LACK,
+  LOCAL,
+  type Provider,
+  WORK_RUNTIMES,
+} from "../support/work-runtimes.js";
 import { AWKWARD_EDITS, AWKWARD_TREE, FINGERPRINT, sh } from "../support/workspace.js";
 
-const TOKEN = "plainly-fake";
-
-interface Provider {
-  readonly template?: Changes;
-  readonly env?: NodeJS.ProcessEnv;
-  /** For one whose sandboxes have a network, and so need a canary. */
-  readonly bridge?: readonly string[];
-}
-
-async function forThisTest<T extends { stop(): unknown }>(starting: Promise<T>): Promise<T> {
-  const started = await starting;
-  onTestFinished(async () => void (await started.stop()));
-  return started;
-}
-
-const BUSYBOX = { template: { baseImage: { source: IMAGES.busybox } } };
-const E2B_LACK = guestLack() ?? networkLack();
-const RUNTIMES: [string, string | undefined, () => Promise<Provider>][] = [
-  ["bubblewrap", BUBBLEWRAP_LACK, async () => ({})],
-  ...ENGINES.map(({ name, lack }): (typeof RUNTIMES)[number] => [name, lack, async () => BUSYBOX]),
-  ["ssh", SSHD_LACK, () => forThisTest(startSshd())],
-  ["e2b", E2B_LACK, startE2b],
-  ["kubernetes", clusterLack(), () => forThisTest(startCluster())],
-];
+const TOKEN = "plainly-fake-token";
+const INPUT = "words from standard input\n";
+const CONTENT = "words from a private file\n";
+const CANARY = "http://canary.test";
 
 /**
  * Makes sandpact's process write down its id, and at its end the most memory that it held. With a
@@ -50,9 +40,14 @@ const note = (name, value) => require("fs").writeFileSync(__dirname + "/" + name
 note("pid", process.pid);
 process.on("exit", () => note("kilobytes", process.resourceUsage().maxRSS));`;
 
-async function repositoryOn(runtime: string, { template, env, bridge }: Provider) {
-  const trustEnvelope = { secretSlots: ["TOKEN"] };
-  const repo = runRepository(box({ ...template, runtime, trustEnvelope }, ["secret:TOKEN"]));
+async function repositoryOn(runtime: string, provider: Provider, files = {}) {
+  const { template, grants = [], env, bridge, records } = provider;
+  const trustEnvelope = { ...template?.trustEnvelope, secretSlots: ["TOKEN"] };
+  const repo = runRepository({
+    ...box({ ...template, runtime, trustEnvelope }, ["secret:TOKEN", ...grants]),
+    "private.txt": CONTENT,
+    ...files,
+  });
   const watch = folderWith({ "watch.cjs": WATCH });
   // With a small heap, garbage is collected before it can pass for something held.
   const NODE_OPTIONS = `--require=${watch}/watch.cjs --max-old-space-size=80 --max-semi-space-size=2`;
@@ -60,7 +55,7 @@ async function repositoryOn(runtime: string, { template, env, bridge }: Provider
     ...(bridge ? [...(await forThisTest(startNetwork())).onNear(repo.root), ...bridge] : []),
     ...["env", `NODE_OPTIONS=${NODE_OPTIONS}`],
   ];
-  const start = (line: string, flags = bridge ? ["--canary", "http://canary.test"] : []) =>
+  const start = (line: string, flags = bridge ? ["--canary", CANARY] : []) =>
     repo.start(["box", ...flags, "--shell", "--", line], { TOKEN, ...env }, via);
   async function reap(...flags: string[]): Promise<ReapReport["leftovers"]> {
     const args = ["reap", runtime, "--json", ...flags];
@@ -76,21 +71,65 @@ async function repositoryOn(runtime: string, { template, env, bridge }: Provider
     expect(await repo.sandpact(["review", "apply", id])).toMatchObject({ code: 0 });
     expect(sh(repo.root, FINGERPRINT)).toBe(stdout);
   }
-  return { ...repo, start, reap, watched, expectReproduced };
+
+  /** What library-user.mjs saw, once it has ended by itself and left no sandbox. */
+  async function useLibrary(use: "open" | "sandcastle") {
+    const program = [process.execPath, join(CHECKOUT, "test/support/library-user.mjs")];
+    const [first = "", ...rest] = [...via, ...program, use, ...(bridge ? [CANARY] : [])];
+    const options = { cwd: repo.root, env: { ...repo.env, ...env, TOKEN, PROMPT: INPUT } };
+    const running = promisify(execFile)(first, rest, options);
+    running.child.stdin?.end(INPUT);
+    const { stdout } = await running;
+    expect(await reap()).toEqual([]);
+    return JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
+  }
+
+  function expectNothingRecorded() {
+    const record = records?.();
+    if (record === undefined) return;
+    expect(record).toContain("sandpact");
+    expect([TOKEN, INPUT, CONTENT].filter((text) => discloses(record, text.trim()))).toEqual([]);
+  }
+  return { ...repo, start, reap, watched, expectReproduced, useLibrary, expectNothingRecorded };
 }
 
-for (const [runtime, lack, provider] of RUNTIMES) {
-  describeUnless(lack, `run on ${runtime}`, () => {
+it("covers every runtime that takes work, and no other", () => {
+  const taking = Object.entries(RUNTIMES).flatMap(([name, { takesWork }]) =>
+    takesWork ? name : [],
+  );
+  expect(WORK_RUNTIMES.map(([runtime]) => runtime).sort()).toEqual(taking.sort());
+});
+
+for (const [runtime, lack, provider] of WORK_RUNTIMES) {
+  describeUnless(lack, `work on ${runtime}`, () => {
     it("carries the streams, the secret and the exit code, and saves a failure's work", async () => {
       const repo = await repositoryOn(runtime, await provider());
       const { child, ended } = repo.start(
-        'cat a.txt -; echo "$TOKEN" >&2; echo two >a.txt; exit 3',
+        'sleep 200 & cat private.txt -; echo "$TOKEN" >&2; cp private.txt a.txt; exit 3',
       );
-      child.stdin.end("in\n");
+      child.stdin.end(INPUT);
       const stderr = expect.stringMatching(`^${TOKEN}\nsandpact: 1 file changed`);
-      expect(await ended).toMatchObject({ code: 3, stdout: "one\nin\n", stderr });
-      expect(await repo.patches()).toEqual([expect.stringContaining("-one\n+two\n")]);
+      expect(await ended).toMatchObject({ code: 3, stdout: CONTENT + INPUT, stderr });
+      expect(await repo.patches()).toEqual([expect.stringContaining(`-one\n+${CONTENT}`)]);
       expect(repo.log()).toContain('"destroyed":true');
+      repo.expectNothingRecorded();
+    });
+
+    it("opens a sandbox that carries bytes both ways, kills only what it is told to, and closes", async () => {
+      const repo = await repositoryOn(runtime, await provider());
+      const bytes = Buffer.concat([Buffer.from(CONTENT), randomBytes(1_200_000)]);
+      mkdirSync(join(repo.root, "in"));
+      writeFileSync(join(repo.root, "in/bytes"), bytes);
+      expect(await repo.useLibrary("open")).toEqual({
+        streams: { exitCode: 3, timedOut: false, stdout: `${TOKEN} a b\n`, stderr: "e\n" },
+        background: { exitCode: 0, timedOut: false, stdout: "done\n", stderr: "" },
+        killed: expect.objectContaining({ exitCode: 137, timedOut: false }),
+        left: "spared\n",
+        closed: expect.stringContaining("is closed"),
+      });
+      const sent = Buffer.concat([bytes, Buffer.from(INPUT)]);
+      expect(readFileSync(join(repo.root, "out")).equals(sent)).toBe(true);
+      repo.expectNothingRecorded();
     });
 
     it("reproduces every kind of edit, and a 100 MB file that it never holds", async () => {
@@ -124,7 +163,21 @@ for (const [runtime, lack, provider] of RUNTIMES) {
   });
 }
 
-for (const [runtime, lack, provider] of RUNTIMES.slice(0, 1 + ENGINES.length)) {
+for (const [runtime, lack, provider] of HOSTED) {
+  describeUnless(lack, `Sandcastle on ${runtime}`, () => {
+    it("brings an agent's commit back", async () => {
+      const repo = await repositoryOn(runtime, await provider(), {
+        ".gitignore": ".sandcastle/\n",
+        "agent.sh": 'cat private.txt - >a.txt; echo "$TOKEN" >>a.txt; git commit -qam Work',
+      });
+      expect(await repo.useLibrary("sandcastle")).toMatchObject({ commits: 1 });
+      expect(repo.git("show", "agent:a.txt")).toBe(CONTENT + INPUT + TOKEN);
+      repo.expectNothingRecorded();
+    });
+  });
+}
+
+for (const [runtime, lack, provider] of LOCAL) {
   describeUnless(lack, `run on ${runtime}, with a read-only mount`, () => {
     async function runMounting(path: string, line: string) {
       const readOnlyMounts = [{ hostPath: path, containerPath: "/source" }];
@@ -151,7 +204,7 @@ for (const [runtime, lack, provider] of RUNTIMES.slice(0, 1 + ENGINES.length)) {
   });
 }
 
-describeUnless(E2B_LACK, "run with a dead canary", () => {
+describeUnless(HOSTED_LACK, "run with a dead canary", () => {
   it("goes on only if that is allowed, and gives the provider no secret at create", async () => {
     const e2b = await startE2b();
     const { start } = await repositoryOn("e2b", e2b);
