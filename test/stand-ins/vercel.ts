@@ -25,7 +25,7 @@ interface Order {
 export interface Behaviour {
   /** Plays a provider that accepts the policy and does not apply it. */
   readonly ignoresNetwork?: boolean;
-  /** Plays one that filters names, and lets all else through. */
+  /** Plays one that filters ports 80 and 443, and lets all else through. */
   readonly opensOtherPorts?: boolean;
 }
 
@@ -109,7 +109,7 @@ export async function startVercel({ ignoresNetwork, opensOtherPorts }: Behaviour
         {
           ...guest,
           admits: (attempt) =>
-            ignoresNetwork || (opensOtherPorts && !attempt.name) || admits(policy, attempt),
+            ignoresNetwork || (opensOtherPorts && !attempt.isWeb) || admits(policy, attempt),
         },
         order.timeout / 1000,
       );

@@ -47,9 +47,14 @@ export const LOCAL: readonly Row[] = [
   ...ENGINES.map(({ name, lack }): Row => [name, lack, async () => BUSYBOX]),
 ];
 
+async function e2b(): Promise<Provider> {
+  const cloud = await startE2b();
+  return { ...cloud, records: () => cloud.account.log.join("\n") };
+}
+
 /** The hosted ones whose stand-in has git, which Sandcastle needs. */
 export const HOSTED: readonly Row[] = [
-  ["e2b", HOSTED_LACK, startE2b],
+  ["e2b", HOSTED_LACK, e2b],
   ["sprites", HOSTED_LACK, async () => ({ ...(await startSprites()), ...accepting("timeout") })],
   ["vercel", HOSTED_LACK, startVercel],
 ];

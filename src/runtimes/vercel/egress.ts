@@ -35,7 +35,7 @@ function kept(names: readonly string[], ranges: readonly string[]): FieldEnforce
     names.length > 0
       ? "names are filtered outside the VM by SNI, so they take only TLS and not plain HTTP (that they take it only on port 443 is unverified)"
       : "every other address is denied outside the VM";
-  return partial(`${how}; DNS may be open`, ["open-dns"]);
+  return partial(`${how}; DNS may be open`, ["open-dns", "unseen-ports"]);
 }
 
 function obstacleTo(target: Target, isGranted: (target: Target) => boolean): string | undefined {
