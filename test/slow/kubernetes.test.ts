@@ -18,7 +18,8 @@ import {
 } from "../support/contract.js";
 import { egressTo, folderWith, gateFile, templateFiles, writeFiles } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
-import { startNetwork } from "../support/network.js";
+import { FAR, type Network, startNetwork } from "../support/network.js";
+import { box, runRepository } from "../support/running.js";
 
 describeUnless(clusterLack(), "kubernetes", () => {
   let cluster: TestCluster;
@@ -58,6 +59,25 @@ describeUnless(clusterLack(), "kubernetes", () => {
     for (const each of listed) await driver.destroy(each, machine);
     expect(await objects()).toBe("");
     return error ?? "it was created";
+  }
+
+  const ciliums = () => kubectl("get", "ciliumnetworkpolicies", "--output=name");
+  async function installCilium(): Promise<void> {
+    if ((await ciliums()).code === 0) return;
+    // Only the kind is Cilium's: this definition checks no field.
+    const schema = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+    await cluster.ask("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
+      metadata: { name: "ciliumnetworkpolicies.cilium.io" },
+      spec: {
+        group: "cilium.io",
+        scope: "Namespaced",
+        names: { plural: "ciliumnetworkpolicies", kind: "CiliumNetworkPolicy" },
+        versions: [
+          { name: "v2", served: true, storage: true, schema: { openAPIV3Schema: schema } },
+        ],
+      },
+    });
+    await vi.waitFor(async () => expect((await ciliums()).code).toBe(0), { timeout: 30_000 });
   }
 
   describe("the contract", () => runtimeContract(subject));
@@ -123,21 +143,7 @@ describeUnless(clusterLack(), "kubernetes", () => {
       metadata: { name: "gvisor" },
       handler: "runsc",
     });
-    // Only the kind is Cilium's: this definition checks no field.
-    const schema = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
-    await cluster.ask("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
-      metadata: { name: "ciliumnetworkpolicies.cilium.io" },
-      spec: {
-        group: "cilium.io",
-        scope: "Namespaced",
-        names: { plural: "ciliumnetworkpolicies", kind: "CiliumNetworkPolicy" },
-        versions: [
-          { name: "v2", served: true, storage: true, schema: { openAPIV3Schema: schema } },
-        ],
-      },
-    });
-    const ciliums = () => kubectl("get", "ciliumnetworkpolicies", "--output=name");
-    await vi.waitFor(async () => expect((await ciliums()).code).toBe(0), { timeout: 30_000 });
+    await installCilium();
     const options = { cilium: true, runtimeClass: "gvisor" };
     await (await createSandbox(subject(), { ...byName, options })).destroy();
     expect(changes()).toEqual([
@@ -230,6 +236,51 @@ describeUnless(clusterLack(), "kubernetes", () => {
     ]);
     expect(stdout).toContain("answers this machine and not the guest");
     expect(await objects()).toBe("");
+  });
+
+  describe("a template that allows one HTTPS host", () => {
+    const canary = ["--canary", "https://apart.test"];
+
+    async function repositoryAllowing(host: string, network: Network) {
+      onTestFinished(network.stop);
+      await installCilium();
+      const template = {
+        runtime: "kubernetes",
+        runtimeOptions: { cilium: true },
+        trustEnvelope: egressTo(host),
+      };
+      const { root: cwd, env } = runRepository(box(template, [`egress:${host}`]));
+      return (...args: string[]) =>
+        network.run([...cluster.bridge, process.execPath, BIN, ...args], {
+          cwd,
+          env: { ...env, ...cluster.env },
+        });
+    }
+
+    it.each(["allowed.test", FAR.ipv4])(
+      "boots and runs, for %s",
+      async (host) => {
+        const network = await startNetwork();
+        const sandpact = await repositoryAllowing(host, network);
+        cluster.plugins.push({ network }, { network });
+        const boot = await sandpact("boot", "box", ...canary);
+        expect(boot.code, boot.stdout + boot.stderr).toBe(0);
+        const request = `printf 'GET /work HTTP/1.0\\r\\n\\r\\n' | nc ${host} 80`;
+        const run = await sandpact("run", "box", ...canary, "--shell", "--", request);
+        expect([run.code, run.stdout], run.stderr).toEqual([0, expect.stringContaining("hello")]);
+      },
+      180_000,
+    );
+
+    it("is broken by a plugin that leaves a served port open", async () => {
+      const network = await startNetwork({ extraPorts: [8080] });
+      const sandpact = await repositoryAllowing("allowed.test", network);
+      cluster.plugins.push({ network, ignoresPorts: true });
+      const { code, stdout } = await sandpact("boot", "box", ...canary, "--json");
+      const checks = (JSON.parse(stdout) as BootReport).results[0]?.checks ?? [];
+      const broken = checks.filter(({ verdict }) => verdict === "broken").map(({ check }) => check);
+      expect([code, broken]).toEqual([1, ["egress:port"]]);
+    }, 120_000);
   });
 
   it("gives a pod an owner, and a name that EKS takes for no other pod's", async () => {

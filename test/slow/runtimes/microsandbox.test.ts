@@ -1,19 +1,24 @@
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import { type HostPath, parseHostPath } from "../../../src/envelope/host-path.js";
 import { parseTarget, type Target } from "../../../src/envelope/target.js";
+import type { Check } from "../../../src/generated/types.js";
 import type { ResolvedMount } from "../../../src/runtimes/driver.js";
 import { builderFor } from "../../../src/runtimes/microsandbox/builder.js";
 import { driver } from "../../../src/runtimes/microsandbox/launch.js";
 import { planMicrosandbox } from "../../../src/runtimes/microsandbox/plan.js";
 import { findSdk, kvmLacks, type Sdk } from "../../../src/runtimes/microsandbox/sdk.js";
 import type { Spec } from "../../../src/runtimes/spec.js";
+import { startFilter } from "../../stand-ins/filter.js";
 import { standInForVms } from "../../stand-ins/microsandbox.js";
 import { bootRoot } from "../../support/booting.js";
 import { BUBBLEWRAP_LACK } from "../../support/bubblewrap.js";
 import { closedSpec, runtimeContract } from "../../support/contract.js";
+import type { Scene } from "../../support/egress-scene.js";
 import { folderWith } from "../../support/files.js";
 import { describeUnless } from "../../support/needs.js";
+import { networkLack, startNetwork } from "../../support/network.js";
 
 const found = await findSdk();
 const sdk = found as Sdk;
@@ -113,4 +118,44 @@ describeUnless(SDK_LACK, "the real SDK", () => {
 describeUnless(SDK_LACK ?? BUBBLEWRAP_LACK, "with a stand-in for the VM", () => {
   beforeEach(() => standInForVms(sdk));
   runtimeContract(subject);
+});
+
+// A boot needs KVM, so the probes run on a machine that is filtered by the policy that the SDK builds.
+describeUnless(SDK_LACK ?? networkLack(), "a template that allows one HTTPS host", () => {
+  interface Built {
+    policy: { rules: { destination: { domain: string }; ports: { start: number }[] }[] };
+  }
+
+  it.each([
+    ["holds", [], []],
+    ["is broken where a served port is open", [8080], ["egress:port broken"]],
+  ])("%s", { timeout: 120_000 }, async (_, extraPorts: number[], faults) => {
+    const plan = planMicrosandbox(closedSpec({ egress: [parseTarget("allowed.test") as Target] }));
+    expect(plan.enforcement.egress.status).toBe("enforced");
+    const labels = { run: "r", owner: "o", process: "0", template: "t" };
+    const built = await builderFor(sdk, { plan, labels, mounts: [] }).build();
+    const openings = (built.network as Built).policy.rules.map(({ destination, ports }) => ({
+      name: destination.domain,
+      ports: [...ports.map(({ start }) => start), ...extraPorts],
+    }));
+
+    const network = await startNetwork({ extraPorts });
+    onTestFinished(network.stop);
+    network.reset({ names: [""], ports: [80, 443, 8080], dns: true });
+    const vm = network.onFiltered;
+    const noIpv6 = "echo 1 >/proc/sys/net/ipv6/conf/eth0/disable_ipv6";
+    execFileSync("nsenter", [...vm.slice(1), "sh", "-c", noIpv6]);
+    onTestFinished(await startFilter(vm, openings));
+
+    const declared = ["allowed.test"];
+    const scene: Scene = { declared, canary: "https://apart.test", vm, concedes: [] };
+    const program = await network.bundle("egress-scene.ts");
+    const { stdout } = await network.run([process.execPath, program, JSON.stringify(scene)]);
+    const checks: Check[] = JSON.parse(stdout);
+    const notHeld = checks.filter(({ verdict }) => verdict !== "held");
+    expect(
+      notHeld.map(({ check, verdict }) => `${check} ${verdict}`),
+      stdout,
+    ).toEqual(faults);
+  });
 });

@@ -13,8 +13,9 @@ import { networkLack } from "../../support/network.js";
 import { startControlPlane } from "./control-plane.js";
 import { EXEC_PROTOCOL, relayExec } from "./exec.js";
 import { NODE_PATH, Node, type PodObject } from "./node.js";
+import { type Plugin, plugIn } from "./plugin.js";
 
-const PROGRAMS = ["kubectl", "kube-apiserver", "etcd", "runc", "busybox", "setpriv"];
+const PROGRAMS = ["kubectl", "kube-apiserver", "etcd", "runc", "busybox", "setpriv", "iptables"];
 const RUNNING = {
   phase: "Running",
   containerStatuses: [{ name: "sandbox", state: { running: {} } }],
@@ -29,7 +30,7 @@ export type TestCluster = Awaited<ReturnType<typeof startCluster>>;
 
 /**
  * A real control plane, behind a door that plays its kubelet: it runs each pod that the server
- * admits, and answers `kubectl exec` itself. Nothing enforces a network policy.
+ * admits, and answers `kubectl exec` itself. A pod has no way out unless it is given a plugin.
  */
 export async function startCluster() {
   const folder = mkdtempSync(join(tmpdir(), "sandpact-cluster-"));
@@ -42,10 +43,19 @@ export async function startCluster() {
   /** The next request whose line matches is refused. */
   const refusals: RegExp[] = [];
 
+  /** Each serves the next pod that runs. */
+  const plugins: Plugin[] = [];
+  const unplugs: (() => void)[] = [];
+
+  async function run(pod: PodObject): Promise<void> {
+    const [pid, plugin] = [node.start(pod), plugins.shift()];
+    if (plugin) unplugs.push(await plugIn(plugin, api, pod, pid));
+  }
+
   async function admit(pod: PodObject): Promise<void> {
     const { name, namespace } = pod.metadata;
     const status = statuses.shift() ?? RUNNING;
-    if (status === RUNNING) node.start(pod);
+    if (status === RUNNING) await run(pod);
     await api.ask("PATCH", `/api/v1/namespaces/${namespace}/pods/${name}/status`, { status });
   }
 
@@ -102,11 +112,13 @@ export async function startCluster() {
     calls,
     statuses,
     refusals,
+    plugins,
     dropExecs() {
       for (const client of sockets.clients) client.terminate();
     },
     async stop() {
       door.close();
+      for (const unplug of unplugs) unplug();
       server.close().closeAllConnections();
       await Promise.all([node.stopAll(), api.stop()]);
       rmSync(folder, { recursive: true, force: true });

@@ -5,7 +5,11 @@ import { execute } from "../../support/cli.js";
 
 /** What the node reads of a pod, as the API server stored it. */
 export interface PodObject {
-  readonly metadata: { readonly name: string; readonly namespace: string };
+  readonly metadata: {
+    readonly name: string;
+    readonly namespace: string;
+    readonly labels: Readonly<Record<string, string>>;
+  };
   readonly spec: {
     readonly securityContext: { readonly runAsUser: number; readonly runAsGroup: number };
     readonly containers: readonly [Container];
@@ -52,7 +56,8 @@ export class Node {
     writeFileSync(join(folder, "image/etc/resolv.conf"), "nameserver 10.244.0.1\n");
   }
 
-  start(pod: PodObject): void {
+  /** Gives the id of the pod's first process. */
+  start(pod: PodObject): number {
     const { name } = pod.metadata;
     const bundle = join(this.folder, name);
     mkdirSync(bundle);
@@ -63,6 +68,7 @@ export class Node {
     const { pid } = JSON.parse(`${execFileSync("runc", this.#args("state", name), this.#options)}`);
     const ip = [`--target=${pid}`, "--net", "ip", "-batch", "-"];
     execFileSync("nsenter", ip, { ...this.#options, input: NETWORK });
+    return pid;
   }
 
   exec(name: string, argv: readonly string[]): ChildProcessWithoutNullStreams {
