@@ -51,7 +51,7 @@ function* linkFaults(mounts: readonly DeclaredMount[], files: Files) {
         at: host.place,
         subject: host.value,
         message: `${quote(host.value)} leads through the link ${quote(files.nameOf(link))} to a place that the template does not mount`,
-        help: "Mount the place that the link leads to, by its own path.",
+        help: "Mount the place that the link leads to by its own path, unless mount-forbidden refuses that place.",
       };
   }
 }

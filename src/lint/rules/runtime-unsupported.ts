@@ -1,3 +1,4 @@
+import { excessGrants } from "../../envelope/envelope.js";
 import { formatGrant } from "../../envelope/grant.js";
 import type { Place } from "../../finding/place.js";
 import type { Template } from "../../registry/template.js";
@@ -20,15 +21,21 @@ export const runtimeUnsupported: Rule = {
     "devcontainer-drift",
   ],
 
-  *template(template, { planned }) {
+  *template(template, { planned, project }) {
+    const ceiling = project.config.ceiling.grants;
     const runtime = template.fields.get("runtime").value;
     for (const promise of planned?.promises ?? []) {
       if (promise.status !== "unsupported" || promise.accepted) continue;
       const message = `${promise.field} is unsupported on ${runtime}: ${promise.reason}`;
+      const isForbidden =
+        ceiling && excessGrants([{ kind: "gap", name: promise.field }], ceiling).length > 0;
       yield {
         at: promise.at ?? placeOf(promise, template),
         subject: `gap:${promise.field}`,
         message,
+        help: isForbidden
+          ? "Change the field or the runtime: the policy lets no template accept this gap."
+          : undefined,
       };
     }
   },

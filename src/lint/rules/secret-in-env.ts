@@ -1,6 +1,7 @@
 import { holdsSecret } from "../../finding/secrets.js";
 import { quote } from "../../finding/words.js";
 import type { Rule } from "../rule.js";
+import { providerOf } from "./secret-provider-key.js";
 
 export const secretInEnv: Rule = {
   id: "secret-in-env",
@@ -21,7 +22,17 @@ export const secretInEnv: Rule = {
         at: variable.place,
         subject: name,
         message: `${quote(name)} is a secret's name, but it is set in env`,
+        help: helpFor(name, slots),
       };
     }
   },
 };
+
+/** For a name that the usual advice would only turn into another finding. */
+function helpFor(name: string, slots: ReadonlySet<string>): string | undefined {
+  if (slots.has(name)) return "Remove it from env: its slot gives it a value.";
+  if (providerOf(name)) return "Remove it, and keep the key with the caller, outside the sandbox.";
+  if (/[.-]/.test(name))
+    return `A slot's name has no . or -, so put ${name.replace(/[.-]/g, "_")} in secretSlots instead. If it is no secret, waive this with the name as the subject.`;
+  return undefined;
+}

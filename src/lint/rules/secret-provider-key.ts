@@ -7,6 +7,8 @@ const PROVIDER_OF = new Map(
   ),
 );
 
+export const providerOf = (name: string) => PROVIDER_OF.get(name.toUpperCase());
+
 export const secretProviderKey: Rule = {
   id: "secret-provider-key",
   category: "access",
@@ -17,7 +19,7 @@ export const secretProviderKey: Rule = {
 
   *template({ envelope }) {
     for (const { value, place } of envelope.get("secretSlots").givenItems()) {
-      const provider = PROVIDER_OF.get(value.toUpperCase());
+      const provider = providerOf(value);
       if (provider)
         yield {
           at: place,
