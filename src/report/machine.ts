@@ -3,13 +3,16 @@ import { count } from "../finding/words.js";
 import type { DoctorReport, Leftover, ReapReport } from "../generated/types.js";
 import { type Cell, header, lines, type Style, table } from "./style.js";
 
+const MORE_CURES = "Each kind of machine has its section in sandpact's docs/troubleshooting.md.";
+
 export function doctorText({ runtimes }: DoctorReport, style: Style): string {
   const rows = runtimes.flatMap(({ runtime, works, lacks, caveats }): Cell[][] => {
-    const [first = "", ...more] = [...lacks, ...caveats];
+    const [first = "", ...more] = [...lacks, ...caveats.map((text) => `note: ${text}`)];
     const state: Cell = works ? ["works", style.green] : ["does not work", style.red];
     return [[runtime, state, first], ...more.map((text) => ["", "", text])];
   });
-  return lines(table(rows));
+  const isClear = runtimes.every(({ works, caveats }) => works && caveats.length === 0);
+  return lines(table(rows), isClear ? [] : ["", style.dim(MORE_CURES)]);
 }
 
 export function reapText({ leftovers, skipped }: ReapReport, style: Style): string {

@@ -9,7 +9,7 @@ import { ReportCommand } from "../report-command.js";
 export class DoctorCommand extends ReportCommand<DoctorReport> {
   static override paths = [["doctor"]];
   static override usage = Command.Usage({
-    description: "say which runtimes work on this machine, and what each lacks",
+    description: "say which runtimes work on this machine, and how to mend the rest",
     details: "It exits 1 only if a runtime that you name does not work. It calls no cloud.",
     examples: [
       ["Look at every runtime", "$0 doctor"],

@@ -67,10 +67,27 @@ export function abandon(child: ChildProcessWithoutNullStreams): void {
   for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
 }
 
+const CURES: readonly [symptom: RegExp, cure: string][] = [
+  [
+    /Permission denied \(/,
+    "there are no prompts, so load your key with `ssh-add` or name it in SANDPACT_SSH_IDENTITY_FILE, and authorize it there with `ssh-copy-id`",
+  ],
+  [
+    /Could not resolve hostname/,
+    "no ssh config file is read, so give the host's real name, not an alias",
+  ],
+  [
+    /bwrap: .*(?:uid map|RTM_NEWADDR|new namespace)/,
+    "that host forbids unprivileged user namespaces; see sandpact's docs/troubleshooting.md",
+  ],
+];
+
 function reasonOf(complaint: string): string {
   if (complaint.includes("REMOTE HOST IDENTIFICATION HAS CHANGED"))
     return "its host key has changed; find out why before you change the known-hosts file";
   if (complaint.includes("Host key verification failed"))
-    return "its host key is not known; check the key's fingerprint, and add it to the known-hosts file";
-  return printable(complaint.trim().replace(/\s+/g, " ").slice(0, 400)) || "the connection ended";
+    return "its host key is not known; log in once with `ssh` and check the fingerprint, or add the key to the known-hosts file";
+  const said = printable(complaint.trim().replace(/\s+/g, " ").slice(0, 400));
+  const [, cure] = CURES.find(([symptom]) => symptom.test(complaint)) ?? [];
+  return cure ? `${said}; ${cure}` : said || "the connection ended";
 }

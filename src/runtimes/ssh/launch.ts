@@ -23,7 +23,10 @@ export const driver: Driver<SshPlanOptions> = {
     const found = readSettings(machine);
     return {
       lacks: "lacks" in found ? found.lacks : [],
-      caveats: ["CPU, memory and process limits are not applied on the remote host"],
+      caveats: [
+        "CPU, memory and process limits are not applied on the remote host; set them on its account",
+        ...("lacks" in found ? [] : ["the host was not contacted; `sandpact boot` tries it"]),
+      ],
     };
   },
 

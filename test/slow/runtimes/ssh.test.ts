@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import { parseTarget, type Target } from "../../../src/envelope/target.js";
 import type { BootReport } from "../../../src/generated/types.js";
+import { Client } from "../../../src/runtimes/ssh/client.js";
 import { remoteFolder } from "../../../src/runtimes/ssh/connection.js";
 import { driver } from "../../../src/runtimes/ssh/launch.js";
 import { bootRoot, processesWith, slowTool, wrapped } from "../../support/booting.js";
@@ -33,9 +34,29 @@ it.each([
   ["knownHostsFile", "SANDPACT_SSH_KNOWN_HOSTS_FILE", "known_hosts"],
 ])("refuses a bad %s, as an option and as %s: %s", async (option, variable, value) => {
   const { lacks } = await driver.diagnose({ env: { [variable]: value } });
-  expect(lacks).toContain(`${variable} is not a valid ${option}`);
+  expect(lacks.join()).toContain(`${variable} is not a valid ${option}: give a`);
   const outcome = await project({ runtimeOptions: { [option]: value } }).run(["validate"]);
   expect(outcome).toMatchObject({ code: 1, stdout: expect.stringContaining(option) });
+});
+
+it.each(["SANDPACT_SSH_IDENTITY_FILE", "SANDPACT_SSH_KNOWN_HOSTS_FILE"])(
+  "says that %s names no file",
+  async (variable) => {
+    const { lacks } = await driver.diagnose({ env: { [variable]: "/nonexistent/file" } });
+    expect(lacks.join()).toContain(`${variable} names no file: correct it`);
+  },
+);
+
+it.each([
+  ["far@a.test: Permission denied (publickey).", "ssh-add"],
+  ["ssh: Could not resolve hostname box: Name or service not known", "not an alias"],
+  ["bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted", "user namespaces"],
+  ["bwrap: setting up uid map: Permission denied", "user namespaces"],
+])("keeps the complaint %s, and adds its cure", (complaint, cure) => {
+  const settings = { program: "ssh", flags: [], host: "a.test", destination: "a.test", env: {} };
+  const { message } = new Client(settings).failure("start a sandbox", complaint);
+  expect(message).toContain(complaint);
+  expect(message).toContain(cure);
 });
 
 describeUnless(SSHD_LACK, "ssh", () => {
