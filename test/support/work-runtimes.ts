@@ -49,7 +49,7 @@ export const LOCAL: readonly Row[] = [
 
 async function e2b(): Promise<Provider> {
   const cloud = await startE2b();
-  return { ...cloud, records: () => cloud.account.log.join("\n") };
+  return { ...cloud, records: () => cloud.account.created.flatMap(({ log }) => log).join("\n") };
 }
 
 /** The hosted ones whose stand-in has git, which Sandcastle needs. */
