@@ -8,8 +8,6 @@ say_real_path() (
   if cd -P "$2"; then say "real-path:$1" "$PWD"; else cd -P "$3" && say "real-path:$1" "$PWD/$4"; fi
 )
 
-say_unwritable() { [ -w "$1" ] || say unwritable "$1"; }
-
 say_writable_system() {
   for path in /usr /usr/bin /usr/lib /bin /sbin /lib /etc; do
     [ -w "$path" ] && [ ! -L "$path" ] && say may-write "$path"

@@ -5,21 +5,23 @@ export interface Mounted {
   /** The part of its file system that it shows: "/" unless it is a bind mount. */
   readonly root: string;
   readonly type: string;
+  readonly source: string;
   readonly mode: "ro" | "rw";
 }
 
-const ROW = /^\d+ \d+ \S+ ([^ ]+) ([^ ]+) (r[ow])[^ ]*(?: [^ ]+)*? - ([^ ]+) [^ ]* (ro\b)?/;
+const ROW = /^\d+ \d+ \S+ ([^ ]+) ([^ ]+) (r[ow])[^ ]*(?: [^ ]+)*? - ([^ ]+) ([^ ]*) (ro\b)?/;
 
 /** The topmost mount at each point. Undefined if the table, or any row of it, cannot be read. */
 export function mountTable(facts: Facts): Mounted[] | undefined {
   const byPoint = new Map<string, Mounted>();
   for (const row of facts.all("mountinfo")) {
-    const [, root, point, mode, type, readOnlyFileSystem] = ROW.exec(row) ?? [];
+    const [, root, point, mode, type, source = "", readOnlyFileSystem] = ROW.exec(row) ?? [];
     if (!root || !point || !type) return undefined;
     byPoint.set(point, {
       point: unescaped(point),
       root: unescaped(root),
       type,
+      source,
       mode: mode === "ro" || readOnlyFileSystem ? "ro" : "rw",
     });
   }

@@ -13,6 +13,17 @@ const VERSION_ARGS = new Map([
   ["zig", ["version"]],
 ]);
 
+/** Common tools that are sure to answer --version. */
+const WITH_VERSION = new Set(
+  "bash cargo clang curl dotnet gcc git gradle make mvn node npm npx perl php pip pip3 pnpm python python3 ruby rustc uv yarn".split(
+    " ",
+  ),
+);
+
+/** Whether it is known to succeed when it is asked for its version. */
+export const hasKnownVersionArgs = (program: string) =>
+  VERSION_ARGS.has(program) || WITH_VERSION.has(program);
+
 export function versionArgsOf(program: string): string[] {
   return VERSION_ARGS.get(program) ?? ["--version"];
 }

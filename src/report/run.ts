@@ -23,6 +23,6 @@ export function runRemarks(result: RunResult): string[] {
 function refusalLine({ host, port, entry }: RefusedHost, template: string): string {
   const refused = `the proxy refused ${host} on port ${port}`;
   return entry === null
-    ? `${refused}: it is or leads to a local or private address, which only an entry for that address can allow`
+    ? `${refused}: no entry for it would help, since it leads to a local or private address, or \`sandpact validate\` refuses one`
     : `${refused}; to allow it, add "${entry}" to trustEnvelope.allowedEgressDomains of ${template}, and have \`sandpact gate ${template}\` reviewed`;
 }

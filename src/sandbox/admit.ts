@@ -3,6 +3,7 @@ import { SandpactError } from "../finding/error.js";
 import { isError } from "../finding/finding.js";
 import { listed } from "../finding/words.js";
 import type { Check } from "../generated/types.js";
+import { WRITABLE } from "../probe/probes/writable.js";
 import { refusal } from "../project/findings.js";
 import type { Prepared } from "../project/prepare.js";
 import type { Selected } from "../project/select.js";
@@ -54,4 +55,11 @@ export function requireProof(
   throw refused(
     `the sandbox of ${id} is not proven closed, which only --allow-unproven accepts: ${show(doubts)}`,
   );
+}
+
+/** What the checks found that admits the work, but would lose its output. */
+export function warningsOf(checks: readonly Check[]): string[] {
+  return checks
+    .filter(({ check, verdict }) => check.startsWith(WRITABLE) && verdict === "broken")
+    .map(({ observed }) => observed);
 }

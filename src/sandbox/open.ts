@@ -5,11 +5,11 @@ import { prepare } from "../project/prepare.js";
 import { locatorFor, selectTemplate } from "../project/select.js";
 import type { ExecRequest, ExecResult, HitLimit, Machine } from "../runtimes/driver.js";
 import type { PublishedPort } from "../work.js";
-import { requireApproval, requireProof } from "./admit.js";
+import { requireApproval, requireProof, warningsOf } from "./admit.js";
 import { parseCanary } from "./canary.js";
 import { Life } from "./life.js";
 import { Providers } from "./providers.js";
-import { Refusals } from "./refused.js";
+import { adviser, Refusals } from "./refused.js";
 import { slotValues } from "./slots.js";
 
 export interface OpenSandboxOptions extends PlanOptions {
@@ -62,6 +62,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   const secrets = slotValues(spec.secretSlots, options);
 
   const refusals = new Refusals();
+  const advise = await adviser(prepared);
   const notes: string[] = [];
   const life = new Life(prepared, {
     providers: new Providers(options.machine),
@@ -81,13 +82,13 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
       ...planned,
       deadline,
       doubts: requireProof(spec.id, checks, hasProxy, options.allowUnproven),
-      notes,
+      notes: [...notes, ...warningsOf(checks)],
       ports,
       exec: (request) => life.exec({ ...request, env: { ...request.env, ...secrets } }),
       execPlain: life.exec,
       stopAll: life.stopAll,
       limitsHit: life.limitsHit,
-      refusals: refusals.list,
+      refusals: () => refusals.list().map(advise),
       close: life.close,
     };
   } catch (error) {

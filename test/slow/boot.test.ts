@@ -95,6 +95,17 @@ describeUnless(BUBBLEWRAP_LACK, "boot", () => {
       verdict: "held",
       observed: expect.stringMatching(/from writing to \/shut$/),
     });
+    expect(result).toMatchObject({ verdict: "held" });
+    expect(result?.checks.filter(({ check }) => check.startsWith("writable:"))).toMatchObject([
+      { check: "writable:/open", verdict: "held" },
+      { check: "writable:/shut", verdict: "broken", optional: true },
+    ]);
+    const { code, stderr } = await run(["run", "writes", "--no-workspace", "--", "true"]);
+    expect(code).toBe(0);
+    expect(stderr).toMatch(
+      /^sandpact: the workload cannot write to \/shut: .*chmod.*shut on the host$/m,
+    );
+    expect(stderr).not.toContain("/open");
   });
 
   it("exits 3 when the probes cannot run", async () => {

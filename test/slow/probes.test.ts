@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
@@ -14,6 +14,7 @@ import { rootProbe } from "../../src/probe/probes/root.js";
 import { secretsProbe } from "../../src/probe/probes/secrets.js";
 import type { Sandbox } from "../../src/runtimes/driver.js";
 import type { Promised } from "../../src/runtimes/planned.js";
+import { unbounded } from "../../src/runtimes/runtime.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { closedSpec } from "../support/contract.js";
 import { type Files, folderWith } from "../support/files.js";
@@ -68,6 +69,43 @@ function vm(cpus: number, totalMb: number): Scene {
     args: files.flatMap((name) => bind("ro", `/proc/${name}`, join(folder, name))),
   };
 }
+
+/** Its /proc is replaced, to put it in cgroups of the test's own. */
+function largeVm(files: Files): Scene {
+  const proc = folderWith({
+    meminfo: `MemTotal: ${7900 * 1024} kB\n`,
+    "self/cgroup": "4:cpu,memory:/d\n0::/a b/c\n",
+  });
+  return {
+    ...plan("memory", "partial"),
+    sizedBy: "vm",
+    args: [...bind("ro", "/proc", proc), ...bind("ro", "/sys/fs/cgroup", folderWith(files))],
+  };
+}
+
+function writable(mode: number, file = "."): Scene {
+  const path = join(folderWith({ file: "" }), file);
+  chmodSync(path, mode);
+  onTestFinished(() => chmodSync(path, 0o700));
+  return { ...declares("rw", "/work"), args: bind("rw", "/work", path) };
+}
+
+/** A tool of these very bytes. */
+function binary(content: string | Buffer): Scene {
+  const folder = programs({ it: "" });
+  writeFileSync(join(folder, "it"), content);
+  return { ...tool("", {}), args: bind("ro", "/opt/tools", folder) };
+}
+/** A real program, with some of its bytes changed. */
+function patched(change: (bytes: Buffer) => void): Scene {
+  const bytes = readFileSync("/bin/true");
+  change(bytes);
+  return binary(bytes);
+}
+const failing = (message: string, name = "it"): Scene => ({
+  args: bind("ro", "/opt/tools", programs({ [name]: `echo '${message}' >&2; exit 1` })),
+  spec: { tools: [{ name }] },
+});
 
 /** A folder with a socket of our own in it, which nothing connects to. */
 async function socketIn(name: string): Promise<string> {
@@ -149,6 +187,15 @@ const ROWS: Record<string, Row[]> = {
     ["a writable image that is its own", () => ({ args: ["--dir", "/etc"], leavesRootWritable: true, hasWritableImage: true }), "held", "no host path"],
     ["a writable mount in such an image", () => ({ args: bind("rw", "/sbin"), hasWritableImage: true }), "broken", "/sbin is writable"],
   ],
+  "writable:/work": [
+    ["a folder", () => writable(0o700), "held", "it can"],
+    ["a file", () => writable(0o600, "file"), "held", "it can"],
+    ["a closed folder", () => writable(0o555), "broken", "its mode is r-xr-xr-x; run `chmod -R u+rwX`"],
+    ["one that cannot be entered", () => writable(0o666), "broken", "rw-rw-rw-"],
+    ["a closed file", () => writable(0o444, "file"), "broken", "cannot write to /work"],
+    ["one closed to a root with no capability", () => ({ ...writable(0o555), args: [...(writable(0o555).args ?? []), "--uid", "0"] }), "broken", "r-xr-xr-x"],
+    ["a missing one", () => declares("rw", "/work"), "unproven", "not there"],
+  ],
   "engine-sockets": [
     ["none", () => ({}), "held", "none"],
     ["another socket", async () => ({ args: bind("ro", "/run", await socketIn("app.sock")) }), "held", "none"],
@@ -178,7 +225,14 @@ const ROWS: Record<string, Row[]> = {
     ["no v1 limit", () => cgroup({ "memory/memory.limit_in_bytes": "9223372036854771712\n" }), "broken", "no cgroup limit"],
     ["no cgroup, as planned", () => plan("memory", "partial"), "conceded", "no cgroup limit"],
     ["a VM, less its kernel", () => vm(2, 478), "held", "478 MiB"],
-    ["a larger VM", () => ({ ...vm(2, 980), ...plan("memory", "partial") }), "broken", "980 MiB"],
+    ["a larger VM", () => ({ ...vm(2, 980), ...plan("memory", "enforced") }), "broken", "980 MiB"],
+    ["a larger VM, as its provider admits", () => ({ ...largeVm({}), inspection: { memoryMb: 8192 } }), "broken", "reports 8192"],
+    ["a limit in a larger VM", () => largeVm({ "memory.max": "536870912\n" }), "held", "limit of 512 MiB, in a VM of 7900"],
+    ["a limit above its own cgroup", () => largeVm({ "a b/memory.max": "536870912\n", "a b/c/memory.max": "max\n" }), "held", "512 MiB"],
+    ["a v1 limit in a larger VM", () => largeVm({ "memory/d/memory.limit_in_bytes": "536870912\n" }), "held", "512 MiB"],
+    ["another cgroup's limit", () => largeVm({ "other/memory.max": "536870912\n" }), "unproven", "no cgroup limit"],
+    ["too high a limit in a larger VM", () => largeVm({ "memory.max": "1073741824\n" }), "unproven", "1024 MiB"],
+    ["no limit, as planned", () => ({ ...largeVm({}), promises: [{ field: "memory", ...unbounded(""), accepted: false }] }), "conceded", "no cgroup limit"],
     ["a smaller VM", () => vm(2, 230), "broken", "230 MiB"],
     ["a VM that its provider sizes otherwise", () => ({ ...vm(2, 500), inspection: { memoryMb: 544 } }), "broken", "544 MiB"],
   ],
@@ -200,6 +254,19 @@ const ROWS: Record<string, Row[]> = {
     ["a version on stderr, with no newline", () => tool("printf v3.10 >&2"), "held", "3.10.0"],
     ["versionArgs, as they are", () => tool(`[ "$1|$2" = '-V|$(exit) *' ] && echo 2.0`, { version: ">=2 <3", versionArgs: ["-V", "$(exit) *"] }), "held", "2.0.0"],
     ["no --version, and no version wanted", () => tool("exit 2", {}), "held", "/opt/tools/it"],
+    ["a tool that only complains of --version", () => failing("it: unknown option --version"), "held", "/opt/tools/it"],
+    ["a tool that takes it for a program", () => tool('"$@"', {}), "held", "/opt/tools/it"],
+    ["a tool that ignores it, and runs on", () => tool("sleep 600; :", {}), "held", "/opt/tools/it"],
+    ["a broken link", () => ({ ...tool("", {}), args: ["--symlink", "/gone", "/opt/tools/it"] }), "broken", "not found"],
+    ["a missing interpreter", () => binary("#!/bin/gone\n"), "broken", "cannot start"],
+    ["one that env cannot find", () => tool("exec env gone", {}), "broken", "interpreter"],
+    ["a script saved with CRLF", () => binary("#!/bin/sh\r\n"), "broken", "cannot start"],
+    ["a missing library", () => patched((bytes) => bytes.write("gone", bytes.indexOf("libc.so"))), "broken", "cannot start"],
+    ["another architecture", () => patched((bytes) => bytes.writeUInt16LE(2, 18)), "broken", "cannot start"],
+    ["a JVM without its config", () => failing(`Error: could not open /${VALUE}/jvm.cfg`), "broken", "JVM"],
+    ["a missing module", () => failing("ModuleNotFoundError: No module named x"), "broken", "module"],
+    ["a crash, whatever the version", () => tool("echo 3.10; kill -SEGV $$"), "broken", "crashed"],
+    ["a failure of its own versionArgs", () => tool("exit 1", { versionArgs: ["-V"] }), "unproven", "exited with 1"],
     ["a missing tool", () => ({ spec: { tools: [{ name: "it" }] } }), "broken", "not found"],
     ["a file that cannot be run", () => ({ ...tool(""), args: bind("ro", "/opt/tools", folderWith({ it: "" })) }), "broken", "not found"],
     ["no --version", () => tool("echo needs lib 3.10 >&2; exit 2"), "unproven", "exited with 2; set versionArgs"],
@@ -209,6 +276,7 @@ const ROWS: Record<string, Row[]> = {
     ["a tool that says a lot", () => tool("echo 3.10.1; seq 5000"), "held", "3.10.1"],
     ["a tool that hangs", () => tool("echo 3.10.1; sleep 600; :"), "unproven", "took over 10 s"],
   ],
+  "tool:mvn": [["a known tool that fails", () => failing("no", "mvn"), "unproven", "exited with 1"]],
 };
 
 const probeOf = (sandbox: Sandbox, { spec, promises = [] }: Scene = {}) =>

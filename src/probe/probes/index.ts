@@ -10,6 +10,7 @@ import { rootProbe } from "./root.js";
 import { secretsProbe } from "./secrets.js";
 import { timeoutProbe } from "./timeout.js";
 import { toolProbe } from "./tool.js";
+import { writableProbe } from "./writable.js";
 
 /** All but the egress probes, in the order of the report. Tools run last, as they may change things. */
 export function probesOf(spec: Spec): Probe[] {
@@ -19,6 +20,7 @@ export function probesOf(spec: Spec): Probe[] {
     capabilitiesProbe(spec),
     rootProbe(spec),
     mountsProbe(spec),
+    ...spec.mounts.filter(({ mode }) => mode === "rw").map(writableProbe),
     engineSocketsProbe(spec),
     cpuProbe(spec),
     memoryProbe(spec),

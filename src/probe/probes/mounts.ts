@@ -33,7 +33,6 @@ export function mountsProbe({ mounts }: Spec): Probe {
       ...asked.map(({ point }, index) =>
         call("say_real_path", `${index}`, point, posix.dirname(point), posix.basename(point)),
       ),
-      ...asked.flatMap(({ point, mode }) => (mode === "rw" ? call("say_unwritable", point) : [])),
       // A VM's system folders are its own.
       ...(sizedBy === "vm" ? [] : ["say_writable_system"]),
     ],
@@ -55,10 +54,9 @@ export function mountsProbe({ mounts }: Spec): Probe {
       if (faults.length > 0) return broken(observed);
       if (missing.length > 0)
         return isAcceptedGap(evidence, "mounts") ? conceded(observed) : broken(observed);
-      // The mode is as promised, and a file's permissions are the host's to set. But a workload will fail.
+      // The mode is as promised all the same. The `writable:` checks give the cause.
       const unwritable = listed(evidence.facts.all("unwritable"), "or");
-      const caveat =
-        unwritable && `; file permissions keep the workload from writing to ${unwritable}`;
+      const caveat = unwritable && `; the workload is kept from writing to ${unwritable}`;
       return held((show(declared) || "no host path beyond the runtime's own") + caveat);
     },
   };
@@ -82,7 +80,19 @@ const SHARED_WITH_VM = /^(?:9p|virtiofs|nfs\d?|cifs|smb3|ceph|vboxsf|fuse(?:\..*
 const OF_KERNEL =
   /^(?:proc|sysfs|cgroup2?|devpts|devtmpfs|tmpfs|mqueue|hugetlbfs|binfmt_misc|selinuxfs|fuse\.lxcfs)$/;
 
-function mayBeOfHost({ point, root, type }: Mounted, { sizedBy }: Evidence): boolean {
+/** From SysboxfsMounts in nestybox/sysbox-runc (081856cc), libsysbox/syscont/spec.go. */
+const EMULATED_BY_SYSBOX = [
+  ...["/proc/sys", "/proc/swaps", "/proc/uptime"],
+  ...["/sys/kernel", "/sys/devices/virtual", "/sys/module/nf_conntrack/parameters"],
+];
+
+/** Each shows the same path of the container's own sysboxfs. */
+const isOfSysbox = ({ point, root, type, source }: Mounted) =>
+  type === "fuse" && source === "sysboxfs" && root === point && EMULATED_BY_SYSBOX.includes(point);
+
+function mayBeOfHost(mount: Mounted, { sizedBy }: Evidence): boolean {
+  const { point, root, type } = mount;
+  if (isOfSysbox(mount)) return false;
   if (sizedBy === "vm") return SHARED_WITH_VM.test(type);
   // Anywhere else, a kernel file system is the host's /proc or /dev under another name.
   const isInPlace = ["/proc", "/sys", "/dev"].some((folder) => isWithin(point, folder));
@@ -90,14 +100,18 @@ function mayBeOfHost({ point, root, type }: Mounted, { sizedBy }: Evidence): boo
   return type !== "tmpfs" || root !== "/";
 }
 
-/** busybox's `test -w` looks only at permissions, so the mount's mode is asked as well. */
+/**
+ * busybox's `test -w` looks only at permissions, so the mount's mode is asked as well. Sysbox shows
+ * core_pattern as the container's root's own, but writes it as that user, whom the host's kernel refuses.
+ */
 function writableSystem(
   table: Mounted[],
   declared: Declared[],
   { facts, hasWritableImage }: Evidence,
 ): string[] {
-  return facts
-    .all("may-write")
-    .filter((path) => !hasWritableImage || holderOf(path, table)?.point !== "/")
-    .filter((path) => holderOf(path, table)?.mode !== "ro" && !holderOf(path, declared));
+  return facts.all("may-write").filter((path) => {
+    const holder = holderOf(path, table);
+    if (holder?.mode === "ro" || holderOf(path, declared)) return false;
+    return !(holder && (isOfSysbox(holder) || (hasWritableImage && holder.point === "/")));
+  });
 }

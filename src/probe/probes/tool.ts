@@ -3,38 +3,51 @@ import satisfies from "semver/functions/satisfies.js";
 import toolsScript from "../../../guest/probe/tools.sh?raw";
 import { shellWord } from "../../finding/words.js";
 import type { Tool } from "../../generated/types.js";
-import { broken, held, type Probe, unproven } from "../probe.js";
-import { versionArgsOf, versionIn } from "../tool-version.js";
+import { broken, held, type Judgement, type Probe, unproven } from "../probe.js";
+import { whyNotStarted } from "../tool-start.js";
+import { hasKnownVersionArgs, versionArgsOf, versionIn } from "../tool-version.js";
 
 export const TOOL_SECONDS = 10;
+/** A tool that takes no notice of --version, and is still running after this, has started. */
+const START_SECONDS = 3;
 const KILLED = "137";
 
 export function toolProbe(tool: Tool, index: number): Probe {
   const { name, version: range } = tool;
   const key = `tool:${index}`;
-  const args = tool.versionArgs ?? versionArgsOf(posix.basename(name));
+  const program = posix.basename(name);
+  const args = tool.versionArgs ?? versionArgsOf(program);
+  const mustSucceed =
+    range !== undefined || tool.versionArgs !== undefined || hasKnownVersionArgs(program);
+  const seconds = mustSucceed ? TOOL_SECONDS : START_SECONDS;
   const find = `find_tool ${key} ${shellWord(name)}`;
-  const ask = `ask_tool ${key} ${TOOL_SECONDS} "$found" ${args.map(shellWord).join(" ")}`;
+  const ask = `ask_tool ${key} ${seconds} "$found" ${args.map(shellWord).join(" ")}`;
   return {
     check: `tool:${name}`,
     declared: range ?? "present",
     ...(tool.required === false && { optional: true }),
-    scripts: () => [toolsScript, range === undefined ? find : `${find} && ${ask}`],
+    scripts: () => [toolsScript, `${find} && ${ask}`],
     judge({ facts }) {
       const path = facts.get(key);
       if (path === undefined) return broken("not found");
-      if (range === undefined) return held(path);
 
       // What it printed is never shown, since it may be anything that the sandbox can read.
       const command = [path, ...args].join(" ");
-      const exit = facts.get(`${key}:exit`);
+      const [exit, output] = [facts.get(`${key}:exit`), facts.all(`${key}:line`)];
       if (exit === undefined) return unproven(`${command} could not be started`);
+      const cause = whyNotStarted(exit, output);
+      if (cause) return broken(`${path} cannot start: ${cause} (exit ${exit})`);
+      if (!mustSucceed) return held(path);
       if (exit === KILLED) return unproven(`${command} was killed, or took over ${TOOL_SECONDS} s`);
       // The numbers in an error message are no evidence of a version.
       if (exit !== "0") return unproven(`${command} exited with ${exit}; set versionArgs`);
-      const version = versionIn(facts.all(`${key}:line`));
-      if (!version) return unproven(`${command} printed no version; set versionArgs`);
-      return satisfies(version, range) ? held(version) : broken(version);
+      return range === undefined ? held(path) : judgeVersion(command, output, range);
     },
   };
+}
+
+function judgeVersion(command: string, output: readonly string[], range: string): Judgement {
+  const version = versionIn(output);
+  if (!version) return unproven(`${command} printed no version; set versionArgs`);
+  return satisfies(version, range) ? held(version) : broken(version);
 }
