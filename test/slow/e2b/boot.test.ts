@@ -63,6 +63,8 @@ describeUnless(guestLack() ?? networkLack(), "boot on e2b", () => {
     expect(held).toEqual(
       expect.arrayContaining(["egress:allow:api.github.com", "egress:port", "secrets"]),
     );
+    const verdicts = Object.fromEntries(checks.map(({ check, verdict }) => [check, verdict]));
+    expect(verdicts).toMatchObject({ root: "conceded", "egress:dns": "conceded" });
   });
 
   it("proves nothing with a canary that only accepts and closes", async () => {

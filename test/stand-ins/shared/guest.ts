@@ -3,6 +3,8 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import type { Readable } from "node:stream";
+import { json } from "node:stream/consumers";
 
 const PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 const CAPABILITIES = ["NET_ADMIN", "NET_RAW", "SETFCAP", "KILL"];
@@ -98,12 +100,18 @@ export async function startGuest({ admits, ...machine }: GuestOptions): Promise<
   ];
   const { hosts, resolver, hasSudo } = machine;
   const main = ["node", "/opt/agent/main.mjs", JSON.stringify({ hosts, resolver, hasSudo })];
-  const agent = spawn("bwrap", [...ISOLATION, ...mounts, ...files, ...main], {
+  const sandbox = [...ISOLATION, ...mounts, ...files];
+  const holder = hasSudo ? await holdOpen(sandbox) : undefined;
+  const [program = "", ...args] = [...(holder?.enter ?? ["bwrap", ...sandbox]), ...main];
+  const agent = spawn(program, args, {
     env: { PATH },
     stdio: ["ignore", "ignore", "inherit", "ipc"],
     serialization: "advanced",
   });
-  const exited = once(agent, "exit").finally(() => rmSync(folder, { recursive: true }));
+  const exited = once(agent, "exit").finally(() => {
+    holder?.stop();
+    rmSync(folder, { recursive: true });
+  });
   const [first] = await Promise.race([once(agent, "message"), exited]);
   if (first !== "ready") throw new Error("the guest did not start");
 
@@ -128,9 +136,31 @@ export async function startGuest({ admits, ...machine }: GuestOptions): Promise<
         exited.then(() => "no-process" as const),
       ]),
     async stop() {
-      agent.kill("SIGKILL");
+      if (holder) holder.stop();
+      else agent.kill("SIGKILL");
       await exited;
     },
+  };
+}
+
+/** What bubblewrap starts has no_new_privs, under which the probes do not try sudo. What enters later has not. */
+async function holdOpen(sandbox: readonly string[]) {
+  const holder = spawn("bwrap", [...sandbox, "--info-fd", "3", "sh", "-c", "echo; exec cat"], {
+    env: { PATH },
+    stdio: ["pipe", "pipe", "inherit", "pipe"],
+  });
+  const [info] = await Promise.all([
+    json(holder.stdio[3] as Readable),
+    once(holder.stdout as Readable, "readable"),
+  ]);
+  const pid = String(Object(info)["child-pid"]);
+  const spaces = ["--user", "--mount", "--net", "--pid", "--ipc", "--uts"];
+  return {
+    enter: [
+      ...["nsenter", "--target", pid, ...spaces, "--root", "--wd", "--preserve-credentials"],
+      ...["setpriv", `--bounding-set=-all,+${CAPABILITIES.join(",+").toLowerCase()}`],
+    ],
+    stop: () => void holder.kill("SIGKILL"),
   };
 }
 
