@@ -5,7 +5,7 @@ import { ownMachine } from "../support/booting.js";
 import { BIN } from "../support/cli.js";
 import { ENGINES, IMAGES } from "../support/engines.js";
 import { startFarEngine } from "../support/far-engine.js";
-import { type Changes, folderWith } from "../support/files.js";
+import { type Changes, egressTo, folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 import { type Network, networkLack, startNetwork } from "../support/network.js";
 import { box, runRepository } from "../support/running.js";
@@ -69,6 +69,20 @@ for (const { name, lack } of ENGINES) {
       expect({ code, stdout }, stderr).toEqual({ code: 3, stdout: "12 sandbox\n" });
       expect(await patches()).toEqual([expect.stringContaining(" one\n+two\n")]);
       await expectNothingLeft();
+    });
+
+    it("reaches an allowed host through this machine's proxy, and no other", async () => {
+      network.reset();
+      const { shell } = project({ trustEnvelope: egressTo("allowed.test") }, [
+        "egress:allowed.test",
+      ]);
+      const line =
+        "wget -qO /dev/null http://allowed.test/mine && ! wget -q http://denied.test/mine";
+      const { code, stderr } = await shell(line, ["--canary", "http://canary.test"]).ended;
+      expect(code, stderr).toBe(0);
+      expect(network.log().filter((entry) => entry.endsWith("/mine"))).toEqual([
+        "http allowed.test /mine",
+      ]);
     });
 
     it("leaves the work of a killed run to reap", async () => {

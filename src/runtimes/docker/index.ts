@@ -9,7 +9,8 @@ export const docker: Runtime = {
   options,
   accepts: ACCEPTS,
   suits: ["container", "dockerfile"],
-  testedAgainst: "A real Docker daemon, with busybox and Debian images.",
+  testedAgainst:
+    "A real Docker daemon, on this machine and over TCP with no shared files, with busybox and Debian images.",
   plan: (spec) => planContainer(spec, planning),
   takesWork: true,
   isRelayed: true,

@@ -9,7 +9,8 @@ export const podman: Runtime = {
   options,
   accepts: ACCEPTS,
   suits: ["rootless"],
-  testedAgainst: "Real Podman as root, with busybox and Debian images.",
+  testedAgainst:
+    "Real Podman as root, on this machine and over TCP with no shared files, with busybox and Debian images.",
   plan: (spec) => planContainer(spec, planning),
   takesWork: true,
   isRelayed: true,
