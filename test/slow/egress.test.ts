@@ -116,18 +116,6 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
         verdict: "broken",
       });
     });
-
-    // https://github.com/anthropics/claude-code/issues/55623
-    it("starts nothing when the filter cannot be set up", async () => {
-      const long = "x".repeat(100);
-      const TMPDIR = join(folderWith({ [`${long}/kept`]: "" }), long);
-      expect(await boot(["allowed.test"], { TMPDIR })).toMatchObject({
-        code: 2,
-        error: expect.stringContaining("egress proxy cannot listen"),
-        checks: [],
-        destroyed: true,
-      });
-    });
   });
 
   describe("a workload behind the proxy", () => {

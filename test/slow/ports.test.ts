@@ -6,8 +6,12 @@ import type { Listener } from "../../src/egress/relay.js";
 import type { BootReport, PlanReport } from "../../src/generated/types.js";
 import { open } from "../../src/index.js";
 import { probeIngress } from "../../src/probe/ingress.js";
+import { driver } from "../../src/runtimes/bubblewrap/launch.js";
+import type { Driver } from "../../src/runtimes/driver.js";
+import { launch } from "../../src/sandbox/launch.js";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
 import { reportOf } from "../support/cli.js";
+import { closedSpec, requestFor } from "../support/contract.js";
 import { ENGINES, IMAGES } from "../support/engines.js";
 import { type Changes, egressTo, folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
@@ -95,6 +99,22 @@ describeUnless(BUBBLEWRAP_LACK, "an open sandbox", () => {
       for host in 127.0.0.1 0.0.0.0 "$(uname -n)"; do curl -so /dev/null -w '%{http_code} ' "http://$host:8000"; done`;
     expect((await sandbox.exec(["sh", "-c", script])).stdout).toBe("200 200 200 ");
     expect(sandbox.refused()).toEqual([]);
+  });
+});
+
+describeUnless(BUBBLEWRAP_LACK, "a relay that cannot start", () => {
+  // https://github.com/anthropics/claude-code/issues/55623
+  it("leaves no sandbox to run a command in", async () => {
+    const machine = { env: process.env };
+    const create: Driver["create"] = async (request) => {
+      const instance = await driver.create(request as never, machine);
+      return { ...instance, loopback: { spawn: () => instance.spawn({ argv: ["false"] }) } };
+    };
+    const request = requestFor("bubblewrap", closedSpec({ ingressPorts: [8000] }));
+    await expect(launch({ ...driver, create }, request, machine)).rejects.toThrow(
+      "relay does not start: it ended with 1",
+    );
+    expect(await driver.list(request.labels, machine)).toEqual([]);
   });
 });
 

@@ -100,25 +100,21 @@ describeUnless(SSHD_LACK, "ssh", () => {
     expect(showing).toEqual([]);
   });
 
-  it("reaches only the allowed host, through the proxy on this side", async () => {
+  it("reaches only the allowed host, through the proxy on this side and no forwarding", async () => {
     const site = createServer((_, response) => response.end("hello")).listen(0, "127.0.0.1");
     onTestFinished(() => void site.close());
     await once(site, "listening");
     const allowed = `127.0.0.1:${(site.address() as AddressInfo).port}`;
     const egress = [parseTarget(allowed) as Target];
-    const sandbox = await createSandbox(subject(), { egress });
+    const strict = await startSshd(["DisableForwarding yes"]);
+    onTestFinished(strict.stop);
+    const sandbox = await createSandbox(subject(strict.env), { egress });
     const get = (host: string, direct = "") =>
       capture(sandbox, ["curl", "-s", "--noproxy", direct, `http://${host}/`]);
     expect((await get(allowed)).stdout).toBe("hello");
     expect((await get(allowed, "*")).exitCode).toBe(7);
     expect((await get("other.test")).stdout).toContain("does not allow");
     expect(sandbox.proxy?.refusals()).toMatchObject([{ host: "other.test" }]);
-
-    const strict = await startSshd(["AllowStreamLocalForwarding no"]);
-    onTestFinished(strict.stop);
-    await expect(createSandbox(subject(strict.env), { egress })).rejects.toThrow(
-      /forward the egress proxy/,
-    );
   });
 
   it("ends its processes at the deadline, and keeps its files", async () => {
