@@ -7,6 +7,7 @@ import { FAR } from "../support/network.js";
 import type { Attempt } from "./shared/guest.js";
 import { Instance } from "./shared/instance.js";
 import { type Call, type Reply, type Route, serve } from "./shared/server.js";
+import { intoSysbox, outOfSysbox, sysboxFiles } from "./sysbox.js";
 
 export const KEY = "a-made-up-daytona-key";
 
@@ -19,6 +20,8 @@ export interface Behaviour {
   readonly ignoresNetwork?: boolean;
   /** Plays a runner that takes a delete and never finishes it. */
   readonly neverDestroys?: boolean;
+  /** Rows of the mount table, beyond Sysbox's and Daytona's own. */
+  readonly moreMounts?: readonly string[];
   /** What the server's record says, whatever was ordered. */
   readonly record?: object;
 }
@@ -108,6 +111,7 @@ export async function startDaytona(behaviour: Behaviour = {}) {
     const objection = objectionTo(order, behaviour);
     if (objection) return refusal(400, objection);
     const files = {
+      ...sysboxFiles(behaviour.moreMounts),
       "/root/.profile": "",
       "/sys/fs/cgroup/cpu.max": `${Number(order.cpu) * 100_000} 100000\n`,
       "/sys/fs/cgroup/memory.max": `${Number(order.memory) * 2 ** 30}\n`,
@@ -150,10 +154,10 @@ export async function startDaytona(behaviour: Behaviour = {}) {
   async function exec(box: Box, { body }: Call): Promise<Reply> {
     const { command, envs } = JSON.parse(String(body));
     const argv = ["/bin/sh", "-c", `exec 2>&1; ${command}`];
-    const env = { ...box.order.env, ...envs };
+    const env = { ...box.order.env, ...envs, SANDPACT_SCRIPT: intoSysbox(envs.SANDPACT_SCRIPT) };
     const ended = box.isAlive && (await box.run({ argv, env, user: "root" }));
     if (!ended) return refusal(400, "Sandbox is not started");
-    return { status: 200, json: { exitCode: ended.code, result: ended.stdout } };
+    return { status: 200, json: { exitCode: ended.code, result: outOfSysbox(ended.stdout) } };
   }
 
   async function upload(box: Box, { headers, body }: Call): Promise<Reply> {

@@ -283,6 +283,15 @@ describeUnless(guestLack() ?? LACKS_BUSYBOX ?? networkLack(), "boot on daytona",
     });
   });
 
+  it("takes no other mount for one of Sysbox's", async () => {
+    const moreMounts = ["/ /mnt/bucket rw - fuse s3 rw", "/home /proc/sys/host rw - ext4 disk rw"];
+    const { code, checks } = await boot(await setUp({ moreMounts }), "daytona-default");
+    expect([code, checks.find(({ check }) => check === "mounts")?.observed]).toEqual([
+      1,
+      "/mnt/bucket (rw) is not declared and /proc/sys/host (rw) is not declared",
+    ]);
+  });
+
   it("finds that a provider ignores the rules", async () => {
     const result = await boot(await setUp({ ignoresNetwork: true }), "box", ONE_HOST);
     expect(result).toMatchObject({ code: 1, verdicts: { "egress:address": "broken" } });
