@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs on a sandbox's host, and lists what programs under /usr need of its /etc.
 # Usage: [FOLDER], to read in place of /etc
-# It prints lines of "show PATH" and "hide PATH"; src/runtimes/support/bubblewrap/etc.ts reads them.
+# It prints lines of "show PATH" and "hide PATH"; src/runtimes/support/bubblewrap/binds.ts reads them.
 #
 # Files are named one by one wherever a neighbour can hold a secret: Maven's settings.xml, Java's
 # management/ and net.properties, ImageMagick's policy.xml, R's Renviron.

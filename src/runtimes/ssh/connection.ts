@@ -4,8 +4,14 @@ import { join } from "node:path";
 import hostEtcScript from "../../../guest/host-etc.sh?raw";
 import { ConnectionLost } from "../driver.js";
 import { type Labels, toProviderLabels } from "../labels.js";
-import { type Bind, bindFlags, HOST_SYSTEM, ownBinds } from "../support/bubblewrap/binds.js";
-import { ETC_FILES, hostEtcBinds } from "../support/bubblewrap/etc.js";
+import {
+  type Bind,
+  bindFlags,
+  HOST_SYSTEM,
+  hostEtcBinds,
+  ownBinds,
+} from "../support/bubblewrap/binds.js";
+import { ETC_FILES } from "../support/bubblewrap/etc.js";
 import { initArguments, START_TIMEOUT_MS, type Transport } from "../support/bubblewrap/init.js";
 import { FILTERED_MACHINES, seccompFilter } from "../support/bubblewrap/seccomp.js";
 import { runFolder } from "../support/run-folder.js";

@@ -3,7 +3,7 @@ import { dirname, join, relative } from "node:path";
 import { SandpactError } from "../../../finding/error.js";
 import { GUEST_HOME } from "../../../registry/access.js";
 import { isWithin } from "../../../source/tree.js";
-import { ownEtcBinds } from "./etc.js";
+import { IDENTITY_FILES } from "./etc.js";
 import { SYSTEM_FOLDERS } from "./plan.js";
 
 export interface Bind {
@@ -23,6 +23,30 @@ export function ownBinds(folder: string, hasOwnImage = false): Bind[] {
     { flag: "--bind", source: `${folder}/tmp`, target: "/tmp" },
     ...ownEtcBinds(folder, hasOwnImage),
   ];
+}
+
+/** Debian and Arch look in the first, and Fedora in the second. */
+const OPENSSL_CONFIGS = ["/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf"];
+
+function ownEtcBinds(folder: string, hasOwnImage: boolean): Bind[] {
+  const bind = (name: string, target: string): Bind => ({
+    flag: "--ro-bind",
+    source: `${folder}/${name}`,
+    target,
+  });
+  return [
+    ...Object.keys(IDENTITY_FILES).map((name) => bind(name, `/etc/${name}`)),
+    ...(hasOwnImage ? [] : OPENSSL_CONFIGS.map((target) => bind("openssl.cnf", target))),
+  ];
+}
+
+/** Reads what guest/host-etc.sh printed, which a login's greeting may precede. */
+export function hostEtcBinds(listing: string): Bind[] {
+  return [...listing.matchAll(/^(show|hide) (\/etc\/.+)$/gm)].map(([, action, target = ""]) => ({
+    flag: "--ro-bind-try",
+    source: action === "show" ? target : "/dev/null",
+    target,
+  }));
 }
 
 export const bindFlags = (binds: readonly Bind[]): string[] =>

@@ -1,6 +1,5 @@
 import opensslConfig from "../../../../guest/openssl.cnf?raw";
 import { GUEST_HOME } from "../../../registry/access.js";
-import type { Bind } from "./binds.js";
 import { GUEST_HOST, GUEST_UID, GUEST_USER } from "./plan.js";
 
 const NOBODY = 65534;
@@ -17,27 +16,3 @@ export const IDENTITY_FILES = {
 
 /** The files that a sandbox's own folder holds for its /etc. */
 export const ETC_FILES = { ...IDENTITY_FILES, "openssl.cnf": opensslConfig };
-
-/** Debian and Arch look in the first, and Fedora in the second. */
-const OPENSSL_CONFIGS = ["/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf"];
-
-export function ownEtcBinds(folder: string, hasOwnImage: boolean): Bind[] {
-  const bind = (name: string, target: string): Bind => ({
-    flag: "--ro-bind",
-    source: `${folder}/${name}`,
-    target,
-  });
-  return [
-    ...Object.keys(IDENTITY_FILES).map((name) => bind(name, `/etc/${name}`)),
-    ...(hasOwnImage ? [] : OPENSSL_CONFIGS.map((target) => bind("openssl.cnf", target))),
-  ];
-}
-
-/** Reads what guest/host-etc.sh printed, which a login's greeting may precede. */
-export function hostEtcBinds(listing: string): Bind[] {
-  return [...listing.matchAll(/^(show|hide) (\/etc\/.+)$/gm)].map(([, action, target = ""]) => ({
-    flag: "--ro-bind-try",
-    source: action === "show" ? target : "/dev/null",
-    target,
-  }));
-}

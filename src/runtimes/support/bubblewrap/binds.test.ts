@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import script from "../../../../guest/host-etc.sh?raw";
 import { type Files, folderWith } from "../../../../test/support/files.js";
-import { hostEtcBinds } from "./etc.js";
+import { hostEtcBinds } from "./binds.js";
 
 function bindsOf(files: Files, closed: readonly string[] = []) {
   const etc = folderWith(files);
