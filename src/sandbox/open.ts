@@ -6,10 +6,11 @@ import { locatorFor, selectTemplate } from "../project/select.js";
 import type { ExecRequest, ExecResult, HitLimit, Machine } from "../runtimes/driver.js";
 import type { PublishedPort } from "../work.js";
 import { requireApproval, requireProof, warningsOf } from "./admit.js";
+import { adviser } from "./advice.js";
 import { parseCanary } from "./canary.js";
 import { Life } from "./life.js";
 import { Providers } from "./providers.js";
-import { adviser, Refusals } from "./refused.js";
+import { Refusals } from "./refused.js";
 import { slotValues } from "./slots.js";
 
 export interface OpenSandboxOptions extends PlanOptions {

@@ -2,7 +2,8 @@ import { expect, it } from "vitest";
 import { egressTo } from "../../test/support/files.js";
 import { rootWith } from "../../test/support/judge.js";
 import { locatorFor, selectTemplate } from "../project/select.js";
-import { adviser, refusedHost } from "./refused.js";
+import { adviser } from "./advice.js";
+import { refusedHost } from "./refused.js";
 
 async function entryFor(host: string, port: number, config?: object, runtime = "bubblewrap") {
   const cwd = rootWith(
