@@ -68,7 +68,13 @@ function scratchFlags(spec: Spec): string[] {
 }
 
 function networkEnforcement({ egress, ingressPorts }: Spec): Partial<EnforcementTable> {
-  if (egress.length === 0) return {};
+  if (egress.length === 0) {
+    const [port] = ingressPorts;
+    if (port === undefined) return {};
+    // The other local runtimes publish through a relay, which a devcontainer.json cannot state.
+    const grant = { kind: "ingress", name: String(port) } as const;
+    return { ingress: unsupported("it has no network, so no port can be published", grant) };
+  }
   const open = egress.find((each) => formatTarget(each) === "*");
   return {
     egress: open
