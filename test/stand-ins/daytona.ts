@@ -20,6 +20,8 @@ export interface Behaviour {
   readonly ignoresNetwork?: boolean;
   /** Plays a runner that takes a delete and never finishes it. */
   readonly neverDestroys?: boolean;
+  /** Gives the guest this machine's programs, in place of a busybox image. */
+  readonly hasGit?: boolean;
   /** Rows of the mount table, beyond Sysbox's and Daytona's own. */
   readonly moreMounts?: readonly string[];
   /** What the server's record says, whatever was ordered. */
@@ -122,7 +124,7 @@ export async function startDaytona(behaviour: Behaviour = {}) {
       memoryMb: 2 ** 18,
       hosts: { "allowed.test": FAR.ipv4 },
       files,
-      image: busyboxRoot,
+      image: behaviour.hasGit ? undefined : busyboxRoot,
       admits: filter,
     };
     const box: Box = new Instance(order, guest, (order.ttlMinutes ?? 0) * 60);
