@@ -26,7 +26,7 @@ describe("a policy's ceiling", () => {
     ssh: ["cpu", "diskMb", "maxProcesses", "memoryMb"],
     daytona: ["maxProcesses"],
     "fly-machines": ["maxProcesses"],
-    sprites: ["maxProcesses", "timeoutSeconds"],
+    sprites: ["maxProcesses", "memoryMb", "timeoutSeconds"],
     microsandbox: ["maxProcesses"],
     vercel: ["diskMb", "maxProcesses"],
     kubernetes: ["maxProcesses"],

@@ -76,9 +76,8 @@ export async function startSprites(behaviour: Behaviour = {}) {
       if (find(order.name)) return refusal(409, "the name is taken");
       const sprite = new Instance(order, {
         cpu: 8,
-        get memoryMb() {
-          return order.memory?.limit_mb ?? 8192;
-        },
+        // What a real sprite shows.
+        memoryMb: 8192,
         get files() {
           const limit = !behaviour.ignoresMemory && order.memory?.limit_mb;
           return { "/sys/fs/cgroup/memory.max": `${limit ? limit * 2 ** 20 : "max"}\n` };

@@ -4,7 +4,7 @@ import type {
   PrivilegesPolicy,
   ResourcesPolicy,
 } from "@fly/sprites";
-import { enforced, type Plan, partial, unsupported } from "../runtime.js";
+import { enforced, type Plan, partial, unbounded, unsupported } from "../runtime.js";
 import type { Spec } from "../spec.js";
 import { noHostMounts, rounded } from "../support/cloud/enforcement.js";
 import { priceOf } from "../support/cloud/price.js";
@@ -36,7 +36,7 @@ export function planSprites(spec: Spec): Plan<SpritesOptions> {
         ? partial(`every sprite boots the same base image, whatever ${spec.image.source} names`)
         : enforced("every sprite boots the same base image"),
       cpu: rounded(cpu, CPUS, "vCPU", "every sprite has the same number"),
-      memory: partial(
+      memory: unbounded(
         "a limit is asked for after create, with autoscaling off; Sprites documents no such limit and its VM shows more, so only a cgroup limit that boot sees proves it",
       ),
       timeout: unsupported(

@@ -207,6 +207,11 @@ describeUnless(guestLack() ?? networkLack(), "boot on sprites", () => {
     });
   });
 
+  it("concedes the memory limit where no cgroup shows it", async () => {
+    const result = await boot(await setUp({ ignoresMemory: true }), "sprites-default");
+    expect(result).toMatchObject({ code: 0, verdicts: { memory: "conceded" } });
+  });
+
   it("boots and runs with one allowed host, and nothing unproven", async () => {
     const acceptedGaps = [{ field: "timeout", reason: "It has none." }];
     const trustEnvelope = { ...egressTo("apart.test:*"), acceptedGaps };

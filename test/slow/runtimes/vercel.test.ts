@@ -198,7 +198,7 @@ describeUnless(guestLack() ?? networkLack(), "boot on vercel", () => {
     expect(verdicts).toMatchObject({ memory: "conceded", "egress:allow:allowed.test": "held" });
   });
 
-  it("runs behind an allowlist with nothing unproven, and refuses when another port is open", async () => {
+  it("runs behind an allowlist with nothing unproven, and is broken when another port is open", async () => {
     const line = "curl -sk https://allowed.test";
     const honest = await boot.run(await setUp(), "job", ALLOWING, line);
     expect(honest).toEqual({
