@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { chmodSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import type { ReapReport } from "../../src/generated/types.js";
 import { RUNTIMES } from "../../src/runtimes/index.js";
 import { startE2b } from "../stand-ins/e2b/index.js";
@@ -24,6 +24,8 @@ import {
   WORK_RUNTIMES,
 } from "../support/work-runtimes.js";
 import { AWKWARD_EDITS, AWKWARD_TREE, FINGERPRINT, sh } from "../support/workspace.js";
+
+vi.setConfig({ testTimeout: 120_000 });
 
 const TOKEN = "plainly-fake-token";
 const INPUT = "words from standard input\n";
