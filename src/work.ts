@@ -42,7 +42,7 @@ export interface ExecOutcome {
 export interface RefusedHost {
   readonly host: string;
   readonly port: number;
-  /** The entry of `allowedEgressDomains` that would allow it. null for a non-public address. */
+  /** The entry of `allowedEgressDomains` that would allow it. null where `validate` would refuse that entry. */
   readonly entry: string | null;
 }
 

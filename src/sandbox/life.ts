@@ -102,6 +102,8 @@ export class Life {
       promises,
       limits: plan.limits,
       canary: this.#canary(spec, sandbox, provider),
+      // A cluster may be inside this machine's own network, whose firewall would pass for its filter.
+      controlEnv: provider.isCloud && runtime !== "kubernetes" ? provider.machine.env : undefined,
       marker: providers.marker,
       signal,
     });

@@ -70,8 +70,10 @@ function faultOf(mount: Mounted, declared: Declared[], evidence: Evidence): stri
   // A bind mount brings along what is mounted below it, and read-only does not always reach that.
   if (holder && holder.mode === "ro" && mode === "rw")
     return `${point} is rw, inside the ro ${holder.point}`;
-  // "/" is the image, and excuses nothing below it.
-  const isOwn = evidence.ownMounts.some((own) => own !== "/" && isWithin(point, own));
+  // "/" and /etc are the image's, and excuse nothing below them.
+  const isOwn = evidence.ownMounts.some((own) =>
+    own === "/" || own === "/etc" ? point === own : isWithin(point, own),
+  );
   if (holder || isOwn || point === "/") return undefined;
   return mayBeOfHost(mount, evidence) ? `${point} (${mode}) is not declared` : undefined;
 }

@@ -22,7 +22,9 @@ export function timeoutsOf({ env }: Machine): Timeouts {
 export function timeoutLacks({ env }: Machine): string[] {
   const given = env.SANDPACT_REQUEST_TIMEOUT_MS;
   return given && !/^[1-9]\d{0,8}$/.test(given)
-    ? ["SANDPACT_REQUEST_TIMEOUT_MS is not a whole number from 1 to 999999999"]
+    ? [
+        "SANDPACT_REQUEST_TIMEOUT_MS is not a whole number from 1 to 999999999: correct it, or unset it",
+      ]
     : [];
 }
 
@@ -35,7 +37,9 @@ export function keyLacks(variable: string, key: string, howToGet: string): strin
 
 export function addressLacks(variable: string, address: string | undefined): string[] {
   return address && !isWebAddress(address)
-    ? [`${variable} is not an http or https URL without a user or password`]
+    ? [
+        `${variable} is not an http or https URL without a user or password: correct it, or unset it`,
+      ]
     : [];
 }
 

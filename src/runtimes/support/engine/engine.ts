@@ -2,7 +2,11 @@ import type { Labels } from "../../labels.js";
 import type { FieldEnforcement } from "../../runtime.js";
 import type { Spec } from "../../spec.js";
 import type { Cli } from "./cli.js";
-import type { User } from "./setup.js";
+
+export interface User {
+  readonly uid: number;
+  readonly gid: number;
+}
 
 /** Where one engine's plan differs from the other's. */
 export interface EnginePlanning {

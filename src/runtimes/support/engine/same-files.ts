@@ -6,9 +6,8 @@ import { messageOf, SandpactError } from "../../../finding/error.js";
 import { quote, shellWord } from "../../../finding/words.js";
 import { orEmpty } from "../../../host/process.js";
 import type { ResolvedMount } from "../../driver.js";
-import type { Host } from "./engine.js";
+import type { Host, User } from "./engine.js";
 import type { ExecTransport } from "./exec.js";
-import type { User } from "./setup.js";
 
 type Bind = Pick<ResolvedMount, "realPath" | "guestPath" | "mode">;
 

@@ -17,14 +17,14 @@ import {
   partName,
   removeContainers,
 } from "./containers.js";
-import type { Engine, Host } from "./engine.js";
+import type { Engine, Host, User } from "./engine.js";
 import { engineTransport, runScript, spawnThrough } from "./exec.js";
 import { unboundNotes, withoutUnbound } from "./host.js";
 import { loopbackOf } from "./loopback.js";
 import { hostMountFlag } from "./mounts.js";
 import { HOME, KEEPER_ID, keeperCommand, keeperOf, type RunOptions } from "./plan.js";
 import { explainMissing, requireSameFiles } from "./same-files.js";
-import { SETUP_FLAGS, setupCommand, type User } from "./setup.js";
+import { SETUP_FLAGS, setupCommand } from "./setup.js";
 import { createVolumes, ETC, etcFlag, removeVolumes, volumeFlag } from "./volumes.js";
 
 export const ENGINE_MOUNTS = [

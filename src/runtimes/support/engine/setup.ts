@@ -2,12 +2,8 @@ import { statSync } from "node:fs";
 import { posix } from "node:path";
 import setupScript from "../../../../guest/engine-setup.sh?raw";
 import type { ResolvedMount } from "../../driver.js";
+import type { User } from "./engine.js";
 import { HOME, HOST_NAME, type Volume } from "./plan.js";
-
-export interface User {
-  readonly uid: number;
-  readonly gid: number;
-}
 
 /** Whoever the engine makes the owner of a new volume, this lets root change it. */
 export const SETUP_FLAGS = [
