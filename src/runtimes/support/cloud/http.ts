@@ -49,7 +49,7 @@ export async function fetchJson<Answer>(url: string, request: JsonRequest): Prom
   throw new HttpError(response.status, answer, response.headers.get("retry-after"));
 }
 
-export async function textOf({ body }: Response): Promise<string> {
+async function textOf({ body }: Response): Promise<string> {
   const chunks: Uint8Array[] = [];
   let room = LONGEST_ANSWER_MB * 2 ** 20;
   for await (const chunk of body ?? []) {
