@@ -1,3 +1,5 @@
+import { type Egress, hasEgress } from "./brokered.js";
+
 export const GUEST_PROXY_PORT = 3128;
 
 const PROXY_URL = `http://127.0.0.1:${GUEST_PROXY_PORT}`;
@@ -16,5 +18,4 @@ export const PROXY_ENV: Readonly<Record<string, string>> = {
 };
 
 /** What each command of a relayed sandbox needs in order to find its way out. */
-export const proxyVariables = ({ egress }: { readonly egress: readonly unknown[] }) =>
-  egress.length > 0 ? PROXY_ENV : {};
+export const proxyVariables = (spec: Egress) => (hasEgress(spec) ? PROXY_ENV : {});

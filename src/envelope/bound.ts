@@ -1,9 +1,18 @@
 import { AddressSet, type Interval, intervalOf, PUBLIC_ADDRESSES, supernets } from "./address.js";
 import { type Grant, grantKey } from "./grant.js";
 import { enclosingPaths } from "./host-path.js";
+import { depthOf, targetOf, widerPaths } from "./request.js";
 import { type Host, type Port, perPort, type Target } from "./target.js";
 
 const NO_ADDRESSES = new AddressSet([]);
+
+/** How wide its widest grants are. Nothing wider need be looked up. */
+interface Reach {
+  highestClimb: number;
+  deepestPath: number;
+  /** Whether any host is more than one name. */
+  hasWideHosts: boolean;
+}
 
 /**
  * The union of some grants, indexed so that a question costs the same however many it holds.
@@ -12,18 +21,16 @@ const NO_ADDRESSES = new AddressSet([]);
 export class Bound {
   readonly #grants = new Map<string, Grant>();
   readonly #addressesByPort = new Map<Port, AddressSet>();
-  #highestClimb = 0;
-  /** Whether any host is more than one name. If not, no wider host need be looked up. */
-  #hasWideHosts = false;
+  readonly #reach: Reach = { highestClimb: 0, deepestPath: 0, hasWideHosts: false };
 
   constructor(grants: readonly Grant[]) {
     const intervalsByPort = new Map<Port, Interval[]>();
     for (const grant of grants) {
       const key = grantKey(grant);
       if (!this.#grants.has(key)) this.#grants.set(key, grant);
-      if (grant.kind === "mount") this.#highestClimb = Math.max(this.#highestClimb, grant.path.up);
+      this.#stretch(grant);
       if (grant.kind !== "egress" || grant.target.host.kind === "name") continue;
-      this.#hasWideHosts = true;
+      this.#reach.hasWideHosts = true;
       for (const { host, port } of perPort(grant.target)) {
         if (!intervalsByPort.has(port)) intervalsByPort.set(port, []);
         intervalsByPort.get(port)?.push(...addressesOf(host));
@@ -43,9 +50,16 @@ export class Bound {
 
   /** Those of its grants that each cover `grant` on their own. */
   covering(grant: Grant): Grant[] {
-    return broaderOrEqual(grant, this.#highestClimb, this.#hasWideHosts)
+    return broaderOrEqual(grant, this.#reach)
       .map((candidate) => this.#grants.get(grantKey(candidate)))
       .filter((found) => found !== undefined);
+  }
+
+  #stretch(grant: Grant): void {
+    const reach = this.#reach;
+    if (grant.kind === "mount") reach.highestClimb = Math.max(reach.highestClimb, grant.path.up);
+    if (grant.kind === "request")
+      reach.deepestPath = Math.max(reach.deepestPath, depthOf(grant.path));
   }
 
   #coversTarget(target: Target): boolean {
@@ -60,7 +74,8 @@ function addressesOf(host: Host): readonly Interval[] {
   return host.kind === "range" ? [intervalOf(host.range)] : [];
 }
 
-function broaderOrEqual(grant: Grant, highestClimb: number, hasWideHosts: boolean): Grant[] {
+function broaderOrEqual(grant: Grant, reach: Reach): Grant[] {
+  const { highestClimb, deepestPath, hasWideHosts } = reach;
   switch (grant.kind) {
     case "egress": {
       const ports = broaderPorts(grant.target.port);
@@ -68,6 +83,15 @@ function broaderOrEqual(grant: Grant, highestClimb: number, hasWideHosts: boolea
         ports.map((port): Grant => ({ kind: "egress", target: { host, port } }));
       const { host } = grant.target;
       return hasWideHosts ? broaderHosts(host).flatMap(onEachPort) : onEachPort(host);
+    }
+    case "request":
+      return [
+        ...widerPaths(grant.path, deepestPath).map((path) => ({ ...grant, path })),
+        ...broaderOrEqual({ kind: "egress", target: targetOf(grant) }, reach),
+      ];
+    case "broker": {
+      const slots = broaderOrEqual({ kind: "secret", name: grant.name }, reach);
+      return [grant, { kind: "broker", name: "*" }, ...slots];
     }
     case "mount": {
       const modes = grant.mode === "ro" ? (["ro", "rw"] as const) : (["rw"] as const);

@@ -2,11 +2,28 @@ import type { PlanField } from "../generated/types.js";
 import { ALL, capabilityName } from "./capabilities.js";
 import { formatHostPath, type HostPath, parseHostPath } from "./host-path.js";
 import { Invalid } from "./invalid.js";
+import {
+  DEFAULT_HEADER,
+  formatSite,
+  parseHeader,
+  parseMethod,
+  parsePath,
+  parseSite,
+  type RequestRule,
+  type Site,
+} from "./request.js";
 import { formatTarget, parsePort, parseTarget, type Target } from "./target.js";
 
 /** One thing that a sandbox may do. The name `*` stands for every name, in a policy only. */
 export type Grant =
   | { readonly kind: "egress"; readonly target: Target }
+  | ({ readonly kind: "request" } & RequestRule)
+  | {
+      readonly kind: "broker";
+      readonly name: string;
+      /** Only a policy's `broker:*` has none. */
+      readonly to?: Site & { readonly header: string };
+    }
   | { readonly kind: "mount"; readonly mode: "ro" | "rw"; readonly path: HostPath }
   | {
       readonly kind: "host" | "ingress";
@@ -19,7 +36,7 @@ export type Grant =
 
 export const PLAN_FIELDS: readonly PlanField[] = [
   ...(["image", "cpu", "memory", "timeout", "egress", "ingress", "mounts", "secrets"] as const),
-  ...(["capabilities", "root", "disk", "processes"] as const),
+  ...(["capabilities", "root", "disk", "processes", "requests", "brokering"] as const),
 ];
 
 const HOST_ROUTES = [
@@ -50,24 +67,27 @@ const NAMED = {
 } as const;
 
 const isNamed = (kind: string): kind is keyof typeof NAMED => Object.hasOwn(NAMED, kind);
+const takesWildcard = (kind: string): kind is keyof typeof NAMED | "broker" =>
+  kind === "broker" || (isNamed(kind) && kind !== "host");
 
 export function parseGrant(text: string, { wildcards = false } = {}): Grant | Invalid {
   const [kind, rest] = splitAtColon(text);
   if (kind === "root" && rest === "") return { kind };
-  if (kind === "mount") return parseMount(rest);
-  if (kind === "egress") {
-    const target = parseTarget(rest);
-    return target instanceof Invalid ? target : { kind, target };
-  }
-  if (kind === "unresolved")
-    return new Invalid("stands for something unread, which nothing can approve");
-  if (!isNamed(kind))
-    return new Invalid("is not egress:, ingress:, mount:, secret:, cap:, gap: or root");
-  if (rest === "*" && kind !== "host") {
+  if (rest === "*" && takesWildcard(kind)) {
     return wildcards
       ? { kind, name: "*" }
       : new Invalid("has a wildcard that only a policy may use");
   }
+  if (kind === "mount") return parseMount(rest);
+  if (kind === "egress") return parseEgress(rest);
+  if (kind === "request") return parseRequest(rest);
+  if (kind === "broker") return parseBroker(rest);
+  if (kind === "unresolved")
+    return new Invalid("stands for something unread, which nothing can approve");
+  if (!isNamed(kind))
+    return new Invalid(
+      "is not egress:, request:, ingress:, mount:, secret:, broker:, cap:, gap: or root",
+    );
   const [read, what] = NAMED[kind];
   const name = read(rest);
   return name === undefined ? new Invalid(`does not name ${what}`) : { kind, name };
@@ -78,6 +98,11 @@ function splitAtColon(text: string): [head: string, rest: string] {
   return [head.trim().toLowerCase(), rest.join(":").trim()];
 }
 
+function parseEgress(text: string): Grant | Invalid {
+  const target = parseTarget(text);
+  return target instanceof Invalid ? target : { kind: "egress", target };
+}
+
 function parseMount(text: string): Grant | Invalid {
   const [mode, rest] = splitAtColon(text);
   if (mode !== "ro" && mode !== "rw") return new Invalid("is not mount:ro:PATH or mount:rw:PATH");
@@ -85,11 +110,38 @@ function parseMount(text: string): Grant | Invalid {
   return path instanceof Invalid ? path : { kind: "mount", mode, path };
 }
 
+function parseRequest(text: string): Grant | Invalid {
+  const [, methodText = "", siteText = "", pathText] = /^([^:]*):([^/]*)(\/.*)$/s.exec(text) ?? [];
+  if (pathText === undefined) return new Invalid("is not request:METHOD:HOST/PATH");
+  const [method, site, path] = [parseMethod(methodText), parseSite(siteText), parsePath(pathText)];
+  if (method instanceof Invalid) return new Invalid(`has a method that ${method.reason}`);
+  if (site instanceof Invalid) return new Invalid(`has a host that ${site.reason}`);
+  if (path instanceof Invalid) return new Invalid(`has a path that ${path.reason}`);
+  return { kind: "request", ...site, method, path };
+}
+
+function parseBroker(text: string): Grant | Invalid {
+  const [, name, siteText = "", headerText = DEFAULT_HEADER] =
+    /^([A-Za-z_]\w*)@([^/]*)(?:\/(.*))?$/s.exec(text) ?? [];
+  if (name === undefined) return new Invalid("is not broker:NAME@HOST or broker:NAME@HOST/HEADER");
+  const [site, header] = [parseSite(siteText), parseHeader(headerText)];
+  if (site instanceof Invalid) return new Invalid(`has a host that ${site.reason}`);
+  if (header instanceof Invalid) return new Invalid(`has a header that ${header.reason}`);
+  return { kind: "broker", name, to: { ...site, header } };
+}
+
 /** The one spelling of a grant, as gates, policies and waivers write it. It leaves out the value. */
 export function formatGrant(grant: Grant): string {
   switch (grant.kind) {
     case "egress":
       return `egress:${formatTarget(grant.target)}`;
+    case "request":
+      return `request:${grant.method}:${formatSite(grant)}${grant.path}`;
+    case "broker": {
+      const { name, to } = grant;
+      const header = to && to.header !== DEFAULT_HEADER ? `/${to.header}` : "";
+      return `broker:${name}${to ? `@${formatSite(to)}` : ""}${header}`;
+    }
     case "mount":
       return `mount:${grant.mode}:${formatHostPath(grant.path)}`;
     case "root":

@@ -4,10 +4,20 @@ import { ALL, CAPABILITIES, capabilityName, defaultsKept } from "../envelope/cap
 import type { Grant } from "../envelope/grant.js";
 import { type HostPath, parseHostPath } from "../envelope/host-path.js";
 import { Invalid } from "../envelope/invalid.js";
+import { targetOf } from "../envelope/request.js";
 import { ANYWHERE, parseTarget, type Target } from "../envelope/target.js";
 import type { Place } from "../finding/place.js";
-import type { MountEntry, TrustEnvelope } from "../generated/types.js";
+import type { MountEntry, PlanField, TrustEnvelope } from "../generated/types.js";
 import type { Granted } from "./listed-grants.js";
+import {
+  type BrokerEntry,
+  brokerGrants,
+  type RequestEntry,
+  readBrokered,
+  readRequests,
+  requestGrants,
+  valid,
+} from "./requests.js";
 
 export const GUEST_HOME = "/home/sandbox";
 const GUEST_WORKSPACE = "/workspace";
@@ -31,6 +41,8 @@ export interface DeclaredMount {
 /** A trust envelope's entries, parsed once for every rule and plan. */
 export interface Access {
   readonly egress: readonly EgressEntry[];
+  readonly requests: readonly RequestEntry[];
+  readonly brokered: readonly BrokerEntry[];
   readonly mounts: readonly DeclaredMount[];
   /** What the template asks of its runtime. An entry that cannot be read, or is switched off, asks nothing. */
   readonly requested: readonly Granted[];
@@ -49,16 +61,21 @@ export function readAccess(envelope: Field<TrustEnvelope>): Access {
       .items()
       .flatMap((item) => readMount(item, list)),
   );
+  const [requests, brokered] = [readRequests(envelope), readBrokered(envelope)];
+  const requestsOn = envelope.get("allowNetworkEgress").value ? requests : [];
   const allowRoot = envelope.get("allowRoot");
   const requested: Granted[] = [
     ...egressGrants(envelope, egress),
+    ...requestsOn.flatMap(requestGrants),
     ...namedGrants("ingress", envelope.get("ingressPorts").givenItems()),
     ...(envelope.get("allowHostMounts").value ? mounts.flatMap(mountGrant) : []),
     ...namedGrants("secret", envelope.get("secretSlots").givenItems()),
+    ...brokered.flatMap(brokerGrants),
     ...capabilityGrants(envelope),
     ...(allowRoot.value ? [{ grant: { kind: "root" } as const, at: allowRoot.place }] : []),
   ];
-  return { egress, mounts, requested, granted: [...requested, ...gapGrants(envelope)] };
+  const granted = [...requested, ...gapGrants(envelope, requestsOn)];
+  return { egress, requests, brokered, mounts, requested, granted };
 }
 
 function namedGrants(
@@ -72,7 +89,8 @@ function egressGrants(envelope: Field<TrustEnvelope>, entries: readonly EgressEn
   const allow = envelope.get("allowNetworkEgress");
   if (!allow.value) return [];
   const list = envelope.get("allowedEgressDomains");
-  if (!list.isUnreadable && list.items().length === 0) {
+  const lists = [list, envelope.get("allowedRequests")];
+  if (lists.every((each) => !each.isUnreadable && each.items().length === 0)) {
     return [
       { grant: { kind: "egress", target: ANYWHERE }, at: list.isAbsent ? allow.place : list.key },
     ];
@@ -127,22 +145,22 @@ function capabilityGrants(envelope: Field<TrustEnvelope>): Granted[] {
   return [...grantsAt(drop.key, defaultsKept(dropped)), ...added];
 }
 
-const LET_THROUGH: Readonly<Record<string, Grant>> = {
-  egress: { kind: "egress", target: ANYWHERE },
-  root: { kind: "root" },
-};
-
-function gapGrants(envelope: Field<TrustEnvelope>): Granted[] {
+function gapGrants(envelope: Field<TrustEnvelope>, requests: readonly RequestEntry[]): Granted[] {
+  const letThrough: Partial<Record<PlanField, Grant[]>> = {
+    egress: [{ kind: "egress", target: ANYWHERE }],
+    root: [{ kind: "root" }],
+    requests: valid(requests.map(({ site }) => site)).map(({ value }) => ({
+      kind: "egress",
+      target: targetOf(value),
+    })),
+  };
   const fields = envelope
     .get("acceptedGaps")
     .items()
     .map((gap) => gap.get("field"))
     .filter((field) => field.isGiven());
-  return fields.flatMap((field) => {
-    const implied = LET_THROUGH[field.value];
-    return [
-      ...namedGrants("gap", [field]),
-      ...(implied ? [{ grant: implied, at: field.place }] : []),
-    ];
-  });
+  return fields.flatMap((field) => [
+    ...namedGrants("gap", [field]),
+    ...(letThrough[field.value] ?? []).map((grant) => ({ grant, at: field.place })),
+  ]);
 }

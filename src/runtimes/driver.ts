@@ -75,6 +75,11 @@ interface Described extends Listed {
   inspect(): Promise<Inspection>;
   /** Also releases what this process holds for it. Safe to call twice. */
   destroy(): Promise<void>;
+  /**
+   * Sets the values of the spec's brokered secrets, outside the sandbox. It is called with dummies
+   * before the probes, and with the real ones once it is admitted.
+   */
+  useSecrets?(values: Readonly<Record<string, string>>): Promise<void>;
   /** Ends every process of the workload from outside its limits, and frees what they held. */
   stopAll?(): Promise<void>;
   /** The limits that the workload has run into so far. */

@@ -1,5 +1,6 @@
 import { type Envelope, LIMIT_NAMES, type LimitName, type Limits } from "../envelope/envelope.js";
 import { formatGrant, type Grant, PLAN_FIELDS } from "../envelope/grant.js";
+import { formatSite, targetOf } from "../envelope/request.js";
 import type { PlanField } from "../generated/types.js";
 import { ownFileOf } from "../native/template-devcontainer.js";
 import { grantsOf } from "../registry/listed-grants.js";
@@ -47,13 +48,13 @@ export function envelopeOf(template: Template): Envelope {
   };
 }
 
-const LIMIT_FIELDS: Readonly<Record<LimitName, PlanField>> = {
+const LIMIT_FIELDS = {
   cpu: "cpu",
   memoryMb: "memory",
   timeoutSeconds: "timeout",
   diskMb: "disk",
   maxProcesses: "processes",
-};
+} as const satisfies Record<LimitName, PlanField>;
 
 export function enforcementOf({ plan }: Planned, name: LimitName): FieldEnforcement {
   return plan.enforcement[LIMIT_FIELDS[name]];
@@ -74,22 +75,42 @@ export function planOf(template: Template): Planned | undefined {
   const runtime = runtimeOf(template);
   const declared = specOf(template);
   if (!runtime || !declared) return undefined;
-  const spec = {
+  let spec: Spec = {
     ...declared,
     options: checkOptions(template, runtime)?.fields.value,
     ...(runtime.needsDevcontainerFile && { ownFile: ownFileOf(template) }),
   };
-  const plan = accountingFor(grantsOf(template.requested), runtime, runtime.plan(spec));
   const gaps = template.envelope.get("acceptedGaps").value ?? [];
-  const isUnset = (field: PlanField) =>
-    (field === "disk" && !spec.compute.diskMb) ||
-    (field === "processes" && !spec.compute.maxProcesses);
-  const promises = PLAN_FIELDS.filter((field) => !isUnset(field)).map((field) => ({
-    field,
-    ...plan.enforcement[field],
-    accepted: gaps.some((gap) => gap.field === field),
-  }));
+  const isAccepted = (field: PlanField) => gaps.some((gap) => gap.field === field);
+  const planFor = (asked: Spec) =>
+    accountingFor(grantsOf(template.requested), runtime, runtime.plan(asked));
+  let plan = planFor(spec);
+  const { requests } = plan.enforcement;
+  if (requests?.status === "unsupported" && isAccepted("requests")) {
+    spec = withWholeHosts(spec);
+    const whole = planFor(spec);
+    plan = { ...whole, enforcement: { ...whole.enforcement, requests } };
+  }
+  const isUsed: Partial<Record<PlanField, unknown>> = {
+    disk: spec.compute.diskMb,
+    processes: spec.compute.maxProcesses,
+    requests: declared.requests.length,
+    brokering: declared.brokered.length,
+  };
+  const promises = PLAN_FIELDS.filter((field) => !(field in isUsed) || isUsed[field]).map(
+    (field) => ({
+      field,
+      ...(plan.enforcement[field] ?? unsupported("its plan says nothing of that")),
+      accepted: isAccepted(field),
+    }),
+  );
   return { spec, plan, promises };
+}
+
+/** What the accepted gap `requests` grants. */
+function withWholeHosts(spec: Spec): Spec {
+  const sites = new Map(spec.requests.map((rule) => [formatSite(rule), targetOf(rule)]));
+  return { ...spec, egress: [...spec.egress, ...sites.values()], requests: [] };
 }
 
 /** A plan would pass over a kind of grant that it has never heard of, and seem to keep every promise. */
@@ -98,9 +119,11 @@ function accountingFor(grants: readonly Grant[], { handles = [] }: Runtime, plan
   for (const grant of grants) {
     if (COMMON_KINDS.includes(grant.kind) || handles.includes(grant.kind)) continue;
     const field = FIELD_OF_KIND[grant.kind];
-    const { status, reason } = enforcement[field];
-    const before = status === "unsupported" ? `${reason}; ` : "";
-    enforcement[field] = unsupported(`${before}it has no way to give ${formatGrant(grant)}`, grant);
+    const row = enforcement[field];
+    enforcement[field] =
+      row?.status === "unsupported"
+        ? { ...row, cause: row.cause ?? grant }
+        : unsupported(`it has no way to give ${formatGrant(grant)}`, grant);
   }
   return { ...plan, enforcement };
 }

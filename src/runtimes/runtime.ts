@@ -60,8 +60,14 @@ export interface Plan<Options extends object = object> {
   readonly price: Price;
 }
 
-/** Typed so that no plan can leave out a field. `disk` and `processes` are shown only when set. */
-export type EnforcementTable = Readonly<Record<PlanField, FieldEnforcement>>;
+/** A plan that has no row for one of these does not support it. */
+type FurtherField = "requests" | "brokering";
+
+/** Typed so that no plan can leave out a common field. Those after `root` are shown only when used. */
+export type EnforcementTable = Readonly<
+  Record<Exclude<PlanField, FurtherField>, FieldEnforcement> &
+    Partial<Record<FurtherField, FieldEnforcement>>
+>;
 
 /** How far a runtime keeps one promise. */
 export interface FieldEnforcement extends Pick<Enforcement, "status" | "reason"> {

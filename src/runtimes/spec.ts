@@ -1,12 +1,15 @@
 import { namedProperty, withDefaults } from "../document/schema.js";
+import type { Brokered } from "../egress/brokered.js";
 import { formatGrant, type Grant } from "../envelope/grant.js";
 import type { HostPath } from "../envelope/host-path.js";
 import { Invalid } from "../envelope/invalid.js";
+import type { RequestRule } from "../envelope/request.js";
 import type { Target } from "../envelope/target.js";
 import { schema } from "../generated/template.js";
 import type { BaseImage, PlanField, Tool } from "../generated/types.js";
 import type { OwnFile } from "../native/template-devcontainer.js";
 import { grantsOf } from "../registry/listed-grants.js";
+import { brokerGrants } from "../registry/requests.js";
 import type { Template } from "../registry/template.js";
 import type { ResolvedTemplate } from "../resolved-template.js";
 
@@ -25,9 +28,12 @@ export interface Spec {
   readonly image?: BaseImage;
   readonly compute: ResolvedTemplate["compute"];
   readonly egress: readonly Target[];
+  /** Their hosts are reachable by these requests only, and so are not in `egress`. */
+  readonly requests: readonly RequestRule[];
   readonly ingressPorts: readonly number[];
   readonly mounts: readonly Mount[];
   readonly secretSlots: readonly string[];
+  readonly brokered: readonly Brokered[];
   readonly capabilities: readonly string[];
   readonly root: boolean;
   readonly env: Readonly<Record<string, string>>;
@@ -51,6 +57,8 @@ export const COMMON_KINDS: readonly Grant["kind"][] = [
 /** The row of a plan that answers for each kind. */
 export const FIELD_OF_KIND: Readonly<Record<Grant["kind"], PlanField>> = {
   egress: "egress",
+  request: "requests",
+  broker: "brokering",
   ingress: "ingress",
   mount: "mounts",
   secret: "secrets",
@@ -76,9 +84,11 @@ export function specOf(template: Template): Spec | undefined {
     image: resolved("baseImage"),
     compute: resolved("compute"),
     egress: grants.flatMap((grant) => (grant.kind === "egress" ? grant.target : [])),
+    requests: grants.filter((grant) => grant.kind === "request"),
     ingressPorts: names("ingress").map(Number),
     mounts: envelope.get("allowHostMounts").value ? mountsOf(template) : [],
     secretSlots: names("secret"),
+    brokered: brokeredOf(template),
     capabilities: names("cap"),
     root: envelope.get("allowRoot").value ?? false,
     env: resolved("env") ?? {},
@@ -94,4 +104,14 @@ function mountsOf({ mounts }: Template): Mount[] {
   return mounts.flatMap(({ path, guestPath, mode }) =>
     path instanceof Invalid || !guestPath ? [] : { path, guestPath, mode },
   );
+}
+
+function brokeredOf({ brokered }: Template): Brokered[] {
+  return brokered.flatMap((entry) => {
+    const { name, scheme, field } = entry;
+    const how = { name: name.value, scheme, username: field.get("username").value };
+    return grantsOf(brokerGrants(entry)).flatMap((grant) =>
+      grant.kind === "broker" && grant.to ? { ...how, ...grant.to } : [],
+    );
+  });
 }

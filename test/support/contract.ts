@@ -25,6 +25,8 @@ export function closedSpec(changes: Partial<Spec> = {}): Spec {
   const compute = { cpu: 2, memoryMb: 512, timeoutSeconds: 120, estimatedHourlyCost: 0 };
   const nothing = {
     egress: [],
+    requests: [],
+    brokered: [],
     ingressPorts: [],
     mounts: [],
     secretSlots: [],

@@ -43,7 +43,15 @@ const specAllowing = (entries: readonly string[] = []): Spec => ({
   id: "scene",
   compute: { cpu: 2, memoryMb: 512, timeoutSeconds: 120, estimatedHourlyCost: 0 },
   egress: entries.map((entry) => parseTarget(entry) as Target),
-  ...{ ingressPorts: [], mounts: [], secretSlots: [], capabilities: [], tools: [] },
+  ...{
+    requests: [],
+    brokered: [],
+    ingressPorts: [],
+    mounts: [],
+    secretSlots: [],
+    capabilities: [],
+    tools: [],
+  },
   root: false,
   env: {},
 });

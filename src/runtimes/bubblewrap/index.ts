@@ -16,5 +16,6 @@ export const bubblewrap: Runtime = {
   plan: planBubblewrap,
   takesWork: true,
   isRelayed: true,
+  handles: ["request", "broker"],
   driver: async () => (await import("./launch.js")).driver,
 };

@@ -14,5 +14,6 @@ export const docker: Runtime = {
   plan: (spec) => planContainer(spec, planning),
   takesWork: true,
   isRelayed: true,
+  handles: ["request", "broker"],
   driver: async () => (await import("./launch.js")).driver,
 };

@@ -11,5 +11,6 @@ export const ssh: Runtime = {
   plan: planSsh,
   takesWork: true,
   isRelayed: true,
+  handles: ["request", "broker"],
   driver: async () => (await import("./launch.js")).driver,
 };

@@ -1,3 +1,4 @@
+import { hasEgress } from "../../egress/brokered.js";
 import { GUEST_PROXY_PORT } from "../../egress/variables.js";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { formatTarget } from "../../envelope/target.js";
@@ -32,13 +33,15 @@ export function localOptions({ mounts, egress }: Spec): LocalOptions {
 /** The promises that every runtime on this machine keeps in the same way. */
 export function localEnforcement(
   spec: Spec,
-): Pick<EnforcementTable, "egress" | "ingress" | "mounts" | "secrets"> {
+): Pick<EnforcementTable, "egress" | "ingress" | "mounts" | "secrets" | "requests" | "brokering"> {
   return {
     egress: enforced(
-      spec.egress.length === 0
+      !hasEgress(spec)
         ? "it has no network but its own loopback"
-        : "it has no network, only a relay to a proxy outside it that checks host and port",
+        : "it has no network, only a relay to a proxy outside it that checks host, port and TLS name; a request inside a tunnel that is not decrypted can still name another site at the same address",
     ),
+    requests: enforced("the proxy decrypts these hosts, verifies them, and judges each request"),
+    brokering: enforced("the proxy sets the header; the value stays in sandpact's own process"),
     ingress: ingressKeeping(spec),
     mounts: enforced(
       spec.mounts.length === 0
@@ -51,9 +54,10 @@ export function localEnforcement(
   };
 }
 
-function ingressKeeping({ ingressPorts, egress }: Spec): FieldEnforcement {
+function ingressKeeping(spec: Spec): FieldEnforcement {
+  const { ingressPorts } = spec;
   if (ingressPorts.length === 0) return enforced("it has no network to be reached on");
-  if (egress.length > 0 && ingressPorts.includes(GUEST_PROXY_PORT)) {
+  if (hasEgress(spec) && ingressPorts.includes(GUEST_PROXY_PORT)) {
     const name = String(GUEST_PROXY_PORT);
     return unsupported(`port ${name} is the egress proxy's; use another`, {
       kind: "ingress",
