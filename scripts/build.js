@@ -23,6 +23,7 @@ const APART = [
   { name: "tldts", entry: "tldts", importedAs: /^tldts$/ },
   { name: "unbash", entry: "unbash", importedAs: /^unbash$/ },
   { name: "ws", entry: "ws", importedAs: /^ws$/ },
+  { name: "authority", entry: "src/egress/authority.ts", importedAs: /^\.\/authority\.js$/ },
   { name: "mcp-sdk", entry: "src/mcp/mcp-sdk.ts", importedAs: /^\.\/mcp-sdk\.js$/ },
 ];
 

@@ -27,7 +27,10 @@ async function scene(entries: readonly string[], listener = echo) {
     refusals.add(connection);
     heard.push(connection);
   };
-  const proxy = new EgressProxy(targets, onConnection);
+  const proxy = await EgressProxy.start(
+    { egress: targets, requests: [], brokered: [] },
+    { env: {}, onConnection },
+  );
   const door = createTcpServer({ allowHalfOpen: true }, proxy.accept);
   await once(door.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => {
@@ -146,7 +149,7 @@ describe("a plain request", () => {
         host: `127.0.0.1:${port}`,
         "x-kept": "1",
         "content-length": "2",
-        connection: "close",
+        connection: "keep-alive",
       },
     });
   });

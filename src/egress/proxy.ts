@@ -1,209 +1,157 @@
-import { once } from "node:events";
-import {
-  createServer,
-  type IncomingMessage,
-  request as requestUpstream,
-  type ServerResponse,
-  STATUS_CODES,
-} from "node:http";
-import { connect, isIPv6, type Socket } from "node:net";
-import { type Duplex, pipeline } from "node:stream";
-import type { Target } from "../envelope/target.js";
-import { codeOf, messageOf } from "../finding/error.js";
-import { splice } from "./channels.js";
-import { type Admission, type Connection, ProxyPolicy, type Refusal } from "./policy.js";
+import { createServer, type IncomingMessage } from "node:http";
+import { isIPv6 } from "node:net";
+import type { Duplex } from "node:stream";
+import type { Site } from "../envelope/request.js";
+import type { Broker } from "./broker.js";
+import { decrypts, type Egress } from "./brokered.js";
+import { Denial } from "./denial.js";
+import { Exit, type Witness } from "./exit.js";
+import { declinedUpgrade, forward, forwardUpgrade, Line, type Route } from "./forward.js";
+import { type Admission, ProxyPolicy } from "./policy.js";
+import { tunnel } from "./tunnel.js";
+import type { Environment } from "./upstream.js";
 
-/** Hears each decision, before the guest does. */
-type OnConnection = (connection: Connection) => void;
-
-/** The guest must not be able to use up this process's file descriptors. */
-const MOST_CONNECTIONS = 512;
-const CONNECT_TIMEOUT_MS = 10_000;
-const FALLBACK_TIMEOUT_MS = 2_000;
-
-const HOP_HEADERS = ["connection", "keep-alive", "te", "trailer", "upgrade"];
-const PROXY_HEADERS = ["proxy-authenticate", "proxy-authorization", "proxy-connection"];
-
-/** What the proxy itself says when it does not pass a request on. */
-class Denial {
-  constructor(
-    readonly status: 400 | 403 | 502 | 503,
-    readonly reason: string,
-  ) {}
-
-  get body(): string {
-    return `sandpact: ${this.reason}\n`;
-  }
-
-  get headers(): Record<string, string> {
-    const length = String(Buffer.byteLength(this.body));
-    return { "content-type": "text/plain", "content-length": length, connection: "close" };
-  }
+export interface ProxyOptions extends Witness {
+  /** May name a proxy that this machine must go through. */
+  readonly env: Environment;
+  /** More roots to verify a decrypted host by, in PEM. */
+  readonly roots?: readonly string[];
 }
 
-/** An HTTP proxy that lets through only what `targets` grant. It listens nowhere. */
-export class EgressProxy {
-  readonly #exit: Exit;
-  // An upload may take as long as the sandbox lives, and the Host header is replaced anyway.
-  readonly #server = createServer({ requestTimeout: 0, requireHostHeader: false });
+/** Judges a request of one connection, and throws a Denial to refuse it. */
+type Router = (request: IncomingMessage) => Route | Promise<Route>;
 
-  constructor(targets: readonly Target[], onConnection?: OnConnection) {
-    const exit = new Exit(new ProxyPolicy(targets), onConnection);
-    this.#exit = exit;
+/** An HTTP proxy that lets through only what a spec grants. It listens nowhere. */
+export class EgressProxy {
+  // An upload may take as long as the sandbox lives, and the Host header is judged or replaced anyway.
+  readonly #server = createServer({ requestTimeout: 0, requireHostHeader: false });
+  readonly #routers = new WeakMap<Duplex, Router>();
+  /** The connections that speak to a proxy, and so may ask for a tunnel. */
+  readonly #clients = new WeakSet<Duplex>();
+
+  static async start(spec: Egress, options: ProxyOptions): Promise<EgressProxy> {
+    const exit = new Exit(new ProxyPolicy(spec, options.env), options);
+    if (!decrypts(spec)) return new EgressProxy(exit);
+    const [{ Broker }, { createAuthority }] = await Promise.all([
+      import("./broker.js"),
+      import("./authority.js"),
+    ]);
+    const authority = await createAuthority();
+    const broker = new Broker(exit, spec, authority, options.roots ?? []);
+    return new EgressProxy(exit, broker, authority.certificate);
+  }
+
+  private constructor(
+    private readonly exit: Exit,
+    private readonly broker?: Broker,
+    /** What the guest must trust, if any host is decrypted. */
+    readonly certificate?: string,
+  ) {
     // Clients such as nc close their side once the request is sent, and still expect the reply.
     Object.assign(this.#server, { httpAllowHalfOpen: true });
-    this.#server.on("connect", (request, guest, head) => {
-      tunnel(exit, request, guest, head).catch(() => guest.destroy());
-    });
     this.#server.on("request", (request, response) => {
-      forward(exit, request, response).catch(() => response.destroy());
+      this.#route(request)
+        .then((route) => forward(exit, route, request, response))
+        .catch((error) => Denial.from(error).answer(response));
+    });
+    this.#server.on("upgrade", (request, guest, head) => {
+      this.#route(request)
+        .then((route) => {
+          const plain = declinedUpgrade(request);
+          if (!plain) return forwardUpgrade(route, request, guest, head);
+          guest.unshift(Buffer.concat([plain, head]));
+          this.#server.emit("connection", guest.resume());
+        })
+        .catch((error) => Denial.from(error).answerRaw(guest));
+    });
+    this.#server.on("connect", ({ url = "" }, guest, head) => {
+      if (!this.#clients.has(guest)) return new Denial(400, "this is no proxy").answerRaw(guest);
+      guest.unshift(head);
+      this.#tunnel(url, guest, "HTTP/1.1 200 Connection Established\r\n\r\n").catch((error) =>
+        Denial.from(error).answerRaw(guest),
+      );
     });
   }
 
-  /** Serves one connection of the guest's. */
+  /** Serves a client that knows that it speaks to a proxy. */
   readonly accept = (guest: Duplex): void => {
+    this.#clients.add(guest);
+    this.#serve(guest, this.#plainRouter(guest));
+  };
+
+  /** Serves a client that takes itself to be connected to that host. */
+  acceptFor({ host, port }: Site, guest: Duplex): void {
+    const authority = `${host}:${port}`;
+    if (port === 80) this.#serve(guest, this.#plainRouter(guest, authority));
+    else
+      this.#tunnel(
+        authority,
+        guest.on("error", () => {}),
+      ).catch(() => guest.destroy());
+  }
+
+  /** Sets the values that later requests to brokered hosts carry. */
+  useSecrets(values: Readonly<Record<string, string>>): void {
+    this.broker?.useSecrets(values);
+  }
+
+  /** Ends every connection to the outside. Safe to call twice. */
+  close(): void {
+    this.exit.close();
+  }
+
+  #serve(guest: Duplex, router: Router): void {
+    this.#routers.set(guest, router);
     this.#server.emit(
       "connection",
       guest.on("error", () => {}),
     );
-  };
+  }
 
-  /** Ends every connection to the outside. Safe to call twice. */
-  close(): void {
-    this.#exit.close();
+  async #route(request: IncomingMessage): Promise<Route> {
+    const router = this.#routers.get(request.socket);
+    if (!router) throw new Denial(400, "the connection is closed");
+    return router(request);
+  }
+
+  async #tunnel(authority: string, guest: Duplex, greeting?: string): Promise<void> {
+    const admission = await this.exit.admit(authority);
+    const way = (await this.broker?.prepare(admission)) ?? (await this.exit.dial(admission));
+    if (greeting) guest.write(greeting);
+    if (typeof way === "function") {
+      const { decrypted, route } = way(guest);
+      if (guest.destroyed) decrypted.destroy();
+      else this.#serve(decrypted, route);
+    } else if (guest.destroyed) way.destroy();
+    else tunnel(this.exit, admission, guest, way);
+  }
+
+  #plainRouter(guest: Duplex, fixed?: string): Router {
+    let last: { authority: string; admitted: Promise<Admission>; line: Line } | undefined;
+    return async ({ url = "", method }) => {
+      // Not `new URL`, which would turn an odd spelling of an address into a usual one.
+      const [, written, rest] = /^(?:http:\/\/([^/?#]*)\/?|\/)([^#]*)/i.exec(url) ?? [];
+      const authority = written ?? fixed;
+      if (authority === undefined || rest === undefined)
+        throw new Denial(400, "send CONNECT, or a full http:// URL");
+      if (last?.authority !== authority) {
+        last?.line.retire();
+        const admitted = this.exit.admit(authority, true);
+        const line = new Line(guest, async () => this.exit.dial(await admitted, true));
+        last = { authority, admitted, line };
+      }
+      const { line, admitted } = last;
+      return { line, ...plainRequest(await admitted, rest, method) };
+    };
   }
 }
 
-/** The one place where connections to the outside are opened. */
-class Exit {
-  readonly #sockets = new Set<Socket>();
-  #isClosed = false;
-
-  constructor(
-    private readonly policy: ProxyPolicy,
-    private readonly onConnection?: OnConnection,
-  ) {}
-
-  async open(
-    authority: string,
-    defaultPort?: number,
-  ): Promise<Denial | (Admission & { socket: Socket })> {
-    try {
-      const decision = await this.policy.judge(authority, defaultPort);
-      if ("reason" in decision) return this.#refuse(decision);
-      this.onConnection?.({ host: decision.host, port: decision.port });
-      if (this.#sockets.size >= MOST_CONNECTIONS) return new Denial(503, "too many connections");
-      return { ...decision, socket: await this.#dial(decision) };
-    } catch (error) {
-      return new Denial(502, `the host is allowed, but cannot be reached (${causeOf(error)})`);
-    }
-  }
-
-  #own(socket: Socket): Socket {
-    this.#sockets.add(socket);
-    // Either peer may reset at any time. What depends on a socket watches for its close.
-    return socket.on("error", () => {}).on("close", () => this.#sockets.delete(socket));
-  }
-
-  close(): void {
-    this.#isClosed = true;
-    for (const socket of this.#sockets) socket.destroy(new Error("closed"));
-  }
-
-  #refuse(refusal: Refusal): Denial {
-    const { host, port, reason } = refusal;
-    this.onConnection?.(refusal);
-    return new Denial(
-      403,
-      reason === "not-granted"
-        ? `the template does not allow ${host} on port ${port}`
-        : `${host} resolves to a non-public address that the template does not allow`,
-    );
-  }
-
-  async #dial(admission: Admission): Promise<Socket> {
-    const [host, ...others] = admission.addresses;
-    if (this.#isClosed) throw new Error("closed");
-    const { port } = admission;
-    const timeout = others.length > 0 ? FALLBACK_TIMEOUT_MS : CONNECT_TIMEOUT_MS;
-    const socket = this.#own(connect({ host, port, timeout, allowHalfOpen: true, noDelay: true }));
-    socket.on("timeout", () => socket.destroy(new Error("ETIMEDOUT")));
-    try {
-      await once(socket, "connect");
-      return socket.setTimeout(0);
-    } catch (error) {
-      if (others.length === 0) throw error;
-      return this.#dial({ ...admission, addresses: others });
-    }
-  }
-}
-
-async function tunnel(exit: Exit, request: IncomingMessage, guest: Duplex, head: Buffer) {
-  const opened = await exit.open(request.url ?? "");
-  if (opened instanceof Denial) {
-    const { status, headers, body } = opened;
-    const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
-    const reply = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${lines.join("")}\r\n${body}`;
-    guest.resume().end(reply, () => guest.destroy());
-    return;
-  }
-  const { socket } = opened;
-  if (guest.destroyed) return void socket.destroy();
-  guest.write("HTTP/1.1 200 Connection Established\r\n\r\n");
-  socket.write(head);
-  splice(guest, socket);
-}
-
-async function forward(exit: Exit, request: IncomingMessage, response: ServerResponse) {
-  const deny = ({ status, headers, body }: Denial) =>
-    void response.writeHead(status, headers).end(body);
-  // Not `new URL`, which would turn an odd spelling of an address into a usual one.
-  const [, authority, path] = /^http:\/\/([^/?#]*)\/?([^#]*)/i.exec(request.url ?? "") ?? [];
-  if (authority === undefined) return deny(new Denial(400, "send CONNECT, or a full http:// URL"));
-  const opened = await exit.open(authority, 80);
-  if (opened instanceof Denial) return deny(opened);
-
-  const { host, port, socket } = opened;
-  const guest = request.socket;
-  const hangUp = () => socket.destroy();
-  if (guest.destroyed) return void hangUp();
-  // A response that waits behind another is not told that the guest has gone.
-  guest.setMaxListeners(0).once("close", hangUp);
-  response.once("close", () => {
-    guest.off("close", hangUp);
-    hangUp();
-  });
-  const upstream = requestUpstream({
-    createConnection: () => socket,
-    method: request.method,
-    path: `/${path}`,
-    headers: {
-      ...endToEndHeaders(request),
-      // The guest's own Host could name another site that is served from the same address.
-      host: `${isIPv6(host) ? `[${host}]` : host}${port === 80 ? "" : `:${port}`}`,
-    },
-  });
-  request.pipe(upstream);
-  const reply = await new Promise<IncomingMessage | undefined>((resolve) => {
-    upstream.on("response", resolve);
-    for (const event of ["error", "close"]) upstream.on(event, () => resolve(undefined));
-  });
-  if (!reply?.statusCode || reply.statusCode < 200)
-    return deny(new Denial(502, "the host gave no valid reply"));
-  // Node frames the body afresh, in a way that the guest's HTTP version allows.
-  const { "transfer-encoding": _, ...headers } = endToEndHeaders(reply);
-  response.writeHead(reply.statusCode, headers);
-  pipeline(reply, response, () => {});
-}
-
-function endToEndHeaders({ headersDistinct }: IncomingMessage): NodeJS.Dict<string[]> {
-  return Object.fromEntries(
-    Object.entries(headersDistinct).filter(
-      ([name]) => !HOP_HEADERS.includes(name) && !PROXY_HEADERS.includes(name),
-    ),
-  );
-}
-
-function causeOf(error: unknown): string {
-  return codeOf(error) ?? messageOf(error);
+function plainRequest({ host: name, port, upstream }: Admission, rest: string, method?: string) {
+  // The guest's own Host could name another site that is served from the same address.
+  const host = `${isIPv6(name) ? `[${name}]` : name}${port === 80 ? "" : `:${port}`}`;
+  if (!upstream) return { path: `/${rest}`, headers: { host } };
+  const login = upstream.authorization();
+  if (login && method === "TRACE") throw new Denial(403, "TRACE could reveal a proxy's password");
+  const headers = { host, ...(login && { "proxy-authorization": login }) };
+  return { path: `http://${host}/${rest}`, headers };
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { connect, isIPv6, type Socket } from "node:net";
 import { unescape as percentDecoded } from "node:querystring";
+import { urlToHttpOptions } from "node:url";
 import { getProxyForUrl } from "proxy-from-env";
 import { SandpactError } from "../finding/error.js";
 
@@ -71,9 +72,24 @@ export async function openConnection(
   signal?: AbortSignal,
 ): Promise<Socket> {
   if (upstream) return tunnel(authorityOf(destination), upstream, signal);
-  const socket = connect({ host: destination.host, port: destination.port });
+  const { host, port } = destination;
+  return opened(connect({ host, port, allowHalfOpen: true }), "connect", signal);
+}
+
+/** A connection to the proxy itself, for requests that name their host in full. */
+export async function connectTo({ origin }: Upstream, signal?: AbortSignal): Promise<Socket> {
+  const { protocol, hostname, port } = urlToHttpOptions(new URL(origin));
+  const host = hostname ?? "";
+  if (protocol === "http:")
+    return openConnection({ host, port: Number(port ?? 80) }, undefined, signal);
+  const tls = await import("node:tls");
+  const options = { host, port: Number(port ?? 443), servername: serverNameOf(origin) };
+  return opened(tls.connect(options), "secureConnect", signal);
+}
+
+async function opened(socket: Socket, event: string, signal?: AbortSignal): Promise<Socket> {
   try {
-    await once(socket, "connect", { signal });
+    await once(socket, event, { signal });
     return socket;
   } catch (error) {
     socket.destroy();

@@ -59,7 +59,9 @@ export async function run(
   const { store, folder, unfinished } = start;
   const identity = { id, template, runtime, branch: options.branch, merge: options.merge };
 
+  const notesTold = opened.notes.length;
   const ended = await attempt(() => runCommand(opened, workspace, argv, options));
+  await attempt(() => note(...opened.notes.slice(notesTold)));
   const refused = opened
     .refusals()
     .map((each) => refusedHost({ ...each, host: journal.secrets.mask(each.host) }));

@@ -1,4 +1,5 @@
-import type { Connection } from "../egress/policy.js";
+import { hasEgress } from "../egress/brokered.js";
+import type { ProxyOptions } from "../egress/proxy.js";
 import type { CreateRequest, Driver, Listed, Machine, Sandbox } from "../runtimes/driver.js";
 import { exec } from "./exec.js";
 import type { Network } from "./network.js";
@@ -8,22 +9,25 @@ export async function launch(
   driver: Driver,
   request: CreateRequest,
   machine: Machine,
-  listener?: (connection: Connection) => void,
+  options: Omit<ProxyOptions, "env"> = {},
 ): Promise<Sandbox> {
   const { spec } = request;
   const instance = await driver.create(request, machine);
   let network: Network | undefined;
-  if (instance.loopback && spec.egress.length + spec.ingressPorts.length > 0) {
+  if (instance.loopback && (hasEgress(spec) || spec.ingressPorts.length > 0)) {
     const { openNetwork } = await import("./network.js");
-    network = await openNetwork(instance.loopback, spec, listener).catch(async (error) => {
-      // The first failure is the one to tell. The caller's sweep reports whatever is left.
-      await instance.destroy().catch(() => {});
-      throw error;
-    });
+    network = await openNetwork(instance.loopback, spec, { ...options, env: machine.env }).catch(
+      async (error) => {
+        // The first failure is the one to tell. The caller's sweep reports whatever is left.
+        await instance.destroy().catch(() => {});
+        throw error;
+      },
+    );
   }
   const { id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage, notes } = instance;
   return {
     ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage, notes },
+    useSecrets: network?.useSecrets ?? instance.useSecrets?.bind(instance),
     proxy: network?.proxy,
     ingress: network?.ingress,
     async exec(command) {

@@ -6,6 +6,7 @@ import { probe } from "../probe/index.js";
 import type { Prepared } from "../project/prepare.js";
 import { devcontainerPath } from "../registry/devcontainer-file.js";
 import type { ExecRequest, ExecResult, HitLimit, Sandbox } from "../runtimes/driver.js";
+import { dummyBrokered } from "../runtimes/dummy-slots.js";
 import { RUNTIMES } from "../runtimes/index.js";
 import type { Labels } from "../runtimes/labels.js";
 import type { Spec } from "../runtimes/spec.js";
@@ -89,14 +90,16 @@ export class Life {
     const devcontainerFile = devcontainerPath(template);
     const { labels } = this;
     const request = { plan, spec, labels, mounts, hidden, root, devcontainerFile, signal };
-    const sandbox = await launch(provider.driver, request, provider.machine, (connection) => {
-      if (this.#isProbed) this.#emit({ type: "connection", ...connection });
+    const sandbox = await launch(provider.driver, request, provider.machine, {
+      onConnection: (connection) => this.#ofWorkload({ type: "connection", ...connection }),
+      onNote: (note) => this.#ofWorkload({ type: "note", note }),
     });
     this.#sandbox = sandbox;
     this.#emit({ type: "created", id: sandbox.id, readyMs: this.#elapsedMs() });
     for (const note of sandbox.notes ?? []) this.#emit({ type: "note", note });
     signal.throwIfAborted();
 
+    await this.useSecrets(dummyBrokered(spec));
     const checks = await probe(sandbox, {
       spec: { ...spec, mounts, ...plan.probed },
       promises,
@@ -118,6 +121,16 @@ export class Life {
   }
 
   readonly exec = async (request: ExecRequest): Promise<ExecResult> => this.#live().exec(request);
+
+  /** Gives the values of the brokered secrets to what sets them, outside the sandbox. */
+  async useSecrets(values: Readonly<Record<string, string>>): Promise<void> {
+    const { spec, runtime } = this.prepared;
+    if (spec.brokered.length === 0) return;
+    const sandbox = this.#live();
+    if (!sandbox.useSecrets)
+      throw new SandpactError("refused", `${runtime} cannot broker a secret`);
+    await sandbox.useSecrets(values);
+  }
 
   readonly stopAll = async (): Promise<void> => this.#live().stopAll?.();
 
@@ -175,6 +188,10 @@ export class Life {
 
   #elapsedMs(): number {
     return Math.round(performance.now() - (this.#attempt?.startedAt ?? 0));
+  }
+
+  #ofWorkload(event: SandboxEvent): void {
+    if (this.#isProbed) this.#emit(event);
   }
 
   #emit(event: SandboxEvent): void {

@@ -1,5 +1,5 @@
-import type { Connection } from "../egress/policy.js";
-import { EgressProxy } from "../egress/proxy.js";
+import { hasEgress } from "../egress/brokered.js";
+import { EgressProxy, type ProxyOptions } from "../egress/proxy.js";
 import { publish } from "../egress/publish.js";
 import { type Listener, type Loopback, Relay } from "../egress/relay.js";
 import { GUEST_PROXY_PORT } from "../egress/variables.js";
@@ -8,7 +8,7 @@ import type { Spec } from "../runtimes/spec.js";
 import { Refusals } from "./refused.js";
 
 /** All the network that a sandbox with only a loopback gets: a proxy out, and its ports in. */
-export interface Network extends Pick<Sandbox, "proxy" | "ingress"> {
+export interface Network extends Pick<Sandbox, "proxy" | "ingress" | "useSecrets"> {
   /** Starts the relay again if a command has killed it. A command may run though that fails. */
   mend(): Promise<void>;
   close(): Promise<void>;
@@ -16,17 +16,19 @@ export interface Network extends Pick<Sandbox, "proxy" | "ingress"> {
 
 export async function openNetwork(
   loopback: Loopback,
-  { egress, ingressPorts }: Spec,
-  listener?: (connection: Connection) => void,
+  spec: Spec,
+  options: ProxyOptions,
 ): Promise<Network> {
   const refusals = new Refusals();
-  const proxy = new EgressProxy(egress, (connection) => {
-    refusals.add(connection);
-    listener?.(connection);
+  const proxy = await EgressProxy.start(spec, {
+    ...options,
+    onConnection(connection) {
+      refusals.add(connection);
+      options.onConnection?.(connection);
+    },
   });
-  const hasEgress = egress.length > 0;
   const toProxy = { address: "127.0.0.1", port: GUEST_PROXY_PORT, accept: proxy.accept };
-  const relay = new Relay(loopback, hasEgress ? [toProxy] : []);
+  const relay = new Relay(loopback, hasEgress(spec) ? [toProxy] : []);
   const published: Awaited<ReturnType<typeof publish>>[] = [];
   const close = () => {
     for (const each of published) each.close();
@@ -35,7 +37,7 @@ export async function openNetwork(
   };
   try {
     await relay.start();
-    for (const port of ingressPorts) published.push(await publish(relay, port));
+    for (const port of spec.ingressPorts) published.push(await publish(relay, port));
   } catch (error) {
     await close();
     throw error;
@@ -47,8 +49,9 @@ export async function openNetwork(
     return () => second.close();
   }
   return {
-    proxy: hasEgress ? { guestPort: GUEST_PROXY_PORT, refusals: refusals.list } : undefined,
+    proxy: hasEgress(spec) ? { guestPort: GUEST_PROXY_PORT, refusals: refusals.list } : undefined,
     ingress: { published, listen },
+    useSecrets: async (values) => proxy.useSecrets(values),
     mend: () => relay.start().catch(() => {}),
     close,
   };

@@ -1,3 +1,4 @@
+import { headerValue, placeholders } from "../egress/brokered.js";
 import type { Refusal } from "../egress/policy.js";
 import type { Check, RuntimeName } from "../generated/types.js";
 import type { PlanOptions } from "../options.js";
@@ -12,6 +13,9 @@ import { Life } from "./life.js";
 import { Providers } from "./providers.js";
 import { Refusals } from "./refused.js";
 import { slotValues } from "./slots.js";
+
+/** The workload can cause any number. */
+const MOST_NOTES = 100;
 
 export interface OpenSandboxOptions extends PlanOptions {
   readonly machine: Machine;
@@ -34,14 +38,14 @@ export interface Opened {
   readonly deadline: number;
   /** The unproven checks that `allowUnproven` let pass. */
   readonly doubts: readonly Check[];
-  /** What its mounts leave open, or this machine does not keep. */
+  /** What its mounts leave open, or this machine does not keep. The proxy adds to them. */
   readonly notes: readonly string[];
   readonly ports: readonly PublishedPort[];
-  /** Adds the real secrets. */
+  /** Adds the slots, and a placeholder for each brokered secret. */
   exec(request: ExecRequest): Promise<ExecResult>;
   /** Without secrets, for transport. */
   execPlain(request: ExecRequest): Promise<ExecResult>;
-  /** The value of each slot, so that it can be masked in what comes out. */
+  /** The value of each secret, brokered or not, so that it can be masked in what comes out. */
   readonly secrets: Readonly<Record<string, string>>;
   /** Ends every process in it and frees what they held, where the runtime can. Files stay. */
   stopAll(): Promise<void>;
@@ -53,14 +57,20 @@ export interface Opened {
   close(): Promise<void>;
 }
 
-/** Validates, plans, creates, probes and admits. No real secret has gone in by the time it returns. */
+/** Validates, plans, creates, probes and admits. No real secret is used before it is admitted. */
 export async function openSandbox(reference: string, options: OpenSandboxOptions): Promise<Opened> {
   const canary = options.canary === undefined ? undefined : parseCanary(options.canary);
   const selected = selectTemplate(locatorFor(options), reference);
   const prepared = await prepare(selected, options);
   requireApproval(prepared, selected);
   const { spec, runtime } = prepared;
-  const secrets = slotValues(spec.secretSlots, options);
+  const brokeredNames = spec.brokered.map(({ name }) => name);
+  const secrets = slotValues([...new Set([...spec.secretSlots, ...brokeredNames])], options);
+  const valuesOf = (names: readonly string[]) =>
+    Object.fromEntries(Object.entries(secrets).filter(([name]) => names.includes(name)));
+  // A value that no header can hold is refused before a sandbox is paid for.
+  for (const each of spec.brokered) headerValue(each, secrets[each.name] ?? "");
+  const variables = { ...valuesOf(spec.secretSlots), ...placeholders(spec) };
 
   const refusals = new Refusals();
   const advise = await adviser(prepared);
@@ -72,20 +82,24 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
     skipsAllowedCanary: true,
     onEvent(event) {
       if (event.type === "connection") refusals.add(event);
-      if (event.type === "note") notes.push(event.note);
+      if (event.type === "note" && notes.length < MOST_NOTES && !notes.includes(event.note))
+        notes.push(event.note);
     },
   });
   const planned = { template: spec.id, runtime, run: life.labels.run, secrets };
   options.onPlanned?.(planned);
   try {
     const { checks, deadline, hasProxy, ports } = await life.open();
+    const doubts = requireProof(spec.id, checks, hasProxy, options.allowUnproven);
+    notes.push(...warningsOf(checks));
+    await life.useSecrets(valuesOf(brokeredNames));
     return {
       ...planned,
       deadline,
-      doubts: requireProof(spec.id, checks, hasProxy, options.allowUnproven),
-      notes: [...notes, ...warningsOf(checks)],
+      doubts,
+      notes,
       ports,
-      exec: (request) => life.exec({ ...request, env: { ...request.env, ...secrets } }),
+      exec: (request) => life.exec({ ...request, env: { ...request.env, ...variables } }),
       execPlain: life.exec,
       stopAll: life.stopAll,
       limitsHit: life.limitsHit,

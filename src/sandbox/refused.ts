@@ -12,11 +12,11 @@ const MOST_REFUSALS = 256;
 export class Refusals {
   readonly #byKey = new Map<string, Refusal>();
 
-  readonly add = ({ host, port, reason }: Connection): void => {
+  readonly add = ({ host, port, reason, detail }: Connection): void => {
     if (!reason) return;
-    const key = `${host} ${port} ${reason}`;
+    const key = `${host} ${port} ${reason} ${detail}`;
     this.#byKey.delete(key);
-    this.#byKey.set(key, { host, port, reason });
+    this.#byKey.set(key, { host, port, reason, detail });
     const [oldest = key] = this.#byKey.keys();
     if (this.#byKey.size > MOST_REFUSALS) this.#byKey.delete(oldest);
   };
