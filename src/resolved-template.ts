@@ -5,5 +5,8 @@ type With<T, Keys extends keyof T> = T & Required<Pick<T, Keys>>;
 /** A template once it has inherited from its parents and taken the schema's defaults. */
 export type ResolvedTemplate = With<TemplateFile, "runtime" | "status"> & {
   compute: With<Compute, "cpu" | "memoryMb" | "timeoutSeconds" | "estimatedHourlyCost">;
-  trustEnvelope: With<TrustEnvelope, Exclude<keyof TrustEnvelope, "notes">>;
+  trustEnvelope: With<
+    TrustEnvelope,
+    Exclude<keyof TrustEnvelope, "notes" | "allowedRequests" | "brokeredSecrets">
+  >;
 };

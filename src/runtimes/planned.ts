@@ -120,10 +120,9 @@ function accountingFor(grants: readonly Grant[], { handles = [] }: Runtime, plan
     if (COMMON_KINDS.includes(grant.kind) || handles.includes(grant.kind)) continue;
     const field = FIELD_OF_KIND[grant.kind];
     const row = enforcement[field];
-    enforcement[field] =
-      row?.status === "unsupported"
-        ? { ...row, cause: row.cause ?? grant }
-        : unsupported(`it has no way to give ${formatGrant(grant)}`, grant);
+    if (row?.cause?.kind === grant.kind) continue;
+    const before = row?.status === "unsupported" ? `${row.reason}; ` : "";
+    enforcement[field] = unsupported(`${before}it has no way to give ${formatGrant(grant)}`, grant);
   }
   return { ...plan, enforcement };
 }
