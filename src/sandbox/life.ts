@@ -49,6 +49,7 @@ export interface LifeOptions {
 }
 
 interface Proven {
+  readonly id: string;
   readonly checks: Check[];
   readonly deadline: number;
   readonly hasProxy: boolean;
@@ -117,7 +118,7 @@ export class Life {
       port,
       address,
     }));
-    return { checks, deadline, hasProxy: sandbox.proxy !== undefined, ports };
+    return { id: sandbox.id, checks, deadline, hasProxy: sandbox.proxy !== undefined, ports };
   }
 
   readonly exec = async (request: ExecRequest): Promise<ExecResult> => this.#live().exec(request);

@@ -31,6 +31,8 @@ export interface OpenSandboxOptions extends PlanOptions {
 export type Planned = Pick<Opened, "template" | "runtime" | "run" | "secrets">;
 
 export interface Opened {
+  /** The runtime's own id of the sandbox. */
+  readonly id: string;
   readonly template: string;
   readonly runtime: RuntimeName;
   readonly run: string;
@@ -89,12 +91,13 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   const planned = { template: spec.id, runtime, run: life.labels.run, secrets };
   options.onPlanned?.(planned);
   try {
-    const { checks, deadline, hasProxy, ports } = await life.open();
+    const { id, checks, deadline, hasProxy, ports } = await life.open();
     const doubts = requireProof(spec.id, checks, hasProxy, options.allowUnproven);
     notes.push(...warningsOf(checks));
     await life.useSecrets(valuesOf(brokeredNames));
     return {
       ...planned,
+      id,
       deadline,
       doubts,
       notes,

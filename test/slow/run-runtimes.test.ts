@@ -167,12 +167,15 @@ for (const [runtime, lack, provider] of WORK_RUNTIMES) {
 
 for (const [runtime, lack, provider] of HOSTED) {
   describeUnless(lack, `Sandcastle on ${runtime}`, () => {
-    it("brings an agent's commit back", async () => {
-      const repo = await repositoryOn(runtime, await provider(), {
+    it("brings an agent's commit back, and names the provider's sandbox", async () => {
+      const cloud = await provider();
+      const repo = await repositoryOn(runtime, cloud, {
         ".gitignore": ".sandcastle/\n",
         "agent.sh": 'cat private.txt - >a.txt; echo "$TOKEN" >>a.txt; git commit -qam Work',
       });
-      expect(await repo.useLibrary("sandcastle")).toMatchObject({ commits: 1 });
+      const { commits, sandboxId } = await repo.useLibrary("sandcastle");
+      expect(commits).toBe(1);
+      expect(cloud.calls().flatMap(({ url }) => url.pathname.split("/"))).toContain(sandboxId);
       expect(repo.git("show", "agent:a.txt")).toBe(CONTENT + INPUT + TOKEN);
       repo.expectNothingRecorded();
     });

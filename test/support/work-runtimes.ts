@@ -24,7 +24,12 @@ export interface Provider {
   readonly records?: () => string;
 }
 
-type Row = [runtime: RuntimeName, lack: string | undefined, start: () => Promise<Provider>];
+type Hosted = Provider & { calls(): readonly { url: URL }[] };
+type Row<Started = Provider> = [
+  runtime: RuntimeName,
+  lack: string | undefined,
+  start: () => Promise<Started>,
+];
 
 export async function forThisTest<T extends { stop(): unknown }>(starting: Promise<T>): Promise<T> {
   const started = await starting;
@@ -47,13 +52,13 @@ export const LOCAL: readonly Row[] = [
   ...ENGINES.map(({ name, lack }): Row => [name, lack, async () => BUSYBOX]),
 ];
 
-async function e2b(): Promise<Provider> {
+async function e2b(): Promise<Hosted> {
   const cloud = await startE2b();
   return { ...cloud, records: () => cloud.account.created.flatMap(({ log }) => log).join("\n") };
 }
 
 /** The hosted ones whose stand-in has git, which Sandcastle needs. */
-export const HOSTED: readonly Row[] = [
+export const HOSTED: readonly Row<Hosted>[] = [
   ["e2b", HOSTED_LACK, e2b],
   ["sprites", HOSTED_LACK, async () => ({ ...(await startSprites()), ...accepting("timeout") })],
   ["vercel", HOSTED_LACK, startVercel],

@@ -25,6 +25,7 @@ export async function createCastleHandle(
   });
   return {
     worktreePath,
+    sandboxId: opened.id,
     exec: (command, more) => execIn(opened, command, { ...more, cwd: more?.cwd ?? worktreePath }),
     copyIn: (hostPath, sandboxPath) => copyIn(opened.execPlain, hostPath, sandboxPath),
     async copyFileOut(sandboxPath, hostPath) {

@@ -12,6 +12,8 @@ export interface SandcastleExecOptions {
 
 export interface SandcastleHandle {
   readonly worktreePath: string;
+  /** The runtime's own id of the sandbox. */
+  readonly sandboxId?: string;
   exec(
     command: string,
     options?: SandcastleExecOptions,
