@@ -9,7 +9,6 @@ import { startVercel } from "../stand-ins/vercel.js";
 import { BUBBLEWRAP_LACK } from "./bubblewrap.js";
 import { ENGINES, IMAGES } from "./engines.js";
 import type { Changes } from "./files.js";
-import { LACKS_BUSYBOX } from "./loose-sandbox.js";
 import { networkLack } from "./network.js";
 import { SSHD_LACK, startSshd } from "./sshd.js";
 
@@ -60,12 +59,13 @@ async function e2b(): Promise<Hosted> {
 /** The hosted ones whose stand-in has git, which Sandcastle needs. */
 export const HOSTED: readonly Row<Hosted>[] = [
   ["e2b", HOSTED_LACK, e2b],
+  ["daytona", HOSTED_LACK, daytona],
   ["sprites", HOSTED_LACK, async () => ({ ...(await startSprites()), ...accepting("timeout") })],
   ["vercel", HOSTED_LACK, startVercel],
 ];
 
 async function daytona(): Promise<Provider> {
-  const cloud = await startDaytona();
+  const cloud = await startDaytona({ hasGit: true });
   return { ...cloud, ...accepting("capabilities", "root"), records: () => cloud.logs.join("\n") };
 }
 
@@ -74,7 +74,6 @@ export const WORK_RUNTIMES: readonly Row[] = [
   ...LOCAL,
   ["ssh", SSHD_LACK, () => forThisTest(startSshd())],
   ["kubernetes", clusterLack(), () => forThisTest(startCluster())],
-  ["daytona", HOSTED_LACK ?? LACKS_BUSYBOX, daytona],
   ...HOSTED,
 ];
 
