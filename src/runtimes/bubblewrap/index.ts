@@ -11,7 +11,8 @@ export const bubblewrap: Runtime = {
     // bwrap and the sandbox's PID 1 count.
     maxProcesses: { test: (processes) => processes >= 4, description: "at least 4" },
   },
-  testedAgainst: "Real bubblewrap, as root and as an ordinary user, on cgroup v1.",
+  testedAgainst:
+    "Real bubblewrap, as root and as an ordinary user, on cgroup v1, and on cgroup v2 with systemd in a VM.",
   suits: ["bwrap", "lightweight"],
   plan: planBubblewrap,
   takesWork: true,
