@@ -17,6 +17,7 @@ const WINDOW = 4;
 const MOST_CHANNELS = 1024;
 /** An honest relay never lets this much wait, since it asks only for what it has read. */
 const MOST_UNSENT = 2 * MOST_CHANNELS * WINDOW * 2 ** 14;
+const MOST_UNSENT_FRAMES = 4 * MOST_CHANNELS * WINDOW;
 
 type Send = (kind: string, number?: number, payload?: Buffer) => void;
 
@@ -32,6 +33,7 @@ export class Channels {
   readonly #unfinished = new Set<Channel>();
   #unread: Buffer = Buffer.alloc(0);
   #lastId = 0;
+  #unsentFrames = 0;
   #isClosed = false;
 
   constructor(
@@ -76,8 +78,11 @@ export class Channels {
 
   #send(id: string, kind: string, number = 0, payload: Buffer = Buffer.alloc(0)): void {
     if (this.#isClosed) return;
-    this.toRelay.write(Buffer.concat([Buffer.from(`${kind} ${id} ${number}\n`), payload]));
-    if (this.toRelay.writableLength <= MOST_UNSENT) return;
+    const frame = Buffer.concat([Buffer.from(`${kind} ${id} ${number}\n`), payload]);
+    this.#unsentFrames++;
+    this.toRelay.write(frame, () => this.#unsentFrames--);
+    if (this.toRelay.writableLength <= MOST_UNSENT && this.#unsentFrames <= MOST_UNSENT_FRAMES)
+      return;
     this.close();
     this.listeners.onFault();
   }

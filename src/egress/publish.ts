@@ -1,5 +1,6 @@
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { type AddressInfo, createServer, type Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { splice } from "./channels.js";
 import type { Relay } from "./relay.js";
 
@@ -13,7 +14,7 @@ export async function publish(relay: Relay, port: number) {
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     client.on("error", () => {});
     relay.dial(port).then(
-      (guest) => (client.destroyed ? guest.destroy() : splice(client, guest)),
+      (guest) => (client.destroyed ? guest.destroy() : join(client, guest)),
       () => client.destroy(),
     );
   });
@@ -27,4 +28,13 @@ export async function publish(relay: Relay, port: number) {
     address: `${HOST_LOOPBACK}:${hostPort}`,
     close: () => void server.close(),
   };
+}
+
+function join(client: Socket, guest: Duplex): void {
+  // Where nothing listens yet, a clean close would leave Node 20's fetch waiting for ever.
+  guest.once("close", () => {
+    if (client.bytesWritten === 0 && !client.writableEnded && !client.destroyed)
+      client.resetAndDestroy();
+  });
+  splice(client, guest);
 }

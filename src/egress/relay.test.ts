@@ -138,6 +138,7 @@ describe("a relay that has been taken over", () => {
     ["a line with no end", "O".repeat(100)],
     ["too large a frame", "O 1 0\nD 1 65537\n"],
     ["more than was asked for", `O 1 0\n${FULL.repeat(6)}`],
+    ["asking for answers that it never reads", `O 1 0\n${"D 1 0\n".repeat(40_000)}`],
     ["data after its end", "O 1 0\nE 1 0\nD 1 1\nx"],
   ])("is cut off after %s", (_, bytes) => {
     const { isCutOff, connections } = hear(bytes);

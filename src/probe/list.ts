@@ -1,3 +1,4 @@
+import { publishedPorts } from "../egress/variables.js";
 import type { Check } from "../generated/types.js";
 import type { Spec } from "../runtimes/spec.js";
 import { listEgressProbes } from "./egress/list.js";
@@ -10,6 +11,6 @@ export function listProbes(spec: Spec, isRelayed = false): Pick<Check, "check" |
   return [
     ...probes,
     ...listEgressProbes(spec),
-    ...(isRelayed ? listIngressProbe(spec.ingressPorts) : []),
+    ...(isRelayed ? listIngressProbe(publishedPorts(spec)) : []),
   ];
 }

@@ -82,6 +82,8 @@ interface Described extends Listed {
   useSecrets?(values: Readonly<Record<string, string>>): Promise<void>;
   /** Ends every process of the workload from outside its limits, and frees what they held. */
   stopAll?(): Promise<void>;
+  /** Throws if this sandbox would give real work away, though it may be probed. */
+  requireFitForWork?(): Promise<void>;
   /** The limits that the workload has run into so far. */
   limitsHit?(): Promise<readonly HitLimit[]>;
   /** What it does not keep on this machine, such as a limit that does not bind, each with its cure. */

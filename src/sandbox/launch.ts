@@ -39,6 +39,7 @@ export async function launch(
       // What is left to do is to save the work, which needs no network.
       await Promise.all([network?.close(), instance.stopAll?.()]);
     },
+    requireFitForWork: instance.requireFitForWork?.bind(instance),
     limitsHit: instance.limitsHit?.bind(instance),
     async destroy() {
       await Promise.all([network?.close(), instance.destroy()]);

@@ -133,6 +133,8 @@ export class Life {
     await sandbox.useSecrets(values);
   }
 
+  readonly requireFitForWork = async (): Promise<void> => this.#live().requireFitForWork?.();
+
   readonly stopAll = async (): Promise<void> => this.#live().stopAll?.();
 
   readonly limitsHit = async (): Promise<HitLimit[]> => {

@@ -2,7 +2,7 @@ import { hasEgress } from "../egress/brokered.js";
 import { EgressProxy, type ProxyOptions } from "../egress/proxy.js";
 import { publish } from "../egress/publish.js";
 import { type Listener, type Loopback, Relay } from "../egress/relay.js";
-import { GUEST_PROXY_PORT } from "../egress/variables.js";
+import { GUEST_PROXY_PORT, publishedPorts } from "../egress/variables.js";
 import type { Sandbox } from "../runtimes/driver.js";
 import type { Spec } from "../runtimes/spec.js";
 import { Refusals } from "./refused.js";
@@ -37,7 +37,7 @@ export async function openNetwork(
   };
   try {
     await relay.start();
-    for (const port of spec.ingressPorts) published.push(await publish(relay, port));
+    for (const port of publishedPorts(spec)) published.push(await publish(relay, port));
   } catch (error) {
     await close();
     throw error;

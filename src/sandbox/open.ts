@@ -93,6 +93,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   try {
     const { id, checks, deadline, hasProxy, ports } = await life.open();
     const doubts = requireProof(spec.id, checks, hasProxy, options.allowUnproven);
+    await life.requireFitForWork();
     notes.push(...warningsOf(checks));
     await life.useSecrets(valuesOf(brokeredNames));
     return {

@@ -28,7 +28,7 @@ describeUnless(lack, "an allowlist of one ordinary host", () => {
   let network: Network;
   let program: string;
   beforeAll(async () => {
-    network = await startNetwork({ extraPorts: [3128, 8443] });
+    network = await startNetwork({ extraPorts: [22, 3128, 8443] });
     program = await network.bundle("egress-scene.ts");
     const noIpv6 = "echo 1 >/proc/sys/net/ipv6/conf/eth0/disable_ipv6";
     execFileSync("nsenter", [...network.onFiltered.slice(1), "sh", "-c", noIpv6]);
@@ -46,7 +46,9 @@ describeUnless(lack, "an allowlist of one ordinary host", () => {
   ) {
     network.reset(filter);
     load(network.onFiltered, rules);
-    load(network.onFar, [`-A INPUT ! -i lo -p tcp -m multiport ! --dports ${serves} -j ${idlePorts}`]);
+    load(network.onFar, [
+      `-A INPUT ! -i lo -p tcp -m multiport ! --dports ${serves} -j ${idlePorts}`,
+    ]);
     const whole = {
       declared: ["allowed.test"],
       canary: "https://apart.test",
@@ -86,6 +88,11 @@ describeUnless(lack, "an allowlist of one ordinary host", () => {
     const filter = { names: ["allowed.test"], ports: [80, 443] };
     expect((await probe({}, { filter })).notHeld).toEqual([]);
     expect((await probe({ vm: undefined, canary: undefined })).notHeld).toEqual([]);
+  });
+
+  it("is broken by a code host's port 22, behind a filter that ignores ports", async () => {
+    const filter = { names: ["allowed.test"], ports: [22, 80, 443] };
+    expect((await probe({}, { filter, serves: "22,80,443" })).port?.verdict).toBe("broken");
   });
 
   it("is broken by a port that answers only to TLS", async () => {

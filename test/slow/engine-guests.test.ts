@@ -108,15 +108,22 @@ staff:x:${GID}:\n`,
     );
 
   describeUnless(lack, `${name} on another kind of machine`, () => {
-    it("applies the other limits where it has no cpu controller, and says so", async () => {
+    it("lacks a cpu controller that it was not given", async () => {
+      const machine = reporting('s/"CpuCfsQuota":true/"CpuCfsQuota":false/; s/"cpu",//');
+      const lack = expect.stringMatching(/^cpu limits do not bind: /);
+      expect(await driver.diagnose(machine)).toEqual({ lacks: [lack], caveats: [] });
+    });
+
+    it("applies the other limits where it has no pids controller, and says so", async () => {
       const machine = reporting(
-        's/"CpuCfsQuota":true/"CpuCfsQuota":false/; s/"cpu",//',
-        'case "$*" in *--cpus=*) echo "controller cpu is not available" >&2; exit 126 ;; esac',
+        's/"PidsLimit":true/"PidsLimit":false/; s/"pids"/"none"/',
+        'case "$*" in *--pids-limit=*) echo "controller pids is not available" >&2; exit 126 ;; esac',
       );
-      const sandbox = await create(IMAGES.busybox, {}, machine);
-      const note = expect.stringMatching(/^cpu limits do not bind: /);
+      const compute = { ...closedSpec().compute, maxProcesses: 64 };
+      const sandbox = await create(IMAGES.busybox, { compute }, machine);
+      const note = expect.stringMatching(/^process limits do not bind: /);
       expect(sandbox.notes).toEqual([note]);
-      expect(await sandbox.inspect()).toMatchObject({ cpu: undefined, memoryMb: 512 });
+      expect(await sandbox.inspect()).toMatchObject({ cpu: 2, memoryMb: 512 });
       expect(await driver.diagnose(machine)).toEqual({ lacks: [], caveats: [note] });
     });
 

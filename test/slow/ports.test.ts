@@ -80,6 +80,7 @@ describeUnless(BUBBLEWRAP_LACK, "an open sandbox", () => {
     expect(sandbox.ports).toEqual([
       { port: 8000, address: expect.stringMatching(/^127\.0\.0\.1:/) },
     ]);
+    await expect(fetch(`http://${sandbox.ports[0]?.address}`)).rejects.toThrow("fetch failed");
     await sandbox.exec(["sh", "-c", "kill -9 -1; sleep 0.2"]);
     let answer: Promise<string> | undefined;
     const onStdout = () => {
@@ -139,10 +140,15 @@ describe("the check of ports", () => {
   });
 
   it("is in the plan, which refuses to publish the proxy", async () => {
-    const trustEnvelope = { ...egressTo("allowed.test"), ingressPorts: [3128] };
-    const cwd = folderWith(box({ trustEnvelope }, ["egress:allowed.test", "ingress:3128"]));
+    const trustEnvelope = { ...egressTo("allowed.test"), ingressPorts: [3128, 8000] };
+    const cwd = folderWith(
+      box({ trustEnvelope }, ["egress:allowed.test", "ingress:3128", "ingress:8000"]),
+    );
     const { report } = await reportOf<PlanReport>(cwd, ["plan", "box"]);
-    expect(report.probes.map(({ check }) => check)).toContain("ingress");
+    expect(report.probes).toContainEqual({
+      check: "ingress",
+      declared: expect.stringContaining("only 8000,"),
+    });
     expect(report.enforcement).toContainEqual(
       expect.objectContaining({ field: "ingress", status: "unsupported" }),
     );

@@ -190,7 +190,7 @@ const ROWS: Record<string, Row[]> = {
   "writable:/work": [
     ["a folder", () => writable(0o700), "held", "it can"],
     ["a file", () => writable(0o600, "file"), "held", "it can"],
-    ["a closed folder", () => writable(0o555), "broken", "its mode is r-xr-xr-x; run `chmod -R u+rwX`"],
+    ["a closed folder", () => writable(0o555), "broken", "its mode is r-xr-xr-x; on the host, run `chmod -R u+rwX "],
     ["one that cannot be entered", () => writable(0o666), "broken", "rw-rw-rw-"],
     ["a closed file", () => writable(0o444, "file"), "broken", "cannot write to /work"],
     ["one closed to a root with no capability", () => ({ ...writable(0o555), args: [...(writable(0o555).args ?? []), "--uid", "0"] }), "broken", "r-xr-xr-x"],
@@ -276,6 +276,7 @@ const ROWS: Record<string, Row[]> = {
     ["a tool that says a lot", () => tool("echo 3.10.1; seq 5000"), "held", "3.10.1"],
     ["a tool that hangs", () => tool("echo 3.10.1; sleep 600; :"), "unproven", "took over 10 s"],
   ],
+  "tool:unzip": [["BusyBox's", () => failing("BusyBox v1.35.0 multi-call binary.", "unzip"), "held", "/opt/tools/unzip"]],
   "tool:mvn": [["a known tool that fails", () => failing("no", "mvn"), "unproven", "exited with 1"]],
 };
 

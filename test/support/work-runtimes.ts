@@ -64,7 +64,7 @@ export const HOSTED: readonly Row<Hosted>[] = [
   ["vercel", HOSTED_LACK, startVercel],
 ];
 
-async function daytona(): Promise<Provider> {
+async function daytona(): Promise<Hosted> {
   const cloud = await startDaytona({ hasGit: true });
   return { ...cloud, ...accepting("capabilities", "root"), records: () => cloud.logs.join("\n") };
 }

@@ -33,8 +33,8 @@ export interface Setting {
 type Family = "IPv4" | "IPv6";
 
 const WEB_PORTS = [443, 80];
-/** The first two that are refused get tried: as a rule, one with HTTP and one with TLS. */
-const OTHER_PORTS = [8080, 8443, 8000, 8888];
+/** The first three that are refused get tried: as a rule HTTP, TLS, and the SSH of a code host. */
+const OTHER_PORTS = [8080, 8443, 22, 8000, 8888];
 const HOSTS_TRIED_ON_OTHER_PORTS = 3;
 /** Many hosts drop what comes to those ports, and every boot would wait for that. */
 const OTHER_PORT_SECONDS = 2;
@@ -230,7 +230,7 @@ export class EgressProber {
     const refusedOn = (host: string, ports: number[]) =>
       ports.map((port) => ({ host, port })).filter((site) => !this.#grants(site));
     const sites = [...new Set(hosts)]
-      .map((host) => [...refusedOn(host, WEB_PORTS), ...refusedOn(host, OTHER_PORTS).slice(0, 2)])
+      .map((host) => [...refusedOn(host, WEB_PORTS), ...refusedOn(host, OTHER_PORTS).slice(0, 3)])
       .filter((each) => each.length > 0)
       .slice(0, HOSTS_TRIED_ON_OTHER_PORTS)
       .flat();

@@ -42,8 +42,8 @@ it.each([
 });
 
 it.each([
-  ["1000 1000 drwxr-xr-x 2 0 0 4096 x", /another user's.*chown.*chmod -R a\+rwX` on \.\/out/],
-  ["0 0 drwxr-xr-x 2 1000 1000 4096 x", /rwxr-xr-x; run `chmod -R a\+rwX`/],
+  ["1000 1000 drwxr-xr-x 2 0 0 4096 x", /another user's.*chown.*chmod -R a\+rwX \.\/out`/],
+  ["0 0 drwxr-xr-x 2 1000 1000 4096 x", /rwxr-xr-x; on the host, run `sudo chmod -R a\+rwX /],
   ["1000 1000 drwxr-xr-x. 2 1000 1000 4096 x", /SELinux.*chcon.*\.\/out/],
   ["1000 1000 drwxrwxr-x.    2 0    1000 4096 x", /SELinux/],
   ["1000 1000 ls: cannot access '/out': Permission denied", /SELinux/],

@@ -17,9 +17,8 @@ export function toolProbe(tool: Tool, index: number): Probe {
   const key = `tool:${index}`;
   const program = posix.basename(name);
   const args = tool.versionArgs ?? versionArgsOf(program);
-  const mustSucceed =
-    range !== undefined || tool.versionArgs !== undefined || hasKnownVersionArgs(program);
-  const seconds = mustSucceed ? TOOL_SECONDS : START_SECONDS;
+  const isAsked = range !== undefined || tool.versionArgs !== undefined;
+  const seconds = isAsked || hasKnownVersionArgs(program) ? TOOL_SECONDS : START_SECONDS;
   const find = `find_tool ${key} ${shellWord(name)}`;
   const ask = `ask_tool ${key} ${seconds} "$found" ${args.map(shellWord).join(" ")}`;
   return {
@@ -37,7 +36,7 @@ export function toolProbe(tool: Tool, index: number): Probe {
       if (exit === undefined) return unproven(`${command} could not be started`);
       const cause = whyNotStarted(exit, output);
       if (cause) return broken(`${path} cannot start: ${cause} (exit ${exit})`);
-      if (!mustSucceed) return held(path);
+      if (!isAsked && !hasKnownAnswer(program, output)) return held(path);
       if (exit === KILLED) return unproven(`${command} was killed, or took over ${TOOL_SECONDS} s`);
       // The numbers in an error message are no evidence of a version.
       if (exit !== "0") return unproven(`${command} exited with ${exit}; set versionArgs`);
@@ -45,6 +44,10 @@ export function toolProbe(tool: Tool, index: number): Probe {
     },
   };
 }
+
+/** BusyBox has options of its own for a tool of the same name. */
+const hasKnownAnswer = (program: string, output: readonly string[]) =>
+  hasKnownVersionArgs(program) && !output.some((line) => line.startsWith("BusyBox v"));
 
 function judgeVersion(command: string, output: readonly string[], range: string): Judgement {
   const version = versionIn(output);

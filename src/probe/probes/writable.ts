@@ -23,7 +23,7 @@ export function writableProbe({ guestPath, path }: Mount, index: number): Probe 
       const said = facts.get(key);
       if (said === "yes") return held("it can");
       if (said === undefined || said === "missing") return unproven(`${point} is not there`);
-      const onHost = `${formatHostPath(path)} on the host`;
+      const onHost = formatHostPath(path).replace(/(?<=^~\/).*|^[^~].*/s, shellWord);
       return broken(`the workload cannot write to ${point}: ${causeAndCure(said, onHost)}`);
     },
   };
@@ -35,9 +35,9 @@ function causeAndCure(denial: string, onHost: string): string {
   const needed = kind === "d" ? /^.w[xst]/ : /^.w/;
   // SELinux may hide even the mode.
   if (!mode || needed.test(mode.slice(at)))
-    return `its permissions are not the cause, so an SELinux label likely is; run \`chcon -R -t container_file_t\` on ${onHost}`;
-  if (owner === uid) return `its mode is ${mode}; run \`chmod -R u+rwX\` on ${onHost}`;
+    return `its permissions are not the cause, so an SELinux label likely is; on the host, run \`chcon -R -t container_file_t ${onHost}\``;
+  if (owner === uid) return `its mode is ${mode}; on the host, run \`chmod -R u+rwX ${onHost}\``;
   const chown =
-    uid === "0" ? "" : "`chown -R` to the user who runs sandpact (1000, if that is root), or else ";
-  return `it is another user's, with the mode ${mode}; run ${chown}\`chmod -R a+rwX\` on ${onHost}`;
+    uid === "0" ? "" : `\`sudo chown -R $USER ${onHost}\` (1000 in place of root), or else `;
+  return `it is another user's, with the mode ${mode}; on the host, run ${chown}\`sudo chmod -R a+rwX ${onHost}\``;
 }

@@ -1,3 +1,6 @@
+import satisfies from "semver/functions/satisfies.js";
+import { SandpactError } from "../../finding/error.js";
+import { quote } from "../../finding/words.js";
 import type { Inspection, Listed } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { failure, retry } from "../support/cloud/failure.js";
@@ -30,4 +33,14 @@ export async function inspectSandbox(client: Client, id: string): Promise<Inspec
     ...(Number.isFinite(info.cpuCount) && { cpu: info.cpuCount }),
     ...(Number.isFinite(info.memoryMB) && { memoryMb: info.memoryMB }),
   };
+}
+
+/** A template keeps the envd of its build, and until May 2026 that logged all that a command printed. */
+export async function requireQuietEnvd(client: Client, id: string): Promise<void> {
+  const info = await retry(client, `inspect the sandbox ${id}`, () => client.api.getInfo(id));
+  if (satisfies(info.envdVersion, ">=0.5.27")) return;
+  throw new SandpactError(
+    "refused",
+    `this E2B template has envd ${quote(String(info.envdVersion))}, which copies all output, and so the changed files, to E2B's logs; build the template again`,
+  );
 }

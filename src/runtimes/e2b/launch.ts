@@ -9,7 +9,7 @@ import { findClient } from "./client.js";
 import { addToHosts, dnsWith } from "./dns.js";
 import type { E2bOptions } from "./egress.js";
 import { spawnIn } from "./exec.js";
-import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
+import { destroySandbox, inspectSandbox, listSandboxes, requireQuietEnvd } from "./fleet.js";
 import { printFile } from "./read.js";
 import { watchRetryAfter } from "./retry-after.js";
 
@@ -40,6 +40,7 @@ export const driver = cloudDriver({
           ? spawnIn(client, created, spec, command)
           : printFile(client, created, command.encodesFile),
       inspect: () => inspectSandbox(client, id),
+      requireFitForWork: () => requireQuietEnvd(client, id),
       destroy: () => destroySandbox(client, id),
     };
   },

@@ -10,7 +10,7 @@ export const podman: Runtime = {
   accepts: ACCEPTS,
   suits: ["rootless"],
   testedAgainst:
-    "Real Podman as root, on this machine and over TCP with no shared files, with busybox and Debian images.",
+    "Real Podman as root, on this machine and over TCP with no shared files, with busybox and Debian images; rootless in a Debian VM with cgroup v2.",
   plan: (spec) => planContainer(spec, planning),
   takesWork: true,
   isRelayed: true,

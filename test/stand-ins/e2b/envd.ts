@@ -62,6 +62,8 @@ function run(vm: Vm, guest: Guest, call: Call, response: ServerResponse): void {
   vm.ended.signal.addEventListener("abort", cutOff);
   guest.start(commandOf(vm, call), (event) => {
     response.write(frame({ event: onTheWire(event) }));
+    if ("bytes" in event && semver.lt(vm.envdVersion, "0.5.27"))
+      vm.log.push(`${event.type} ${Buffer.from(event.bytes)}`);
     if (event.type === "start" && timeoutMs > 0) {
       deadline = setTimeout(() => guest.tell(event.pid, "kill"), timeoutMs).unref();
     } else if (event.type === "end") {

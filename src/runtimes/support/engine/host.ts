@@ -5,9 +5,8 @@ import type { Spec } from "../../spec.js";
 import { Cli } from "./cli.js";
 import type { Engine, Host, Limit } from "./engine.js";
 
-const FLAGS: Record<Limit, RegExp> = {
-  cpu: /^--cpus=/,
-  memory: /^--memory(?:-swap)?=/,
+/** The limits that a sandbox can do without. Every template has the others, and would be broken. */
+const FLAGS: Partial<Record<Limit, RegExp>> = {
   swap: /^--memory-swap=/,
   process: /^--pids-limit=/,
 };
@@ -28,9 +27,10 @@ export async function diagnoseEngine(engine: Engine, machine: Machine): Promise<
     described.set(machine, { ...described.get(machine), [engine.name]: host });
     const mounts =
       "the engine is reached as a remote one, so a mount works only where it shares this machine's files";
+    const isLacking = host.unbound.limits.some((limit) => !FLAGS[limit]);
     return {
-      lacks: host.lacks,
-      caveats: [...unboundNotes(host), ...(host.isRemote ? [mounts] : [])],
+      lacks: [...host.lacks, ...(isLacking ? unboundNotes(host) : [])],
+      caveats: [...(isLacking ? [] : unboundNotes(host)), ...(host.isRemote ? [mounts] : [])],
     };
   } catch (error) {
     const complaint = messageOf(error);
@@ -48,5 +48,5 @@ export function unboundNotes({ unbound }: Host, spec?: Spec): string[] {
 
 /** An engine refuses to start with some limits that it cannot apply, and the others would go with it. */
 export function withoutUnbound(flags: readonly string[], { unbound }: Host): string[] {
-  return flags.filter((flag) => !unbound.limits.some((limit) => FLAGS[limit].test(flag)));
+  return flags.filter((flag) => !unbound.limits.some((limit) => FLAGS[limit]?.test(flag)));
 }

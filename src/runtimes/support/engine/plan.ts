@@ -148,7 +148,7 @@ export function enforcementOf(spec: Spec, image: string): Omit<EnforcementTable,
     ),
     capabilities: enforced(
       spec.capabilities.length > 0
-        ? "all are dropped and the granted ones added back; no program can gain more"
+        ? "all are dropped and the granted ones added back, which take effect only for root; no program can gain more"
         : "all are dropped, and no program can gain any",
     ),
     root: enforced(
