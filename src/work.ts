@@ -6,6 +6,8 @@ export interface OpenOptions extends PlanOptions {
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** A file of NAME=value lines, from which only the declared slots are taken. */
   readonly envFile?: string;
+  /** More roots to trust, in PEM or DER. The default is the file that SANDPACT_CA_FILE names. */
+  readonly caFile?: string;
   /** A URL outside, which the sandbox must not reach. */
   readonly canary?: string;
   /** Goes on though egress, mounts or secrets are not proven closed. */

@@ -12,6 +12,7 @@ import { runtimeNamed } from "../project/with-runtime.js";
 import type { Locator } from "../registry/locator.js";
 import type { Machine } from "../runtimes/driver.js";
 import { dollars } from "../runtimes/runtime.js";
+import { withRoots } from "../sandbox/ca-file.js";
 import { parseCanary } from "../sandbox/canary.js";
 import { Life, type LifeOptions, type SandboxEvent } from "../sandbox/life.js";
 import { Providers } from "../sandbox/providers.js";
@@ -23,6 +24,7 @@ interface BootOptions extends PlanOptions {
   readonly concurrency?: number;
   /** The outside target that a sandbox must not reach. */
   readonly canary?: string;
+  readonly caFile?: string;
   readonly machine: Machine;
   /** Stops the probes and starts no more boots. Sandboxes are still destroyed. */
   readonly signal: AbortSignal;
@@ -40,7 +42,7 @@ export async function boot(references: readonly string[], given: BootOptions): P
   };
   const canary = options.canary === undefined ? undefined : parseCanary(options.canary);
   const selected = await select(locatorFor(options), references, options.all);
-  const shared = { signal, canary, providers: new Providers(machine) };
+  const shared = { signal, canary, providers: new Providers(await withRoots(options)) };
 
   const results: BootResult[] = [];
   // The workers share one iterator, so each template is taken once.

@@ -12,6 +12,8 @@ export interface Machine {
   readonly env: Readonly<Record<string, string | undefined>>;
   /** A template's `runtimeOptions`, which may say where its sandboxes are: an app, a namespace, a host. */
   readonly options?: Spec["options"];
+  /** The certificates of `--ca-file`, in PEM: more roots to trust, here and in a sandbox. */
+  readonly roots?: readonly string[];
 }
 
 /**
@@ -104,6 +106,8 @@ export type HitLimit = "memoryMb" | "diskMb" | "maxProcesses";
 export interface Instance extends Described {
   /** Files and background processes outlive a command, until the sandbox is destroyed. */
   spawn(command: Command & Shortcut): Spawned;
+  /** Gives every later command these, which are not secret, where that is quicker than its `env`. */
+  addVariables?(env: Readonly<Record<string, string>>): void;
   /** Given when it has no network but its loopback. Its owner then relays its egress and its ports. */
   readonly loopback?: Loopback;
 }

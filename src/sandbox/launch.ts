@@ -1,30 +1,45 @@
-import { hasEgress } from "../egress/brokered.js";
+import { decrypts, hasEgress } from "../egress/brokered.js";
 import type { ProxyOptions } from "../egress/proxy.js";
 import type { CreateRequest, Driver, Listed, Machine, Sandbox } from "../runtimes/driver.js";
 import { exec } from "./exec.js";
 import type { Network } from "./network.js";
+import type { Trust } from "./trust.js";
 
-/** Has the driver create a sandbox, and adds what every sandbox has in the same way: a network and `exec`. */
+/** Has the driver create a sandbox, and adds what every sandbox has in the same way: a network, trust and `exec`. */
 export async function launch(
   driver: Driver,
   request: CreateRequest,
   machine: Machine,
-  options: Omit<ProxyOptions, "env"> = {},
+  options: Omit<ProxyOptions, "env" | "roots"> = {},
 ): Promise<Sandbox> {
   const { spec } = request;
   const instance = await driver.create(request, machine);
+  const { env, roots = [] } = machine;
   let network: Network | undefined;
-  if (instance.loopback && (hasEgress(spec) || spec.ingressPorts.length > 0)) {
-    const { openNetwork } = await import("./network.js");
-    network = await openNetwork(instance.loopback, spec, { ...options, env: machine.env }).catch(
-      async (error) => {
-        // The first failure is the one to tell. The caller's sweep reports whatever is left.
-        await instance.destroy().catch(() => {});
-        throw error;
-      },
-    );
+  let trust: Trust | undefined;
+  try {
+    if (instance.loopback && (hasEgress(spec) || spec.ingressPorts.length > 0)) {
+      const { openNetwork } = await import("./network.js");
+      network = await openNetwork(instance.loopback, spec, { ...options, env, roots });
+    }
+    const certificates = [...(network?.certificate ? [network.certificate] : []), ...roots];
+    if (certificates.length > 0) {
+      const { addTrust } = await import("./trust.js");
+      trust = await addTrust(instance, spec, certificates);
+      instance.addVariables?.(trust.env);
+    }
+  } catch (error) {
+    // The first failure is the one to tell. The caller's sweep reports whatever is left.
+    await Promise.allSettled([network?.close(), instance.destroy()]);
+    throw error;
   }
-  const { id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage, notes } = instance;
+  const variables = instance.addVariables ? undefined : trust?.env;
+  const { id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage } = instance;
+  const notes = [...(instance.notes ?? []), ...(trust?.notes ?? [])];
+  if (roots.length > 0 && decrypts(spec) && !network)
+    notes.push(
+      "the provider's proxy verifies ruled and brokered hosts by its own roots, and cannot take those of --ca-file",
+    );
   return {
     ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage, notes },
     useSecrets: network?.useSecrets ?? instance.useSecrets?.bind(instance),
@@ -32,7 +47,7 @@ export async function launch(
     ingress: network?.ingress,
     async exec(command) {
       await network?.mend();
-      return exec(instance, command);
+      return exec(instance, { ...command, env: { ...variables, ...command.env } });
     },
     inspect: () => instance.inspect(),
     async stopAll() {

@@ -8,7 +8,7 @@ export function markThisProcess(): void {
 }
 
 /** Adds a random variable to what drivers are given. A sandbox that has it has inherited that environment. */
-export function withMarker({ env }: Machine) {
+export function withMarker({ env, roots }: Machine) {
   const value = process.env[NAME] || crypto.randomUUID();
-  return { machine: { env: { ...env, [NAME]: value } }, marker: { name: NAME, value } };
+  return { machine: { env: { ...env, [NAME]: value }, roots }, marker: { name: NAME, value } };
 }

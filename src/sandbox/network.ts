@@ -1,4 +1,5 @@
 import { hasEgress } from "../egress/brokered.js";
+import { withNodeExtras } from "../egress/certificates.js";
 import { EgressProxy, type ProxyOptions } from "../egress/proxy.js";
 import { publish } from "../egress/publish.js";
 import { type Listener, type Loopback, Relay } from "../egress/relay.js";
@@ -9,6 +10,8 @@ import { Refusals } from "./refused.js";
 
 /** All the network that a sandbox with only a loopback gets: a proxy out, and its ports in. */
 export interface Network extends Pick<Sandbox, "proxy" | "ingress" | "useSecrets"> {
+  /** The authority that the sandbox must trust, if any host is decrypted. */
+  readonly certificate?: string;
   /** Starts the relay again if a command has killed it. A command may run though that fails. */
   mend(): Promise<void>;
   close(): Promise<void>;
@@ -22,6 +25,7 @@ export async function openNetwork(
   const refusals = new Refusals();
   const proxy = await EgressProxy.start(spec, {
     ...options,
+    roots: withNodeExtras(options.roots ?? []),
     onConnection(connection) {
       refusals.add(connection);
       options.onConnection?.(connection);
@@ -50,6 +54,7 @@ export async function openNetwork(
   }
   return {
     proxy: hasEgress(spec) ? { guestPort: GUEST_PROXY_PORT, refusals: refusals.list } : undefined,
+    certificate: proxy.certificate,
     ingress: { published, listen },
     useSecrets: async (values) => proxy.useSecrets(values),
     mend: () => relay.start().catch(() => {}),

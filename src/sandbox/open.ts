@@ -8,6 +8,7 @@ import type { ExecRequest, ExecResult, HitLimit, Machine } from "../runtimes/dri
 import type { PublishedPort } from "../work.js";
 import { requireApproval, requireProof, warningsOf } from "./admit.js";
 import { adviser } from "./advice.js";
+import { withRoots } from "./ca-file.js";
 import { parseCanary } from "./canary.js";
 import { Life } from "./life.js";
 import { Providers } from "./providers.js";
@@ -24,6 +25,7 @@ export interface OpenSandboxOptions extends PlanOptions {
   readonly canary?: string;
   readonly allowUnproven?: boolean;
   readonly envFile?: string;
+  readonly caFile?: string;
   /** Called just before the create, so that other work can go on beside it. It must not throw. */
   readonly onPlanned?: (planned: Planned) => void;
 }
@@ -78,7 +80,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   const advise = await adviser(prepared);
   const notes: string[] = [];
   const life = new Life(prepared, {
-    providers: new Providers(options.machine),
+    providers: new Providers(await withRoots(options)),
     signal: options.signal,
     canary,
     skipsAllowedCanary: true,

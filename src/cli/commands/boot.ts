@@ -28,6 +28,9 @@ export class BootCommand extends ReportCommand<BootReport> {
     description: "The most sandboxes at one time (4)",
   });
   runtime = Option.String("--runtime", { description: "Try the same envelope on another runtime" });
+  caFile = Option.String("--ca-file", {
+    description: "More roots to trust, in the sandbox and at the proxy",
+  });
   canary = Option.String("--canary", {
     description: "A URL outside, which the sandbox must not reach",
   });
@@ -42,13 +45,14 @@ export class BootCommand extends ReportCommand<BootReport> {
   protected async report(options: Options) {
     const { boot } = await import("../../operations/boot.js");
     markThisProcess();
-    const { all, runtime, canary, set, context } = this;
+    const { all, runtime, canary, caFile, set, context } = this;
     const concurrency = wholeNumber("--concurrency", this.concurrency, 1);
     const settings = {
       ...options,
       all,
       runtime,
       canary,
+      caFile,
       set,
       concurrency,
       machine: { env: context.env },

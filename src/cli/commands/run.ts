@@ -40,6 +40,9 @@ export class RunCommand extends Command<Context> {
   });
   branch = Option.String("--branch", { description: "Also keep the commits on this new branch" });
   merge = Option.Boolean("--merge", { description: "Merge the commits into the current branch" });
+  caFile = Option.String("--ca-file", {
+    description: "More roots to trust, in the sandbox and at the proxy",
+  });
   canary = Option.String("--canary", {
     description: "A URL outside, which the sandbox must not reach",
   });
@@ -65,6 +68,7 @@ export class RunCommand extends Command<Context> {
       const result = await interruption.during((signal) =>
         run(this.template, this.#command(), {
           ...{ cwd, config, set, envFile, base, copy, workspace, branch, merge, canary },
+          caFile: this.caFile,
           allowUnproven: this.allowUnproven,
           machine: { env },
           signal: AbortSignal.any([signal, unread.signal]),

@@ -67,6 +67,7 @@ export class EngineSandbox implements Instance {
   #flags: readonly string[] = [];
   /** What only the workload's container gets. */
   #hostMounts: readonly string[];
+  #variables: Readonly<Record<string, string>> = {};
   #endsAt = 0;
   #stopping: Promise<unknown> = Promise.resolve();
   #isDestroyed = false;
@@ -128,6 +129,10 @@ export class EngineSandbox implements Instance {
 
   spawn(command: Command) {
     return spawnThrough(this.#transport(this.#userIds), command);
+  }
+
+  addVariables(env: Readonly<Record<string, string>>): void {
+    this.#variables = { ...this.#variables, ...env };
   }
 
   inspect(): Promise<Inspection> {
@@ -264,7 +269,7 @@ export class EngineSandbox implements Instance {
 
   #transport(user: string) {
     const { id, labels, request } = this;
-    const env = { HOME, ...request.spec.env, ...proxyVariables(request.spec) };
+    const env = { HOME, ...request.spec.env, ...proxyVariables(request.spec), ...this.#variables };
     const beside = ["--detach=false", "--rm", `--pid=container:${id}`, `--user=${user}`];
     const outsideArgs = async () => {
       // Podman would start it again, for a whole new lifetime.
