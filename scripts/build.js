@@ -31,9 +31,14 @@ const keptApart = {
   name: "kept-apart",
   setup(build) {
     for (const { name, importedAs } of APART)
-      build.onResolve({ filter: importedAs }, ({ kind }) =>
-        kind === "entry-point" ? undefined : { path: `./${name}.cjs`, external: true },
-      );
+      build.onResolve({ filter: importedAs }, ({ kind, path }) => {
+        // An `import()` left in a bundle would be resolved from bin/, so it becomes a `require`.
+        if (kind === "dynamic-import") return { path, namespace: "required" };
+        return kind === "entry-point" ? undefined : { path: `./${name}.cjs`, external: true };
+      });
+    build.onLoad({ filter: /./, namespace: "required" }, ({ path }) => ({
+      contents: `module.exports = require(${JSON.stringify(path)});`,
+    }));
   },
 };
 
