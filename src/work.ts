@@ -46,6 +46,16 @@ export interface RefusedHost {
   readonly port: number;
   /** The entry of `allowedEgressDomains` that would allow it. null where `validate` would refuse that entry. */
   readonly entry: string | null;
+  /**
+   * Given unless it is simply that no grant covers the host. `request`: `allowedRequests` refused a request.
+   * `ruled-host`: the host takes only those requests, over HTTPS. `ruled-address`: it is the address of such a host.
+   * `other-name`: a TLS hello or a Host header named another host.
+   */
+  readonly reason?: "request" | "ruled-host" | "ruled-address" | "other-name";
+  /** The request's method and path, or the other name. The sandbox chose it. */
+  readonly detail?: string;
+  /** The entry of `allowedRequests` that would allow the request, if one would and `validate` accepts it. */
+  readonly rule?: { readonly host: string; readonly methods: string[]; readonly paths: string[] };
 }
 
 /** One of `ingressPorts`, on a local runtime. */
