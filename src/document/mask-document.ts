@@ -27,6 +27,11 @@ export interface FoundSecret {
 const SLOTS = "secretSlots";
 /** The slots, also misspelt or at the top level. */
 const SLOTS_PATH = /^(?:trustEnvelope\/)?secrets?(?:_?slots?)?$/i;
+/** A brokered secret, or a key of one that takes a name alone. */
+const BROKERED_NAME_PATH =
+  /^trustEnvelope\/brokeredSecrets(?:\/\d+(?:\/(?:name|header|username))?)?$/;
+const BROKERED = "brokeredSecrets";
+const HOST_LISTS = ["allowedEgressDomains", "allowedRequests", BROKERED];
 const COMMENT = /(?<=^|\s)(?:#|\/\/).*/g;
 /** `NAME=value` or `NAME:value`, where only a name belongs. */
 const FILLED_IN = /^\s*([\w.-]+)\s*[=:]\s*["']?([^\s"'$<{•].*)/ds;
@@ -66,9 +71,12 @@ function assignedInComments(text: string): SecretSpan[] {
 
 /** Whatever these are called, the template itself says that they are secrets. */
 function slotNames(root: Node | undefined): Set<string> {
-  const slots = childOf(childOf(root, "trustEnvelope"), SLOTS);
-  const items = slots?.kind === "list" ? slots.items : [];
-  return new Set(items.flatMap((item) => (item.kind === "scalar" ? item.text.trim() : [])));
+  const itemsOf = (key: string) => {
+    const list = childOf(childOf(root, "trustEnvelope"), key);
+    return list?.kind === "list" ? list.items : [];
+  };
+  const names = [...itemsOf(SLOTS), ...itemsOf(BROKERED).map((item) => childOf(item, "name"))];
+  return new Set(names.flatMap((name) => (name?.kind === "scalar" ? name.text.trim() : [])));
 }
 
 class Masker {
@@ -131,6 +139,9 @@ class Masker {
     const first = spans[0];
     const isNamed = holdsSecret(name, text) || (parent === "env" && this.slots.has(name));
     if (isNamed && isLiteral(node, name, parent)) this.#hiddenWhole.add(origin);
+    // A brokered entry has no `value`, and the path holds the entry's name in that key's place.
+    if (path[1] === BROKERED && this.slots.has(name) && !isBrokeredName(path) && !isReference(text))
+      this.#hiddenWhole.add(origin);
     const isWhole = this.#hiddenWhole.has(origin);
     if (!first && !isWhole) return node;
     this.#hide(node.place, origin, first?.kind ?? NAMED_VALUE);
@@ -168,13 +179,17 @@ function isInSlots(path: readonly string[]): boolean {
   return path.length <= 3 && SLOTS_PATH.test(path.join("/").replace(/\/\d+$/, ""));
 }
 
+function isBrokeredName(path: readonly string[]): boolean {
+  return path[1] === BROKERED && BROKERED_NAME_PATH.test(path.join("/"));
+}
+
 /** A slot that was filled in, a variable with no space after its colon, or a host with a login. */
 function misplacedSecrets(text: string, path: readonly string[]): SecretSpan[] {
   const spanOf = (kind: string, indices?: [number, number]) =>
     indices ? [{ kind, start: indices[0], end: indices[1] }] : [];
-  if (path.includes("allowedEgressDomains"))
+  const isSlot = isInSlots(path) || isBrokeredName(path);
+  if (!isSlot && path.some((step) => HOST_LISTS.includes(step)))
     return spanOf("a password in a URL", LOGIN.exec(text)?.indices?.[1]);
-  const isSlot = isInSlots(path);
   const filled = isSlot || path.at(-1) === "env" ? FILLED_IN.exec(text) : null;
   return isSlot || holdsSecret(filled?.[1] ?? "", filled?.[2])
     ? spanOf(NAMED_VALUE, filled?.indices?.[2])

@@ -1,7 +1,7 @@
 import { AddressSet, type Interval, intervalOf, PUBLIC_ADDRESSES, supernets } from "./address.js";
 import { type Grant, grantKey } from "./grant.js";
 import { enclosingPaths } from "./host-path.js";
-import { depthOf, targetOf, widerPaths } from "./request.js";
+import { ALL_BELOW, depthOf, targetOf, widerPaths } from "./request.js";
 import { type Host, type Port, perPort, type Target } from "./target.js";
 
 const NO_ADDRESSES = new AddressSet([]);
@@ -58,7 +58,7 @@ export class Bound {
   #stretch(grant: Grant): void {
     const reach = this.#reach;
     if (grant.kind === "mount") reach.highestClimb = Math.max(reach.highestClimb, grant.path.up);
-    if (grant.kind === "request")
+    if (grant.kind === "request" && grant.path.endsWith(ALL_BELOW))
       reach.deepestPath = Math.max(reach.deepestPath, depthOf(grant.path));
   }
 

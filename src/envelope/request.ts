@@ -17,6 +17,7 @@ const HTTPS_PORT = 443;
 export const ALL_BELOW = "/**";
 
 export function parseSite(text: string): Site | Invalid {
+  if (/^[^/]*[^:/]\//.test(text)) return new Invalid("is more than a host name and a port");
   const target = parseTarget(text);
   if (target instanceof Invalid) return target;
   const { host, port } = target;
@@ -85,11 +86,16 @@ export const depthOf = (path: string) => path.split("/").length;
 
 /** The path itself, and each `/**` above it that has at most `deepest` segments. */
 export function widerPaths(path: string, deepest: number): string[] {
-  const segments = (path.endsWith(ALL_BELOW) ? path.slice(0, -ALL_BELOW.length) : path).split("/");
-  const trees = segments
-    .slice(0, deepest)
-    .map((_, last) => segments.slice(0, last + 1).join("/") + ALL_BELOW);
-  return [...new Set([path, ...trees])];
+  const isTree = path.endsWith(ALL_BELOW);
+  const above = isTree ? path.slice(0, -ALL_BELOW.length) : `${path}/`;
+  const paths = [path];
+  for (
+    let end = above.indexOf("/");
+    end >= 0 && paths.length < deepest;
+    end = above.indexOf("/", end + 1)
+  )
+    paths.push(above.slice(0, end) + ALL_BELOW);
+  return paths;
 }
 
 /** Those that frame or route a request, so that the proxy or the host would act on the value. */

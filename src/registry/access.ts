@@ -88,12 +88,10 @@ function namedGrants(
 function egressGrants(envelope: Field<TrustEnvelope>, entries: readonly EgressEntry[]): Granted[] {
   const allow = envelope.get("allowNetworkEgress");
   if (!allow.value) return [];
-  const list = envelope.get("allowedEgressDomains");
-  const lists = [list, envelope.get("allowedRequests")];
+  const lists = [envelope.get("allowedEgressDomains"), envelope.get("allowedRequests")];
   if (lists.every((each) => !each.isUnreadable && each.items().length === 0)) {
-    return [
-      { grant: { kind: "egress", target: ANYWHERE }, at: list.isAbsent ? allow.place : list.key },
-    ];
+    const at = lists.find((each) => !each.isAbsent)?.key ?? allow.place;
+    return [{ grant: { kind: "egress", target: ANYWHERE }, at }];
   }
   return entries.flatMap(({ field, target }) =>
     target instanceof Invalid ? [] : [{ grant: { kind: "egress", target }, at: field.place }],

@@ -14,7 +14,7 @@ const SETTABLE = /^(compute|trustEnvelope)\.([^.]+)$/;
 
 /** Turning a switch off empties its lists, which the caller would otherwise have to spell out. */
 const LISTS_BEHIND: Readonly<Record<string, readonly string[]>> = {
-  allowNetworkEgress: ["allowedEgressDomains"],
+  allowNetworkEgress: ["allowedEgressDomains", "allowedRequests", "brokeredSecrets"],
   allowHostMounts: ["readOnlyMounts", "writableMounts"],
 };
 

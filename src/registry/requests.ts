@@ -9,6 +9,9 @@ import {
   parseSite,
   type Site,
 } from "../envelope/request.js";
+import type { Fault } from "../finding/finding.js";
+import type { Place } from "../finding/place.js";
+import { quote } from "../finding/words.js";
 import type { AllowedRequest, BrokeredSecret, TrustEnvelope } from "../generated/types.js";
 import type { Granted } from "./listed-grants.js";
 
@@ -74,12 +77,26 @@ export function valid<T>(items: readonly Parsed<T>[]): { field: Field<string>; v
   return items.flatMap(({ field, value }) => (value instanceof Invalid ? [] : [{ field, value }]));
 }
 
-export function requestGrants({ site, methods, paths }: RequestEntry): Granted[] {
+export function unreadableParts(items: readonly Parsed<unknown>[]): Fault[] {
+  return items.flatMap(({ field: { place: at, value: text = "" }, value }) =>
+    value instanceof Invalid
+      ? { at, subject: text, message: `${quote(text)} ${value.reason}` }
+      : [],
+  );
+}
+
+/** One method and one path of a rule. It is at the path. */
+export interface RequestGranted extends Granted {
+  readonly methodAt: Place;
+}
+
+export function requestGrants({ site, methods, paths }: RequestEntry): RequestGranted[] {
   return valid([site]).flatMap(({ value: to }) =>
     valid(paths).flatMap(({ field, value: path }) =>
-      valid(methods).map(({ value: method }) => ({
+      valid(methods).map(({ field: { place: methodAt }, value: method }) => ({
         grant: { kind: "request" as const, ...to, method, path },
         at: field.place,
+        methodAt,
       })),
     ),
   );

@@ -1,6 +1,7 @@
 import { withDefaults } from "../document/schema.js";
 import { capabilityName } from "../envelope/capabilities.js";
 import { Invalid } from "../envelope/invalid.js";
+import { formatSite, parseHeader, parseMethod, parsePath, parseSite } from "../envelope/request.js";
 import { formatTarget, parseTarget } from "../envelope/target.js";
 import { schema } from "../generated/template.js";
 import type { ResolvedTemplate } from "../resolved-template.js";
@@ -13,15 +14,31 @@ export function resolvedTemplate({ fields }: Template): ResolvedTemplate | undef
   const resolved = withDefaults(fields.value, schema) as ResolvedTemplate;
   const envelope = resolved.trustEnvelope;
   envelope.allowedEgressDomains = envelope.allowedEgressDomains.map(plainTarget);
+  envelope.allowedRequests &&= envelope.allowedRequests.map(({ host, methods, paths }) => ({
+    host: plainSite(host),
+    methods: methods.map(plain(parseMethod)),
+    ...(paths && { paths: paths.map(plain(parsePath)) }),
+  }));
+  envelope.brokeredSecrets &&= envelope.brokeredSecrets.map((entry) => ({
+    ...entry,
+    hosts: entry.hosts.map(plainSite),
+    ...(entry.header && { header: plain(parseHeader)(entry.header) }),
+  }));
   envelope.capDrop = envelope.capDrop.map(plainCapability);
   envelope.capAdd = envelope.capAdd.map(plainCapability);
   return resolved;
 }
 
-function plainTarget(entry: string): string {
-  const target = parseTarget(entry);
-  return target instanceof Invalid ? entry : formatTarget(target);
+/** What cannot be read stays as it is written. */
+function plain<T>(parse: (text: string) => T | Invalid, format: (value: T) => string = String) {
+  return (text: string) => {
+    const value = parse(text);
+    return value instanceof Invalid ? text : format(value);
+  };
 }
+
+const plainTarget = plain(parseTarget, formatTarget);
+const plainSite = plain(parseSite, formatSite);
 
 function plainCapability(spelling: string): string {
   return capabilityName(spelling) ?? spelling;

@@ -85,7 +85,8 @@ function grantFault(
   grants: readonly Grant[],
   template: Template,
 ): RuleFault {
-  const ignoresList = grant.kind === "egress" && template.egress.length > 0;
+  const ignoresList =
+    grant.kind === "egress" && template.egress.length + template.requests.length > 0;
   const consequence = ignoresList ? ", so nothing enforces the template's allowlist" : "";
   return {
     at,
@@ -123,10 +124,11 @@ function helpFor({ kind }: Grant, { name }: NativeSandbox, byDefault = false): s
 }
 
 /** The field that would have to state the grant, or the envelope where that field is left out. */
-function declaredAt(grant: Grant, { envelope, egress }: Template): Place {
+function declaredAt(grant: Grant, { envelope, egress, requests }: Template): Place {
   switch (grant.kind) {
     case "egress":
-      return envelope.get(egress.length > 0 ? "allowedEgressDomains" : "allowNetworkEgress").key;
+      if (egress.length > 0) return envelope.get("allowedEgressDomains").key;
+      return envelope.get(requests.length > 0 ? "allowedRequests" : "allowNetworkEgress").key;
     case "mount":
       return envelope.get(grant.mode === "ro" ? "readOnlyMounts" : "writableMounts").key;
     case "ingress":

@@ -8,7 +8,7 @@ export const egressInvalidEntry: Rule = {
   severity: "error",
   summary: "Each allowlist entry is a host, not a URL, a path or a pattern.",
   why: "Providers accept such entries and match nothing with them. Cutting one down to its host would grant more than was written.",
-  help: "Write a name, *.name, an address or a CIDR range, with an optional :PORT.",
+  help: "Write a name, *.name, an address or a CIDR range, with an optional :PORT. To allow only some paths of a host, use allowedRequests.",
   yieldsTo: ["secret-value"],
 
   *template({ egress }) {

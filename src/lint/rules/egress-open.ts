@@ -6,8 +6,8 @@ export const egressOpen: Rule = {
   category: "access",
   severity: "warning",
   summary: "Egress is limited to a list of hosts.",
-  why: "With egress on and no list, code in the sandbox can send whatever it reads to anyone.",
-  help: "List the hosts that are needed in allowedEgressDomains. If the runtime has no allowlist, turn egress off or waive this.",
+  why: "With egress on and both lists empty, code in the sandbox can send whatever it reads to anyone.",
+  help: "List the hosts that are needed in allowedEgressDomains, or the requests in allowedRequests. If the runtime has no allowlist, turn egress off or waive this.",
   yieldsTo: ["egress-everything"],
 
   *template({ requested }) {

@@ -15,6 +15,7 @@ export const gateUnapproved: Rule = {
   help: "Draft a gate with `sandpact gate TEMPLATE`, and have it reviewed.",
   // No gate should be drafted for these.
   yieldsTo: [
+    "broker-gap",
     "capability-forbidden",
     "egress-everything",
     "egress-local-target",

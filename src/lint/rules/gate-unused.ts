@@ -4,6 +4,7 @@ import { Invalid } from "../../envelope/invalid.js";
 import { unusedGrants } from "../../envelope/unused.js";
 import { isInForce } from "../../registry/gate.js";
 import { grantsOf } from "../../registry/listed-grants.js";
+import { unreadableParts } from "../../registry/requests.js";
 import type { Template } from "../../registry/template.js";
 import type { Rule } from "../rule.js";
 
@@ -33,11 +34,16 @@ export const gateUnused: Rule = {
 };
 
 /** An entry that is faulty or switched off has a finding of its own, and may be what was approved. */
-function kindsInDoubt({ egress, mounts, envelope }: Template): Grant["kind"][] {
+function kindsInDoubt({ egress, requests, brokered, mounts, envelope }: Template): Grant["kind"][] {
   const hasEgress = envelope.get("allowNetworkEgress").value;
   const hasMounts = envelope.get("allowHostMounts").value;
   const kinds: Grant["kind"][] = [];
   if (egress.some(({ target }) => !hasEgress || target instanceof Invalid)) kinds.push("egress");
+  const ruleParts = requests.flatMap(({ site, methods, paths }) => [site, ...methods, ...paths]);
+  if ((hasEgress ? unreadableParts(ruleParts) : ruleParts).length > 0)
+    kinds.push("request", "egress");
+  if (brokered.some(({ sites, header }) => unreadableParts([...sites, header]).length > 0))
+    kinds.push("broker", "secret");
   if (mounts.some(({ path }) => !hasMounts || path instanceof Invalid)) kinds.push("mount");
   if (envelope.get("capAdd").value?.some((name) => !capabilityName(name))) kinds.push("cap");
   return kinds;

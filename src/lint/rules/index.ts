@@ -19,6 +19,11 @@ import { auditSharedVolume } from "./audit-shared-volume.js";
 import { auditUnconfined } from "./audit-unconfined.js";
 import { auditUnreadable } from "./audit-unreadable.js";
 import { auditUnresolved } from "./audit-unresolved.js";
+import { brokerConflict } from "./broker-conflict.js";
+import { brokerGap } from "./broker-gap.js";
+import { brokerInvalidEntry } from "./broker-invalid-entry.js";
+import { brokerReadable } from "./broker-readable.js";
+import { brokerUnreachable } from "./broker-unreachable.js";
 import { capabilityForbidden } from "./capability-forbidden.js";
 import { capabilityUnknown } from "./capability-unknown.js";
 import { configLockedRule } from "./config-locked-rule.js";
@@ -56,6 +61,8 @@ import { policyLimit } from "./policy-limit.js";
 import { policyRuntime } from "./policy-runtime.js";
 import { readmeMissing } from "./readme-missing.js";
 import { redundantEntry } from "./redundant-entry.js";
+import { requestInvalidEntry } from "./request-invalid-entry.js";
+import { requestVoid } from "./request-void.js";
 import { runtimeLimit } from "./runtime-limit.js";
 import { runtimeOption } from "./runtime-option.js";
 import { runtimeUnsupported } from "./runtime-unsupported.js";
@@ -95,6 +102,8 @@ export const RULES: readonly Rule[] = [
   egressLocalTarget,
   egressPrivateAddress,
   egressOpen,
+  requestInvalidEntry,
+  requestVoid,
   capabilityForbidden,
   capabilityUnknown,
   mountWhileOff,
@@ -106,6 +115,11 @@ export const RULES: readonly Rule[] = [
   secretInEnv,
   secretWithEgress,
   secretProviderKey,
+  brokerInvalidEntry,
+  brokerUnreachable,
+  brokerReadable,
+  brokerConflict,
+  brokerGap,
   envNotExpanded,
   redundantEntry,
   toolVersionRange,

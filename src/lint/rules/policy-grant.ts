@@ -12,7 +12,7 @@ export const policyGrant: Rule = {
   summary: "Every grant is within `policy.grants`.",
   why: "The policy is the ceiling for the whole root. No gate lifts it.",
   help: "Remove the grant, or ask the policy's owners to change it first, in a change of its own.",
-  yieldsTo: ["capability-forbidden", "secret-value"],
+  yieldsTo: ["broker-gap", "capability-forbidden", "secret-value"],
 
   *template({ granted, folder }, { project: { config } }) {
     if (folder.archived || !config.ceiling.grants) return;

@@ -9,6 +9,7 @@ import type { Place } from "../../finding/place.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import type { Template } from "../../registry/template.js";
 import { removal } from "../fixes.js";
+import { redundantRequests } from "../redundant-requests.js";
 import type { Rule } from "../rule.js";
 
 export const redundantEntry: Rule = {
@@ -23,6 +24,7 @@ export const redundantEntry: Rule = {
 
   *template(template) {
     yield* coveredGrants(template);
+    if (template.requests.length > 0) yield* redundantRequests(template);
     const { envelope, mounts, fields } = template;
     yield* repeats(
       template,
@@ -54,10 +56,13 @@ export const redundantEntry: Rule = {
   },
 };
 
+/** A rule under its whole host, and a brokered secret that repeats or has a slot, are errors of their own. */
+const JUDGED_APART: readonly Grant["kind"][] = ["mount", "request", "broker"];
+
 function* coveredGrants(template: Template): Generator<Fault> {
   // Each pair is reported at the later entry; what covers everything is another rule's matter.
   const entries = template.requested.filter(
-    ({ grant }) => grant.kind !== "mount" && !isEverything(grant),
+    ({ grant }) => !JUDGED_APART.includes(grant.kind) && !isEverything(grant),
   );
   const hasAll = addsAll(template);
   if (entries.length < 2) return;

@@ -33,13 +33,21 @@ export const runtimeUnsupported: Rule = {
         at: promise.at ?? placeOf(promise, template),
         subject: `gap:${promise.field}`,
         message,
-        help: isForbidden
-          ? "Change the field or the runtime: the policy lets no template accept this gap."
-          : undefined,
+        help: helpFor(promise, isForbidden),
       };
     }
   },
 };
+
+function helpFor({ field }: Promised, isForbidden = false): string | undefined {
+  if (field === "brokering")
+    return "Use a runtime that brokers it, or move the name to secretSlots, where the sandbox can read it; that needs a gate.";
+  if (isForbidden)
+    return "Change the field or the runtime: the policy lets no template accept this gap.";
+  return field === "requests"
+    ? "Change the runtime, or list requests in acceptedGaps, which allows the whole hosts; that needs a gate."
+    : undefined;
+}
 
 function placeOf({ field, cause }: Promised, { fields, envelope, requested }: Template): Place {
   const causeName = cause && formatGrant(cause);
@@ -49,6 +57,8 @@ function placeOf({ field, cause }: Promised, { fields, envelope, requested }: Te
   const written = new Map<string, { place: Place; isAbsent: boolean }>([
     ["image", fields.get("baseImage")],
     ["egress", { place: allowlist.key, isAbsent: allowlist.isAbsent }],
+    ["requests", envelope.get("allowedRequests")],
+    ["brokering", envelope.get("brokeredSecrets")],
     ["timeout", compute.get("timeoutSeconds")],
     ["disk", compute.get("diskMb")],
     ["processes", compute.get("maxProcesses")],

@@ -8,21 +8,24 @@ export const secretInEnv: Rule = {
   category: "access",
   severity: "error",
   summary:
-    "`env` has no secret-like name, unless it holds a switch or a number, and none that is a secret slot.",
+    "`env` has no secret-like name, unless it holds a switch or a number, and none that is a secret slot or brokered.",
   why: "`env` is plain text that needs no gate, and providers show it in their dashboards and logs.",
-  help: "Move the name to secretSlots. If it is no secret, waive this with the name as the subject.",
+  help: "Move the name to brokeredSecrets or secretSlots. If it is no secret, waive this with the name as the subject.",
   yieldsTo: ["secret-value"],
 
-  *template({ fields, envelope }) {
+  *template({ fields, envelope, brokered }) {
     const slots = new Set(envelope.get("secretSlots").value);
+    const brokeredNames = new Set(brokered.map(({ name }) => name.value));
     for (const [name, variable] of fields.get("env").entries()) {
-      if (variable.isUnreadable || !(holdsSecret(name, variable.value) || slots.has(name)))
-        continue;
+      const isDeclared = slots.has(name) || brokeredNames.has(name);
+      if (variable.isUnreadable || !(isDeclared || holdsSecret(name, variable.value))) continue;
       yield {
         at: variable.place,
         subject: name,
         message: `${quote(name)} is a secret's name, but it is set in env`,
-        help: helpFor(name, slots),
+        help: brokeredNames.has(name)
+          ? "Remove it from env: a brokered secret is given a placeholder."
+          : helpFor(name, slots),
       };
     }
   },

@@ -13,12 +13,17 @@ export const secretProviderKey: Rule = {
   id: "secret-provider-key",
   category: "access",
   severity: "warning",
-  summary: "A sandbox is not given a sandbox provider's own API key.",
-  why: "With the key it can lift its own limits, or start another sandbox that has none.",
+  summary:
+    "A sandbox is not given a sandbox provider's own API key, in a slot or through the broker.",
+  why: "With the key it can lift its own limits, or start another sandbox that has none. It need not read the key for that.",
   help: "Keep the key with the caller, outside the sandbox.",
 
-  *template({ envelope }) {
-    for (const { value, place } of envelope.get("secretSlots").givenItems()) {
+  *template({ envelope, brokered }) {
+    const names = [
+      ...envelope.get("secretSlots").givenItems(),
+      ...brokered.map(({ name }) => name),
+    ];
+    for (const { value, place } of names) {
       const provider = providerOf(value);
       if (provider)
         yield {

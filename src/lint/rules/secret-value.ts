@@ -8,7 +8,7 @@ export const secretValue: Rule = {
   severity: "error",
   summary: "A template holds no secret's value, not even in a comment.",
   why: "Everyone who can read the repository, or its history, has the secret. sandpact masks it in all output.",
-  help: "Revoke the secret, remove it, and list its name in secretSlots.",
+  help: "Revoke the secret, remove it, and list its name in brokeredSecrets or secretSlots.",
 
   *template({ secrets, fields }) {
     // In env, a value that is suspect only for its name is secret-in-env's to report.

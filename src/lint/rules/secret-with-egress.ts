@@ -1,4 +1,5 @@
-import { formatHost } from "../../envelope/target.js";
+import { targetOf } from "../../envelope/request.js";
+import { formatHost, type Host } from "../../envelope/target.js";
 import { listed } from "../../finding/words.js";
 import type { Rule } from "../rule.js";
 import { isOwnSecret, isSharedHost } from "../shared-hosts.js";
@@ -9,27 +10,27 @@ export const secretWithEgress: Rule = {
   id: "secret-with-egress",
   category: "access",
   severity: "warning",
-  summary: "A secret is not readable beside open egress or a multi-tenant host.",
+  summary:
+    "A secret is not readable beside open egress or a multi-tenant host, even one that has request rules.",
   why: "Allowing a shared host allows every tenant on it, so the sandbox can upload the secret to a stranger's bucket or account. A service's own token, such as GH_TOKEN with api.github.com, is not reported.",
-  help: "Name a host of your own, such as BUCKET.storage.googleapis.com, or do the two jobs in separate sandboxes.",
+  help: "Move the secret to brokeredSecrets, so that the sandbox cannot read it. Or name a host of your own, such as BUCKET.storage.googleapis.com, or do the two jobs in separate sandboxes.",
   yieldsTo: ["egress-everything"],
 
   *template({ granted, envelope }) {
     const slots = envelope.get("secretSlots").givenItems();
     const seen = new Set<string>();
     for (const { grant, at } of slots.length > 0 ? granted : []) {
-      if (grant.kind !== "egress") continue;
-      const { host } = grant.target;
+      if (grant.kind !== "egress" && grant.kind !== "request") continue;
+      const { host } = grant.kind === "egress" ? grant.target : targetOf(grant);
       const name = formatHost(host);
       if (seen.has(name) || !(host.kind === "anywhere" || isSharedHost(host))) continue;
       seen.add(name);
       const exposed = slots.filter(({ value }) => !isOwnSecret(host, value));
       if (exposed.length === 0) continue;
-      const recipient = host.kind === "anywhere" ? "any host" : `any tenant of ${name}`;
       yield {
         at,
         subject: `egress:${name}`,
-        message: `${listed(exposed.map(({ value }) => value))} can be sent to ${recipient}`,
+        message: `${listed(exposed.map(({ value }) => value))} can be sent to ${recipientOf(host, grant.kind)}`,
         related: exposed
           .slice(0, MOST_RELATED)
           .map(({ place }) => ({ at: place, message: "this secret is readable inside" })),
@@ -37,3 +38,9 @@ export const secretWithEgress: Rule = {
     }
   },
 };
+
+function recipientOf(host: Host, kind: "egress" | "request"): string {
+  if (host.kind === "anywhere") return "any host";
+  const tenants = `any tenant of ${formatHost(host)}`;
+  return kind === "egress" ? tenants : `${tenants} that its request rules reach`;
+}

@@ -1,0 +1,13 @@
+title: a username that would not be sent
+template: local-default
+change:
+  set:
+    trustEnvelope.allowNetworkEgress: true
+    trustEnvelope.notes: The job calls a remote service.
+    trustEnvelope.allowedEgressDomains: [api.example.com]
+    trustEnvelope.brokeredSecrets:
+      - { name: API_KEY, hosts: [api.example.com], username: bot }
+  approve:
+    - egress:api.example.com
+    - broker:API_KEY@api.example.com
+expect: [broker-invalid-entry]

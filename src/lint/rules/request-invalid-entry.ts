@@ -1,0 +1,18 @@
+import { unreadableParts } from "../../registry/requests.js";
+import type { Rule } from "../rule.js";
+
+export const requestInvalidEntry: Rule = {
+  id: "request-invalid-entry",
+  category: "access",
+  severity: "error",
+  locked: true,
+  summary: "Each request rule has one exact host, HTTP methods, and paths that have one reading.",
+  why: "A rule that is guessed at allows more or less than its reviewer saw, and servers disagree on what an odd path means.",
+  help: 'Write { host: NAME[:PORT], methods: [GET], paths: [/exact, "/all/below/**"] }.',
+  yieldsTo: ["secret-value"],
+
+  *template({ requests }) {
+    for (const { site, methods, paths } of requests)
+      yield* unreadableParts([site, ...methods, ...paths]);
+  },
+};
