@@ -81,7 +81,9 @@ export function planOf(template: Template): Planned | undefined {
     ...(runtime.needsDevcontainerFile && { ownFile: ownFileOf(template) }),
   };
   const gaps = template.envelope.get("acceptedGaps").value ?? [];
-  const isAccepted = (field: PlanField) => gaps.some((gap) => gap.field === field);
+  // Without a broker there is only a readable secret, which no gap may stand for.
+  const isAccepted = (field: PlanField) =>
+    field !== "brokering" && gaps.some((gap) => gap.field === field);
   const planFor = (asked: Spec) =>
     accountingFor(grantsOf(template.requested), runtime, runtime.plan(asked));
   let plan = planFor(spec);
@@ -114,7 +116,8 @@ function withWholeHosts(spec: Spec): Spec {
 }
 
 /** A plan would pass over a kind of grant that it has never heard of, and seem to keep every promise. */
-function accountingFor(grants: readonly Grant[], { handles = [] }: Runtime, plan: Plan): Plan {
+function accountingFor(grants: readonly Grant[], runtime: Runtime, plan: Plan): Plan {
+  const { handles = [], lacksProxy } = runtime;
   const enforcement = { ...plan.enforcement };
   for (const grant of grants) {
     if (COMMON_KINDS.includes(grant.kind) || handles.includes(grant.kind)) continue;
@@ -122,7 +125,9 @@ function accountingFor(grants: readonly Grant[], { handles = [] }: Runtime, plan
     const row = enforcement[field];
     if (row?.cause?.kind === grant.kind) continue;
     const before = row?.status === "unsupported" ? `${row.reason}; ` : "";
-    enforcement[field] = unsupported(`${before}it has no way to give ${formatGrant(grant)}`, grant);
+    const known = grant.kind === "request" || grant.kind === "broker" ? lacksProxy : undefined;
+    const reason = known ?? `it has no way to give ${formatGrant(grant)}`;
+    enforcement[field] = unsupported(before + reason, grant);
   }
   return { ...plan, enforcement };
 }

@@ -22,6 +22,8 @@ export interface Runtime {
   readonly fixedSize?: (image: BaseImage | undefined) => FixedSize | undefined;
   /** The kinds of grant that its plan answers for, beyond the common ones. Any other is unsupported. */
   readonly handles?: readonly Grant["kind"][];
+  /** Why it handles neither request rules nor brokered secrets. */
+  readonly lacksProxy?: string;
   /** Pure: the same on every machine. */
   readonly plan: (spec: Spec) => Plan;
   /** Loaded on demand, so that linting never pays for an SDK. */

@@ -17,6 +17,8 @@ export const devcontainer: Runtime = {
     "interactively",
   ],
   testedAgainst: "The real @devcontainers/cli on a real Docker daemon, with local images.",
+  lacksProxy:
+    "the format has no proxy, so nothing outside the container reads a request or sets a header",
   plan: planDevcontainer,
   lacksForWork:
     "a proxy for an allowlist, and a way to save the work once its container has ended, so use docker with the same image",

@@ -10,6 +10,8 @@ export const flyMachines: Runtime = {
   options,
   accepts: ACCEPTS,
   suits: ["fly", "daemon", "server", "websocket", "long-running", "scraper"],
+  lacksProxy:
+    "Fly filters by port only, so nothing outside the VM reads a request or sets a header",
   plan: planFly,
   lacksForWork:
     "a sure way to pass a secret: its exec takes no variables, flyctl has dropped its `stdin` field, and Fly does not say whether that is logged",

@@ -10,6 +10,8 @@ export const kubernetes: Runtime = {
   options,
   accepts: ACCEPTS,
   suits: ["k8s", "cluster", "fleet", "pod"],
+  lacksProxy:
+    "the pod gets a network policy and no proxy, so nothing reads an HTTPS request or sets a header",
   plan: planKubernetes,
   takesWork: true,
   driver: async () => (await import("./launch.js")).driver,

@@ -7,6 +7,8 @@ export const sprites: Runtime = {
   imageKind: "provider",
   credentials: ["SPRITES_TOKEN", "SPRITE_TOKEN"],
   accepts: ACCEPTS,
+  lacksProxy:
+    "Sprites filters by name only, and its gateway for paths and secrets needs each client to use another base URL",
   plan: planSprites,
   driver: async () => (await import("./launch.js")).driver,
   testedAgainst:
