@@ -45,6 +45,18 @@ describe("excess", () => {
     ["mount:ro:~/x", "mount:ro:/", true],
     ["secret:A", "secret:a", false],
     ["secret:A", "secret:*", true],
+    ["request:GET:a.test/a", "request:GET:a.test:443/a/**", true],
+    ["request:GET:a.test/ab", "request:GET:a.test/a/**", false],
+    ["request:GET:a.test/a%2Fb", "request:GET:a.test/a/**", false],
+    ["request:get:a.test/%61", "request:GET:a.test/a", true],
+    ["request:HEAD:a.test/a", "request:GET:a.test/**", false],
+    ["request:GET:a.test:8443/a", "egress:a.test", false],
+    ["egress:a.test:443", "request:GET:a.test/**", false],
+    ["broker:A@a.test", "broker:A@a.test:443/Authorization", true],
+    ["broker:A@a.test/x-key", "broker:*", true],
+    ["broker:A@a.test", "secret:*", true],
+    ["broker:A@a.test", "egress:*", false],
+    ["secret:A", "broker:*", false],
     ["cap:cap_chown", "cap:CHOWN", true],
     ["root", "cap:* gap:*", false],
   ])("%s within [%s]: %s", (one, bound, isCovered) => {
@@ -78,8 +90,13 @@ test.each([
 
 // The oracle: what a grant's text allows, worked out on strings, with none of the product's code.
 
+/** Without a method it is a bare connection, which may carry anything. */
+type Connection = { host: string; port: number; method?: string; url?: string };
 type Request =
-  { host: string; port: number } | { path: string; write: boolean } | { other: string };
+  | Connection
+  | { path: string; write: boolean }
+  | { secret: string; host: string; port: number; header: string }
+  | { other: string };
 
 const toBits = (address: string) =>
   address
@@ -97,6 +114,13 @@ function hostAllows(pattern: string, host: string): boolean {
   return toBits(host).startsWith(toBits(address).slice(0, Number(prefix)));
 }
 
+function ruleAllows(text: string, { host, port, method, url }: Connection): boolean {
+  const start = `request:${method}:${host}${port === 443 ? "" : `:${port}`}/`;
+  if (!text.startsWith(start)) return false;
+  const path = text.slice(start.length - 1);
+  return path.endsWith("/**") ? `${url}/`.startsWith(path.slice(0, -2)) : url === path;
+}
+
 function allows(text: string, request: Request): boolean {
   const [kind, first = "", second] = text.split(":");
   if ("other" in request) return text === request.other;
@@ -104,6 +128,12 @@ function allows(text: string, request: Request): boolean {
     const isInside = second === "/" || `${request.path}/`.startsWith(`${second}/`);
     return kind === "mount" && isInside && (first === "rw" || !request.write);
   }
+  if ("secret" in request) {
+    const { secret, host, port, header } = request;
+    const place = `${host}${port === 443 ? "" : `:${port}`}${header}`;
+    return [`secret:${secret}`, `broker:${secret}@${place}`].includes(text);
+  }
+  if (kind === "request") return ruleAllows(text, request);
   const ports = second ?? (first === "*" ? "*" : "80,443");
   const isOpen = ports === "*" || ports.split(",").includes(String(request.port));
   return kind === "egress" && isOpen && hostAllows(first, request.host);
@@ -120,6 +150,12 @@ const HOSTS = [
 const PATHS = ["/", "/data", "/data/x", "/database", "~", "~/x", ".", "./x"];
 const OTHERS = ["root", "secret:A", "secret:B", "cap:CHOWN", "ingress:80"];
 
+const SITES = ["a.test", "x.a.test"].flatMap((host) => [443, 22].map((port) => ({ host, port })));
+const RULE_PATHS = ["/**", "/", "/a", "/a/", "/a/**", "/a/b", "/a/b/**", "/ab"];
+const URLS = ["/", "/new", "/a", "/a/", "/a/new", "/a/b", "/a/b/new", "/ab"];
+const METHODS = ["GET", "HEAD"];
+const HEADERS = ["", "/x-key"];
+
 /** One request from each region that the grants above can tell apart. */
 const REQUESTS: Request[] = [
   ...[
@@ -128,9 +164,23 @@ const REQUESTS: Request[] = [
   ].flatMap((host) => [80, 443, 22, 9999].map((port) => ({ host, port }))),
   ...PATHS.flatMap((path) => [true, false].map((write) => ({ path, write }))),
   ...OTHERS.map((other) => ({ other })),
+  ...SITES.flatMap((site) => [
+    ...METHODS.flatMap((method) => URLS.map((url) => ({ ...site, method, url }))),
+    ...["A", "B"].flatMap((secret) => HEADERS.map((header) => ({ ...site, secret, header }))),
+  ]),
 ];
 
+const site = fc.constantFrom("a.test", "a.test", "a.test:22", "x.a.test");
+const requestText = fc
+  .tuple(fc.constantFrom(...METHODS), site, fc.constantFrom(...RULE_PATHS))
+  .map(([method, to, path]) => `request:${method}:${to}${path}`);
+const brokerText = fc
+  .tuple(fc.constantFrom("A", "B"), site, fc.constantFrom(...HEADERS))
+  .map(([name, to, header]) => `broker:${name}@${to}${header}`);
+
 const grantText = fc.oneof(
+  { weight: 2, arbitrary: requestText },
+  { weight: 1, arbitrary: brokerText },
   {
     weight: 4,
     arbitrary: fc
@@ -198,20 +248,30 @@ describe("the order", () => {
     expect(chains).toBeGreaterThan(100);
   });
 
-  test("says within exactly when the bound allows every request that the envelope allows", () => {
-    const seen = { withinByMeaning: 0, beyond: 0 };
-    const property = fc.property(some(1, 3), some(4, 20), (a, b) => {
-      const allowedBy = (texts: string[], request: Request) =>
-        texts.some((text) => allows(text, request));
-      const escaping = REQUESTS.filter(
-        (request) => allowedBy(a, request) && !allowedBy(b, request),
-      );
-      if (escaping.length > 0) seen.beyond++;
-      else if (hasNew(a, b)) seen.withinByMeaning++;
-      return isWithin(of(a), of(b)) === (escaping.length === 0);
-    });
-    fc.assert(property, { seed, numRuns: 3000 });
-    expect(seen.withinByMeaning).toBeGreaterThan(400);
-    expect(seen.beyond).toBeGreaterThan(400);
-  });
+  const rules = (minLength: number, maxLength: number) =>
+    fc.array(requestText, { minLength, maxLength, size: "max" });
+
+  // Among all kinds, a whole host would cover most rules before a wider path could.
+  test.each([
+    ["all kinds", some(1, 3), some(4, 24)],
+    ["request rules alone", rules(1, 2), rules(4, 16)],
+  ])(
+    "of %s says within exactly when the bound allows all that the envelope allows",
+    (_, own, bound) => {
+      const seen = { withinByMeaning: 0, beyond: 0 };
+      const property = fc.property(own, bound, (a, b) => {
+        const allowedBy = (texts: string[], request: Request) =>
+          texts.some((text) => allows(text, request));
+        const escaping = REQUESTS.filter(
+          (request) => allowedBy(a, request) && !allowedBy(b, request),
+        );
+        if (escaping.length > 0) seen.beyond++;
+        else if (hasNew(a, b)) seen.withinByMeaning++;
+        return isWithin(of(a), of(b)) === (escaping.length === 0);
+      });
+      fc.assert(property, { seed, numRuns: 3000 });
+      expect(seen.withinByMeaning).toBeGreaterThan(400);
+      expect(seen.beyond).toBeGreaterThan(400);
+    },
+  );
 });

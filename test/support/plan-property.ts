@@ -12,6 +12,10 @@ export interface Reading {
   readonly mounts: readonly { readonly hostPath: string; readonly writable: boolean }[];
   /** The names of the secrets that the options put inside. */
   readonly secrets: readonly string[];
+  /** Whether a host that it allows gets this HTTPS request. Without this, it gets every one. */
+  passes?(host: string, method: string, path: string): boolean;
+  /** Each header that is set to a secret outside the sandbox, in lower case. */
+  readonly brokered?: readonly { readonly host: string; readonly header: string }[];
 }
 
 const NAMES = ["a.test", "x.a.test", "y.x.a.test", "xa.test", "b.test"];
@@ -37,7 +41,25 @@ const SUFFIXES: Readonly<Record<string, readonly number[]>> = {
   ":*": PORTS,
 };
 
+/** Each rule's path, with the sampled paths that it stands for. */
+const PATHS: Readonly<Record<string, readonly string[]>> = {
+  "/**": ["/", "/a", "/a/b", "/ab", "/a.b", "/axb"],
+  "/a": ["/a"],
+  "/a/**": ["/a", "/a/b"],
+  "/a.b": ["/a.b"],
+};
+const METHODS = ["GET", "HEAD", "POST"];
+
 const templates = fc.record({
+  rules: fc.array(
+    fc.record({
+      host: fc.constantFrom("a.test", "b.test"),
+      method: fc.constantFrom(...METHODS),
+      path: fc.constantFrom(...Object.keys(PATHS)),
+    }),
+    { maxLength: 3 },
+  ),
+  brokeredHosts: fc.subarray(["a.test", "x.a.test"]),
   entries: fc.array(
     fc.tuple(fc.constantFrom(...Object.keys(HOSTS)), fc.constantFrom(...Object.keys(SUFFIXES))),
     { maxLength: 3 },
@@ -54,17 +76,33 @@ const templates = fc.record({
   secretSlots: fc.subarray(["A_TOKEN", "B_TOKEN"]),
 });
 
-/** No plan's options allow a host, a mount or a secret that the template does not, unless it names that gap. */
+/** No plan's options allow a host, a request, a mount or a secret that the template does not, unless it names that gap. */
 export function planAllowsNoMore<Options extends object>(
   plan: (spec: Spec) => Plan<Options>,
   read: (options: Options) => Reading,
   base: Partial<Spec> = {},
 ): void {
-  it("allows no host, mount or secret beyond the template, unless the plan names the gap", () => {
-    const property = fc.property(templates, ({ entries, mounts, secretSlots }) => {
+  it("allows no host, request, mount or secret beyond the template, unless the plan names the gap", () => {
+    const property = fc.property(templates, (template) => {
+      const { entries, mounts, secretSlots } = template;
+      const isListed = (host: string, port: number) =>
+        entries.some(
+          ([entry, suffix]) =>
+            HOSTS[entry]?.includes(host) &&
+            (entry + suffix === "*" || SUFFIXES[suffix]?.includes(port)),
+        );
+      // No plan is made of a void rule, or of a secret whose host is out of reach.
+      const rules = template.rules.filter(({ host }) => !isListed(host, 443));
+      const isGranted = (host: string, port: number) =>
+        isListed(host, port) || (port === 443 && rules.some((rule) => rule.host === host));
+      const brokered = template.brokeredHosts
+        .filter((host) => isGranted(host, 443))
+        .map((host) => ({ host, header: "x-key" }));
       const spec = closedSpec({
         ...base,
         secretSlots,
+        requests: rules.map((rule) => ({ ...rule, port: 443 })),
+        brokered: brokered.map((to) => ({ ...to, port: 443, name: "C_TOKEN", scheme: "raw" })),
         egress: entries.map(([host, suffix]) => parseTarget(host + suffix) as Target),
         mounts: mounts.map(({ hostPath, writable }, index) => ({
           path: parseHostPath(hostPath) as HostPath,
@@ -75,12 +113,6 @@ export function planAllowsNoMore<Options extends object>(
       const { options, enforcement } = plan(spec);
       const reading = read(options);
 
-      const isGranted = (host: string, port: number) =>
-        entries.some(
-          ([entry, suffix]) =>
-            HOSTS[entry]?.includes(host) &&
-            (entry + suffix === "*" || SUFFIXES[suffix]?.includes(port)),
-        );
       const isNamedShortfall = (host: string, port: number) =>
         port === 80 &&
         isGranted(host, 443) &&
@@ -93,6 +125,12 @@ export function planAllowsNoMore<Options extends object>(
       );
       if (enforcement.egress.status !== "unsupported") expect(extra).toEqual([]);
 
+      // A plan with no row for rules does not support them.
+      const keepsRules = (enforcement.requests?.status ?? "unsupported") !== "unsupported";
+      if (keepsRules && enforcement.egress.status !== "unsupported")
+        expect(requestsBeyond(rules, reading)).toEqual([]);
+      expect(brokered).toEqual(expect.arrayContaining([...(reading.brokered ?? [])]));
+
       // An accepted gap excuses a missing mount or secret, never one that was not asked for.
       const asked = spec.mounts.map(({ path, mode }) => ({
         hostPath: formatHostPath(path),
@@ -103,4 +141,23 @@ export function planAllowsNoMore<Options extends object>(
     });
     fc.assert(property, { seed: 6, numRuns: 300 });
   });
+}
+
+function requestsBeyond(
+  rules: readonly { host: string; method: string; path: string }[],
+  { allows, passes = () => true }: Reading,
+): string[] {
+  const isRuledIn = (host: string, method: string, path: string) =>
+    rules.some(
+      (rule) => rule.host === host && rule.method === method && PATHS[rule.path]?.includes(path),
+    );
+  return rules
+    .filter(({ host }) => allows(host, 443))
+    .flatMap(({ host }) =>
+      METHODS.flatMap((method) =>
+        (PATHS["/**"] ?? [])
+          .filter((path) => passes(host, method, path) && !isRuledIn(host, method, path))
+          .map((path) => `${method} ${host}${path}`),
+      ),
+    );
 }
