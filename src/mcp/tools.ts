@@ -83,7 +83,10 @@ export const TOOLS: readonly Tool[] = [
       task: text("What the sandbox is for, in a sentence."),
       tools: texts("Programs that it needs: NAME or NAME@RANGE."),
       egress: texts("Hosts that it must reach."),
-      secrets: texts("The names of the secrets that it needs, never their values."),
+      requests: texts("Requests that it must make: METHOD:HOST/PATH."),
+      secrets: texts(
+        "The names of the secrets that it needs, never their values: NAME to read one, or NAME@HOST[/HEADER] only to use it there.",
+      ),
       timeoutSeconds: z.int().min(1).optional().describe("How long it needs."),
     },
     report: ({ task, ...needs }, options) => pick(task, { ...options, ...needs }),

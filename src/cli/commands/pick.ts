@@ -24,7 +24,12 @@ export class PickCommand extends ReportCommand<PickReport> {
     description: "A program that the task needs: NAME or NAME@RANGE",
   });
   egress = Option.Array("--egress", { description: "A host that it must reach" });
-  secrets = Option.Array("--secret", { description: "The name of a secret that it needs" });
+  requests = Option.Array("--request", {
+    description: "A request that it must make: METHOD:HOST/PATH",
+  });
+  secrets = Option.Array("--secret", {
+    description: "A secret that it must read, NAME, or only use, NAME@HOST[/HEADER]",
+  });
   timeout = Option.String("--timeout", { description: "The seconds that it needs" });
   task = Option.String({ name: "TASK" });
 
@@ -32,11 +37,12 @@ export class PickCommand extends ReportCommand<PickReport> {
 
   protected async report(options: Options) {
     const { pick } = await import("../../operations/pick/index.js");
-    const { tools, egress, secrets } = this;
+    const { tools, egress, requests, secrets } = this;
     return pick(this.task, {
       ...options,
       tools,
       egress,
+      requests,
       secrets,
       timeoutSeconds: wholeNumber("--timeout", this.timeout, 1),
     });

@@ -3,10 +3,12 @@ import { formatGrant, formatGrants } from "../../envelope/grant.js";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { Invalid } from "../../envelope/invalid.js";
 import { maskAssignments } from "../../finding/secrets.js";
+import { quote } from "../../finding/words.js";
 import type { OtherChange } from "../../generated/types.js";
 import type { Config } from "../../registry/config.js";
 import { DEFAULT_REGISTRY } from "../../registry/layout.js";
 import { grantsOf } from "../../registry/listed-grants.js";
+import { brokerGrants } from "../../registry/requests.js";
 import { resolvedTemplate } from "../../registry/resolved.js";
 import type { Template } from "../../registry/template.js";
 import { differs } from "../../source/differs.js";
@@ -109,6 +111,13 @@ function templateFacts(template: Template): Facts | undefined {
   const mounts = template.mounts.flatMap(({ path, guestPath }) =>
     path instanceof Invalid ? [] : [[`mount on ${guestPath}`, formatHostPath(path)] as const],
   );
+  const schemes = template.brokered.flatMap((entry) => {
+    const username = entry.field.get("username").value;
+    const how = username === undefined ? entry.scheme : `${entry.scheme} as ${quote(username)}`;
+    return brokerGrants(entry).map(
+      ({ grant }) => [`scheme of ${formatGrant(grant)}`, how] as const,
+    );
+  });
   return factsOf([
     ["id", template.folder.id],
     ["version", resolved.version],
@@ -123,6 +132,7 @@ function templateFacts(template: Template): Facts | undefined {
     ["devcontainerJson", canonical(resolved.devcontainerJson)],
     ["gate", template.gate?.file.label.split("/").at(-1)],
     ...mounts,
+    ...schemes,
     ...preinstalledTools.map(({ name, ...rest }) => [`tool ${name}`, canonical(rest)] as const),
     ...prefixed("env.", resolved.env),
     ...prefixed("runtimeOptions.", resolved.runtimeOptions),

@@ -13,6 +13,9 @@ export interface StatedNeeds {
   /** Each is `name` or `name@range`. */
   readonly tools?: readonly string[];
   readonly egress?: readonly string[];
+  /** Each is `METHOD:HOST/PATH`. */
+  readonly requests?: readonly string[];
+  /** Each is `NAME`, to read it, or `NAME@HOST[/HEADER]`, only to use it there. */
   readonly secrets?: readonly string[];
   readonly timeoutSeconds?: number;
 }
@@ -31,27 +34,28 @@ export interface Needs {
 export function parseNeeds({
   tools = [],
   egress = [],
+  requests = [],
   secrets = [],
   timeoutSeconds,
 }: StatedNeeds): Needs | undefined {
-  if (tools.length + egress.length + secrets.length === 0 && timeoutSeconds === undefined)
-    return undefined;
   const grants = [
     ...egress.map((host) => grantOf("egress", host)),
-    ...secrets.map((name) => grantOf("secret", name)),
+    ...requests.map((rule) => grantOf("request", rule)),
+    ...secrets.map((name) => grantOf(name.includes("@") ? "broker" : "secret", name)),
   ];
+  if (tools.length + grants.length === 0 && timeoutSeconds === undefined) return undefined;
   return { grants, tools: tools.map(toolOf), timeoutSeconds };
 }
 
-function grantOf(kind: "egress" | "secret", text: string): Grant {
+function grantOf(kind: "egress" | "request" | "secret" | "broker", text: string): Grant {
   const grant = parseGrant(`${kind}:${text}`);
   if (!(grant instanceof Invalid)) return grant;
   // What is no secret's name may be its value.
   throw new SandpactError(
     "usage",
-    kind === "secret"
-      ? "--secret takes a variable's name"
-      : `--egress ${quote(text)} ${grant.reason}`,
+    kind === "secret" || kind === "broker"
+      ? "--secret takes a variable's name, or NAME@HOST[/HEADER]"
+      : `--${kind} ${quote(text)} ${grant.reason}`,
   );
 }
 

@@ -73,10 +73,13 @@ function sourcesOf({ fileNames, entries, gate, folder }: Template): Source[] {
   ];
 }
 
-function maskedText(file: SourceFile, { file: parsed, envelope }: Template): string {
+function maskedText(file: SourceFile, { file: parsed, envelope, brokered }: Template): string {
   // Parsing a file finds secrets that its text alone does not show.
   const known = maskSecrets(file.path === parsed.path ? parsed.text : file.text);
-  const slots = envelope.get("secretSlots").value ?? [];
+  const slots = [
+    ...(envelope.get("secretSlots").value ?? []),
+    ...brokered.map(({ name }) => name.value),
+  ];
   return maskAssignments(mask(known, [...findAssignedSecrets(known), ...filledIn(known, slots)]));
 }
 

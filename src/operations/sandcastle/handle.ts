@@ -11,9 +11,11 @@ export async function createCastleHandle(
   options: SandcastleOptions,
   offered: Readonly<Record<string, string>>,
 ): Promise<SandcastleHandle> {
-  const { secretSlots } = (await show(reference, options)).template.trustEnvelope;
+  const { secretSlots, brokeredSecrets = [] } = (await show(reference, options)).template
+    .trustEnvelope;
+  const names = [...secretSlots, ...brokeredSecrets.map(({ name }) => name)];
   // The rest is dropped here: in the machine's environment, it could choose the provider's address.
-  const declared = Object.entries(offered).filter(([name]) => secretSlots.includes(name));
+  const declared = Object.entries(offered).filter(([name]) => names.includes(name));
   const opened = await openSandbox(reference, {
     ...options,
     machine: { env: { ...process.env, ...Object.fromEntries(declared) } },
