@@ -3,10 +3,12 @@ import { BlockList, isIP } from "node:net";
 import type { NetworkPolicy } from "@vercel/sandbox";
 import { onTestFinished } from "vitest";
 import { FAR } from "../support/network.js";
-import type { Attempt } from "./shared/guest.js";
+import type { Interception } from "./shared/gateway.js";
+import type { Attempt, GuestOptions } from "./shared/guest.js";
 import { type Route, serve } from "./shared/server.js";
 import { StreamingInstance as Instance } from "./shared/streaming.js";
 import { refusal, sessionRoutes } from "./vercel-commands.js";
+import { handle, rulesFor } from "./vercel-rules.js";
 
 const KEY = "fake-vercel-token";
 const [TEAM, PROJECT] = ["team_fake", "prj_fake"];
@@ -27,6 +29,8 @@ export interface Behaviour {
   readonly ignoresNetwork?: boolean;
   /** Plays one that filters ports 80 and 443, and lets all else through. */
   readonly opensOtherPorts?: boolean;
+  /** The test's network, whose far host then gets what leaves on ports 80 and 443. */
+  readonly network?: Interception["network"];
 }
 
 /** What is undocumented is read at its widest: an empty list is open, and a wildcard matches its apex. */
@@ -38,7 +42,7 @@ export function admits(policy: NetworkPolicy, { address, name }: Attempt): boole
   for (const [start = "", bits] of ranges.map((each) => each.split("/")))
     subnets.addSubnet(start, Number(bits));
   const matches = (each: string) =>
-    each === name || (each.startsWith("*.") && `.${name}`.endsWith(each.slice(1)));
+    each === name || each === "*" || (each.startsWith("*.") && `.${name}`.endsWith(each.slice(1)));
   return (
     names.length + ranges.length === 0 ||
     names.some(matches) ||
@@ -70,7 +74,29 @@ function describe({ id, order, createdAt, isAlive }: Instance<Order>) {
   };
 }
 
-export async function startVercel({ ignoresNetwork, opensOtherPorts }: Behaviour = {}) {
+const policyOf = (sent: Order["networkPolicy"] = { mode: "allow-all" }) =>
+  "mode" in sent ? sent.mode : sent;
+
+function guestOf(order: Order, policy: () => NetworkPolicy, behaviour: Behaviour): GuestOptions {
+  const { ignoresNetwork, opensOtherPorts, network } = behaviour;
+  const { vcpus } = order.resources;
+  return {
+    cpu: vcpus,
+    memoryMb: vcpus * 2048,
+    hosts: { "allowed.test": FAR.ipv4, ...(network && { "apart.test": FAR.apart }) },
+    admits: (attempt) =>
+      ignoresNetwork || (opensOtherPorts && !attempt.isWeb) || admits(policy(), attempt),
+    interception: network && {
+      network,
+      decrypts: (name) => !ignoresNetwork && rulesFor(policy(), name).length > 0,
+      handle: (name, request) => handle(rulesFor(policy(), name), request),
+    },
+  };
+}
+
+export async function startVercel(behaviour: Behaviour = {}) {
+  /** By session, those that have replaced the order's. */
+  const policies = new Map<string, NetworkPolicy>();
   const created: Instance<Order>[] = [];
   /** A sandbox that has stopped is kept until it is deleted. */
   const kept = new Map<string, Instance<Order>>();
@@ -98,21 +124,8 @@ export async function startVercel({ ignoresNetwork, opensOtherPorts }: Behaviour
       const order: Order = JSON.parse(body.toString());
       const objection = kept.has(order.name) ? "the name is taken" : objectionTo(order);
       if (objection) return refusal(400, objection);
-      const {
-        networkPolicy: sent = { mode: "allow-all" },
-        resources: { vcpus },
-      } = order;
-      const policy = "mode" in sent ? sent.mode : sent;
-      const guest = { cpu: vcpus, memoryMb: vcpus * 2048, hosts: { "allowed.test": FAR.ipv4 } };
-      const sandbox = new Instance(
-        order,
-        {
-          ...guest,
-          admits: (attempt) =>
-            ignoresNetwork || (opensOtherPorts && !attempt.isWeb) || admits(policy, attempt),
-        },
-        order.timeout / 1000,
-      );
+      const policy = (): NetworkPolicy => policies.get(sandbox.id) ?? policyOf(order.networkPolicy);
+      const sandbox = new Instance(order, guestOf(order, policy, behaviour), order.timeout / 1000);
       created.push(sandbox);
       kept.set(order.name, sandbox);
       return { status: 200, json: describe(sandbox) };
@@ -129,6 +142,12 @@ export async function startVercel({ ignoresNetwork, opensOtherPorts }: Behaviour
         next: at + 1 < all.length ? `${at + 1}` : null,
       };
       return { status: 200, json: { sandboxes, pagination } };
+    }),
+    policy: route("POST", "/v2/sandboxes/sessions/([^/]+)/network-policy", ({ body }, id) => {
+      const sandbox = created.find((each) => each.id === id && each.isAlive);
+      if (!sandbox) return refusal(410, "Sandbox has stopped");
+      policies.set(sandbox.id, policyOf(JSON.parse(body.toString())));
+      return { status: 200, json: { session: describe(sandbox).session } };
     }),
     get: named("GET"),
     delete: named("DELETE", (sandbox) => {

@@ -11,6 +11,8 @@ export interface Client extends Provider {
   readonly sdk: Sdk;
   /** Bound to the settings. The SDK's own `Sandbox` would go to the cloud whatever they say. */
   readonly api: Sdk["Sandbox"];
+  /** Bound likewise. An older SDK has none. */
+  readonly secrets?: Sdk["Secret"];
   readonly settings: Settings;
   /** Whether it is 2.62 or later, which has `dnsServers`. */
   readonly isNewSdk: boolean;
@@ -37,8 +39,9 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
   const { createTimeoutMs: _, ...connection } = settings;
   // A stray E2B_DEBUG would make the SDK pretend to create and to kill.
   // Its retries would repeat a create, and lose a request's timeout to the garbage collector.
-  const api = new sdk.E2B({ ...connection, debug: false, retries: 0 }).Sandbox;
-  return { ...providerOf(sdk, settings.apiKey), sdk, api, settings, isNewSdk };
+  const bound = new sdk.E2B({ ...connection, debug: false, retries: 0 });
+  const { Sandbox: api, Secret: secrets } = bound;
+  return { ...providerOf(sdk, settings.apiKey), sdk, api, secrets, settings, isNewSdk };
 }
 
 function providerOf(sdk: Sdk, key: string): Provider {
@@ -51,7 +54,10 @@ function providerOf(sdk: Sdk, key: string): Provider {
       if (error instanceof sdk.AuthenticationError) return 401;
       if (error instanceof sdk.RateLimitError) return 429;
       if (error instanceof sdk.ServiceBusyError) return 503;
-      return error instanceof sdk.SandboxError ? error.statusCode : undefined;
+      if (error instanceof sdk.SandboxError) return error.statusCode;
+      // Those of its secret store tell it only in their message.
+      if (!(error instanceof Error && error.name.startsWith("Secret"))) return undefined;
+      return error.name === "SecretNotFoundError" ? 404 : parseInt(error.message, 10) || undefined;
     },
     explain(error) {
       const isGone =

@@ -21,6 +21,8 @@ export const ACCEPTS: Runtime["accepts"] = {
   },
 };
 
+export const RULE_LIMITS = { hosts: 10, headers: 20, hostLength: 128, headerLength: 64 };
+
 /** The first that is known to send `dnsServers`. */
 export const NEWEST_SDK = "2.62.1";
 

@@ -8,17 +8,32 @@ import { type Filter, ownedAmong } from "../support/cloud/owned.js";
 import type { Client } from "./client.js";
 
 export async function listSandboxes(client: Client, { owner, run }: Filter): Promise<Listed[]> {
-  const action = "list sandboxes";
   const pages = client.api.list({ query: { metadata: toProviderLabels({ owner, run }) } });
-  const found = [];
+  const all = await allPages(client, "list sandboxes", pages);
+  const found = all.map(({ sandboxId, metadata }) => ({ id: sandboxId, labels: metadata }));
+  return ownedAmong(found, { owner, run });
+}
+
+export async function allPages<Item>(
+  client: Client,
+  action: string,
+  pages: { hasNext: boolean; nextToken?: string; nextItems(): Promise<Item[]> },
+  meansNone: (error: unknown) => boolean = () => false,
+): Promise<Item[]> {
+  const found: Item[] = [];
   const tokens = new Set<string | undefined>();
+  const nextPage = () =>
+    pages.nextItems().catch((error) => {
+      if (tokens.size > 1 || !meansNone(error)) throw error;
+    });
   while (pages.hasNext) {
     if (tokens.has(pages.nextToken)) throw failure(client, action, "its pages go in a circle");
     tokens.add(pages.nextToken);
-    const page = await retry(client, action, () => pages.nextItems());
-    found.push(...page.map(({ sandboxId, metadata }) => ({ id: sandboxId, labels: metadata })));
+    const page = await retry(client, action, nextPage);
+    if (!page) break;
+    found.push(...page);
   }
-  return ownedAmong(found, { owner, run });
+  return found;
 }
 
 export async function destroySandbox(client: Client, id: string): Promise<void> {

@@ -4,6 +4,7 @@ import type { Command, CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { createExactlyOne } from "../support/cloud/create.js";
 import { cloudDriver } from "../support/cloud/driver.js";
+import { headerRules } from "./brokering.js";
 import type { Client } from "./client.js";
 import { findClient } from "./client.js";
 import { addToHosts, dnsWith } from "./dns.js";
@@ -12,6 +13,7 @@ import { spawnIn } from "./exec.js";
 import { destroySandbox, inspectSandbox, listSandboxes, requireQuietEnvd } from "./fleet.js";
 import { printFile } from "./read.js";
 import { watchRetryAfter } from "./retry-after.js";
+import { destroySecret, isSecret, listSecrets, Stored } from "./store.js";
 
 export const driver = cloudDriver({
   // The Hobby plan allows one create a second.
@@ -22,7 +24,10 @@ export const driver = cloudDriver({
   async create(client, request: CreateRequest<E2bOptions>) {
     const { plan, spec, signal } = request;
     const { network, names, notes } = dnsWith(client, plan.options, spec);
-    const created = await createSandbox(client, { ...plan.options, network }, request);
+    const stored = await Stored.create(client, request);
+    const rules = network?.rules && headerRules(spec.brokered, stored.nameOf);
+    const options = { ...plan.options, network: { ...network, rules } };
+    const created = await createSandbox(client, options, request);
     const id = created.sandboxId;
     if (names.length > 0) {
       const asRoot = (command: Command) =>
@@ -41,12 +46,17 @@ export const driver = cloudDriver({
           : printFile(client, created, command.encodesFile),
       inspect: () => inspectSandbox(client, id),
       requireFitForWork: () => requireQuietEnvd(client, id),
-      destroy: () => destroySandbox(client, id),
+      useSecrets: stored.use,
+      async destroy() {
+        await Promise.all([destroySandbox(client, id), stored.destroy()]);
+      },
     };
   },
 
-  list: listSandboxes,
-  destroy: (client, { id }) => destroySandbox(client, id),
+  // `reap` names a run by its last entry, which is its sandbox as long as there is one.
+  list: async (client, filter) =>
+    (await Promise.all([listSecrets(client, filter), listSandboxes(client, filter)])).flat(),
+  destroy: (client, { id }) => (isSecret(id) ? destroySecret : destroySandbox)(client, id),
 });
 
 function createSandbox(

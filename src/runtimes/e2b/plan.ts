@@ -10,6 +10,7 @@ import {
 } from "../runtime.js";
 import type { Spec } from "../spec.js";
 import { priceOf } from "../support/cloud/price.js";
+import { brokeringOf, headerRules, TRUST_VARIABLES } from "./brokering.js";
 import { type E2bOptions, planEgress } from "./egress.js";
 import { DEFAULT_TEMPLATE, fixedSize, HOBBY_LIFETIME_SECONDS, PRICES } from "./facts.js";
 
@@ -19,14 +20,16 @@ export function planE2b(spec: Spec): Plan<E2bOptions> {
   const egress = planEgress(spec.egress);
   const template = templateName(spec.image);
   const limits = fixedSize(spec.image)?.size;
+  // The launch gives each stored secret a name of its own run.
+  const rules = spec.brokered.length > 0 && headerRules(spec.brokered, ({ name }) => name);
   return {
     options: {
       template,
       timeoutMs: timeoutSeconds * 1000,
       allowInternetAccess: egress.allowInternetAccess,
-      network: { ...egress.lists, allowPublicTraffic: false },
+      network: { ...egress.lists, ...(rules && { rules }), allowPublicTraffic: false },
       lifecycle: { onTimeout: "kill", autoResume: false },
-      envs: { ...spec.env },
+      envs: { ...(rules && TRUST_VARIABLES), ...spec.env },
       metadata: { "sandpact.template": spec.id },
     },
     enforcement: { ...enforcementOf(spec, template), egress: egress.enforcement },
@@ -43,6 +46,7 @@ function templateName(image: BaseImage | undefined): string {
 
 function enforcementOf(spec: Spec, template: string): Omit<EnforcementTable, "egress"> {
   const [mount] = spec.mounts;
+  const [request] = spec.requests;
   const fixed = fixedSize(spec.image);
   const sizeIsFixed = (name: "cpu" | "memoryMb", unit: string): FieldEnforcement =>
     partial(
@@ -58,6 +62,11 @@ function enforcementOf(spec: Spec, template: string): Omit<EnforcementTable, "eg
     timeout: enforced(
       `E2B kills the sandbox at its deadline${needsPro ? "; over an hour needs the Pro plan" : ""}`,
     ),
+    requests: unsupported(
+      "E2B's rules can set a header, but cannot match a method or a path, or refuse a request",
+      request && { kind: "request", ...request },
+    ),
+    brokering: brokeringOf(spec.brokered),
     ingress: partial(
       "no public traffic, but any port can be reached with the sandbox's access token",
     ),

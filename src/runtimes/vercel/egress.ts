@@ -1,4 +1,3 @@
-import type { NetworkPolicy } from "@vercel/sandbox";
 import { intervalOf, PUBLIC_IPV4 } from "../../envelope/address.js";
 import { formatHost, type Target } from "../../envelope/target.js";
 import { enforced, type FieldEnforcement, partial } from "../runtime.js";
@@ -9,7 +8,7 @@ const canBeListed = ({ host }: Target) =>
 
 /** Vercel does not say what an empty list means, so none is ever sent. */
 export function planEgress(targets: readonly Target[]): {
-  policy: NetworkPolicy;
+  policy: "allow-all" | "deny-all" | { allow?: string[]; subnets?: { allow: string[] } };
   enforcement: FieldEnforcement;
 } {
   const open = openGap(targets, "Vercel");

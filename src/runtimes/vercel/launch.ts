@@ -1,12 +1,18 @@
+import { createRequire } from "node:module";
 import type { Sandbox } from "@vercel/sandbox";
+import satisfies from "semver/functions/satisfies.js";
+import { decrypts, headerValue, placeholders } from "../../egress/brokered.js";
+import { SandpactError } from "../../finding/error.js";
 import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { createExactlyOne } from "../support/cloud/create.js";
 import { cloudDriver } from "../support/cloud/driver.js";
+import { handOver } from "../support/cloud/hand-over.js";
 import { type Client, findClient } from "./client.js";
 import { spawnIn } from "./exec.js";
 import { destroySandbox, inspectSandbox, listSandboxes } from "./fleet.js";
 import type { planVercel } from "./plan.js";
+import { planNetwork } from "./rules.js";
 
 type Options = ReturnType<typeof planVercel>["options"];
 
@@ -15,6 +21,7 @@ export const driver = cloudDriver({
 
   async create(client, request: CreateRequest<Options>) {
     const { spec, labels } = request;
+    if (decrypts(spec)) requireRules();
     const created = await createSandbox(client, request);
     const id = created.name;
     // A command sent to the sandbox, and not to its session, would resume it after its deadline.
@@ -25,6 +32,14 @@ export const driver = cloudDriver({
       sizedBy: "vm",
       ownMounts: [],
       spawn: (command) => spawnIn(client, session, spec, command),
+      async useSecrets(values) {
+        const known = { ...placeholders(spec), ...values };
+        const { policy } = planNetwork(spec, (each) => headerValue(each, known[each.name] ?? ""));
+        // The session's policy ends with it. The sandbox's own would be kept for a resume.
+        await handOver(client, "take the brokered secrets", () =>
+          session.update({ networkPolicy: policy }, { signal: client.deadline() }),
+        );
+      },
       inspect: () => inspectSandbox(client, id),
       destroy: () => destroySandbox(client, id),
     };
@@ -33,6 +48,16 @@ export const driver = cloudDriver({
   list: listSandboxes,
   destroy: (client, { id }) => destroySandbox(client, id),
 });
+
+/** An older SDK may drop a rule that it does not know, and the request would then pass. */
+function requireRules(): void {
+  const { version } = createRequire(`${import.meta.dirname}/`)("@vercel/sandbox/package.json");
+  if (satisfies(version, ">=3.9.1")) return;
+  throw new SandpactError(
+    "provider",
+    `@vercel/sandbox ${version} is too old for allowedRequests and brokeredSecrets: run \`npm install @vercel/sandbox@3.9.1\` where sandpact is installed`,
+  );
+}
 
 function createSandbox(
   client: Client,

@@ -12,8 +12,8 @@ import type { Spec } from "../spec.js";
 import { noHostMounts, rounded } from "../support/cloud/enforcement.js";
 import { priceOf } from "../support/cloud/price.js";
 import { imageName } from "../support/engine/plan.js";
-import { planEgress } from "./egress.js";
 import { HOBBY, MEMORY_PER_CPU_MB, MOST_PORTS, MOST_PRO_CPUS, PRICES } from "./facts.js";
+import { brokeringOf, planNetwork, requestsOf } from "./rules.js";
 
 type VercelOptions = NonNullable<Parameters<typeof Sandbox.create>[0]>;
 
@@ -21,7 +21,7 @@ type VercelOptions = NonNullable<Parameters<typeof Sandbox.create>[0]>;
 export function planVercel(spec: Spec) {
   const asked = spec.compute;
   const limits = sizeFor(asked);
-  const egress = planEgress(spec.egress);
+  const egress = planNetwork(spec);
   const image = imageOf(spec.image);
   const forSize = limits.cpu > MOST_PRO_CPUS ? "Enterprise" : limits.cpu > HOBBY.cpu && "Pro";
   const forTime = asked.timeoutSeconds > HOBBY.timeoutSeconds && "Pro";
@@ -52,6 +52,8 @@ export function planVercel(spec: Spec) {
         `Vercel stops the VM at its deadline, and sandpact never resumes it${needing(forTime)}`,
       ),
       egress: egress.enforcement,
+      requests: requestsOf(spec),
+      brokering: brokeringOf(spec),
       ingress: ingressOf(spec),
       mounts: noHostMounts(spec, "Vercel"),
       secrets: enforced(

@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
+import type { Interception } from "../shared/gateway.js";
 import { type Guest, startGuest } from "../shared/guest.js";
 import { admits, type Order, RESOLVER } from "./rules.js";
+import { Store } from "./secrets.js";
 
 export interface Size {
   readonly cpuCount: number;
@@ -16,6 +18,10 @@ export interface Behaviour {
   readonly envdVersion?: string;
   /** Plays a server from before `dnsServers`. */
   readonly ignoresDnsServers?: boolean;
+  /** The test's network, whose far host then gets what leaves on ports 80 and 443. */
+  readonly network?: Interception["network"];
+  /** Plays a team to which the secret store is not open. */
+  readonly lacksStore?: boolean;
   readonly pageSize?: number;
   readonly mostConcurrent?: number;
   /** Plays a provider that accepts the network rules and does not apply them. */
@@ -40,6 +46,7 @@ export class Vm {
     readonly order: Order,
     readonly size: Size,
     readonly behaviour: Behaviour,
+    private readonly store: Store,
   ) {
     this.endIn(order.timeout ?? 300, this.startedAt);
     if (behaviour.resetsLifetime === "create") this.endIn(300);
@@ -56,7 +63,7 @@ export class Vm {
   }
 
   guest(): Promise<Guest> {
-    const { hosts = {}, ignoresNetwork, resetsLifetime } = this.behaviour;
+    const { hosts = {}, network, ignoresNetwork, resetsLifetime } = this.behaviour;
     if (!this.#guest && resetsLifetime === "command") this.endIn(300);
     this.#guest ??= startGuest({
       cpu: this.size.cpuCount,
@@ -64,6 +71,11 @@ export class Vm {
       hosts,
       resolver: RESOLVER,
       hasSudo: true,
+      interception: network && {
+        network,
+        decrypts: (name) => !ignoresNetwork && name in (this.order.network?.rules ?? {}),
+        handle: (name) => this.store.handle(this.order, name),
+      },
       admits: (attempt) =>
         (attempt.isWeb || !Object.values(hosts).includes(attempt.address)) &&
         (ignoresNetwork || admits(this.order, attempt)),
@@ -78,9 +90,10 @@ export class Vm {
   }
 }
 
-/** A team's sandboxes. */
+/** A team's sandboxes and secrets. */
 export class Account {
   readonly created: Vm[] = [];
+  readonly store = new Store();
 
   constructor(readonly behaviour: Behaviour) {}
 
@@ -100,7 +113,7 @@ export class Account {
     };
     if (this.behaviour.ignoresDnsServers) delete order.network?.dnsServers;
     const size = sizes[order.templateID];
-    const vm = size && new Vm(order, size, this.behaviour);
+    const vm = size && new Vm(order, size, this.behaviour, this.store);
     if (vm) this.created.push(vm);
     return vm;
   }

@@ -1,6 +1,7 @@
 import type { Call, Reply, Route } from "../shared/server.js";
 import type { Account, Vm } from "./account.js";
 import { type Order, objectionTo } from "./rules.js";
+import type { Secret } from "./secrets.js";
 
 export const KEY = "made-up-key-for-the-stand-in";
 const HOBBY = { longestSeconds: 3600, mostConcurrent: 20 };
@@ -47,10 +48,56 @@ function list(account: Account, { url: { searchParams: query } }: Call): Reply {
   const found = account
     .running()
     .filter(({ order }) => pairs.every(([key = "", value]) => order.metadata?.[key] === value));
+  return pageOf(account, found.map(summaryOf), query);
+}
+
+function pageOf(account: Account, found: readonly object[], query: URLSearchParams): Reply {
   const start = Number(query.get("nextToken"));
   const end = start + (account.behaviour.pageSize ?? 100);
   const headers = end < found.length ? { "x-next-token": String(end) } : undefined;
-  return { status: 200, headers, json: found.slice(start, end).map(summaryOf) };
+  return { status: 200, headers, json: found.slice(start, end) };
+}
+
+function infoOf({ versions, ...secret }: Secret) {
+  const now = new Date();
+  return { ...secret, currentVersion: versions.length, createdAt: now, updatedAt: now };
+}
+
+function secretRoutes(
+  account: Account,
+  route: (method: string, path: RegExp, handle: Route["handle"]) => Route,
+) {
+  const { secrets } = account.store;
+  const ifOpen = (method: string, path: RegExp, handle: Route["handle"]) =>
+    route(method, path, (call, ...groups) =>
+      account.behaviour.lacksStore
+        ? refusal(403, "this team has no secrets")
+        : handle(call, ...groups),
+    );
+  const ofOne = (method: string, handle: (secret: Secret, call: Call) => Reply) =>
+    ifOpen(method, /^\/secrets\/([^/]+)$/, (call, name = "") => {
+      const secret = secrets.get(name);
+      return secret ? handle(secret, call) : refusal(404, "no such secret");
+    });
+  return {
+    createSecret: ifOpen("POST", /^\/secrets$/, ({ body }) => {
+      const { name, value, metadata } = JSON.parse(body.toString());
+      if (!/^(?!sec_)[\w-]{1,128}$/.test(name)) return refusal(400, "invalid request");
+      if (secrets.has(name.toLowerCase())) return refusal(409, "the name is taken");
+      return { status: 201, json: infoOf(account.store.add(name, value, metadata)) };
+    }),
+    listSecrets: ifOpen("GET", /^\/secrets$/, ({ url }) =>
+      pageOf(account, [...secrets.values()].map(infoOf), url.searchParams),
+    ),
+    updateSecret: ofOne("POST", (secret, { body }) => {
+      secret.versions.push(JSON.parse(body.toString()).value);
+      return { status: 200, json: infoOf(secret) };
+    }),
+    destroySecret: ofOne("DELETE", ({ name }) => {
+      secrets.delete(name);
+      return { status: 204 };
+    }),
+  };
 }
 
 /** The management API. */
@@ -83,6 +130,7 @@ export function apiRoutes(account: Account) {
   return {
     create: route("POST", /^\/v2\/sandboxes$/, (call) => create(account, call)),
     list: route("GET", /^\/v2\/sandboxes$/, (call) => list(account, call)),
+    ...secretRoutes(account, route),
     info: route("GET", one, info),
     kill: route("DELETE", one, kill),
     connect: route("POST", /^(?:\/v2)?\/sandboxes\/(\w+)\/connect$/, connect),

@@ -19,6 +19,7 @@ export interface Order {
     readonly allowOut?: string[];
     readonly denyOut?: string[];
     dnsServers?: string[];
+    readonly rules?: Record<string, { transform?: { headers?: Record<string, string> } }[]>;
   };
   readonly envVars?: Record<string, string>;
   readonly metadata?: Record<string, string>;
@@ -44,6 +45,9 @@ export function objectionTo(order: Order, longestSeconds: number): string | unde
   if (!allowOut.every(isRange) && !denyOut.includes(EVERYTHING)) {
     return `allowed domains need ${EVERYTHING} in denyOut`;
   }
+  const rules = Object.values(order.network?.rules ?? {});
+  if (rules.length > 10) return "too many domains with rules";
+  if (rules.some(({ length }) => length > 1)) return "a domain can have only one rule";
   return undefined;
 }
 

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
+import { type Interception, SYSTEM_ROOTS, startGateway } from "./gateway.js";
 
 const PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 const CAPABILITIES = ["NET_ADMIN", "NET_RAW", "SETFCAP", "KILL"];
@@ -40,6 +41,8 @@ export interface GuestOptions {
   readonly image?: () => string;
   /** An admitted connection gets an HTTP reply. Any other is accepted, then closed. */
   readonly admits: (attempt: Attempt) => boolean;
+  /** With it, what is admitted on ports 80 and 443 goes on to a far host. */
+  readonly interception?: Interception;
 }
 
 export interface Command {
@@ -78,11 +81,13 @@ export function guestLack(): string | undefined {
     : "the stand-in's guest needs bubblewrap, user namespaces, iproute2, iptables and openssl";
 }
 
-/** A bubblewrap sandbox that plays a provider's VM. Its network has no way to any other. */
+/** A bubblewrap sandbox that plays a provider's VM. Its network has no way to any other but the gateway. */
 export async function startGuest({ admits, ...machine }: GuestOptions): Promise<Guest> {
   const image = machine.image?.();
   const folder = mkdtempSync(join(tmpdir(), "sandpact-guest-"));
-  const files = Object.entries({ ...filesOf(machine), ...machine.files }).flatMap(
+  const gateway = machine.interception && (await startGateway(machine.interception));
+  const roots = gateway && { [SYSTEM_ROOTS]: gateway.roots };
+  const files = Object.entries({ ...filesOf(machine), ...roots, ...machine.files }).flatMap(
     ([path, text]) => {
       const file = join(image ?? folder, path);
       mkdirSync(dirname(file), { recursive: true });
@@ -97,6 +102,7 @@ export async function startGuest({ admits, ...machine }: GuestOptions): Promise<
     ...["--ro-bind", process.execPath, "/usr/local/bin/node"],
     ...["--ro-bind", join(import.meta.dirname, "in-guest"), "/opt/agent"],
     ...(image ? imageMounts(image) : []),
+    ...(gateway ? ["--bind", gateway.socket, "/run/gateway"] : []),
   ];
   const { hosts, resolver, hasSudo } = machine;
   const main = ["node", "/opt/agent/main.mjs", JSON.stringify({ hosts, resolver, hasSudo })];
@@ -110,6 +116,7 @@ export async function startGuest({ admits, ...machine }: GuestOptions): Promise<
   });
   const exited = once(agent, "exit").finally(() => {
     holder?.stop();
+    gateway?.stop();
     rmSync(folder, { recursive: true });
   });
   const [first] = await Promise.race([once(agent, "message"), exited]);

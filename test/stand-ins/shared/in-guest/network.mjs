@@ -2,12 +2,16 @@
 // veth ends here too. Every address is local, TCP goes to three listeners, and the rest is dropped.
 import { execFileSync, execSync } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
+import { existsSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { pipeline } from "node:stream";
 import { createSecureContext, TLSSocket } from "node:tls";
 
 const [HTTP, HTTPS, OTHER] = [61080, 61443, 61000];
 const REPLY = "HTTP/1.1 200 OK\r\nContent-Length: 3\r\nConnection: close\r\n\r\nok\n";
 const OUTBOUND = "iptables -t nat -A OUTPUT -p tcp ! -d 127.0.0.0/8";
+
+const GATEWAY = "/run/gateway";
 
 const SET_UP = `set -e
 ip link add name eth0 type veth peer name void
@@ -45,18 +49,32 @@ function firstBytes(socket) {
   return new Promise((resolve) => socket.once("readable", () => resolve(socket.read() ?? "")));
 }
 
+/** The other half is ../gateway.ts. */
+function passOn(socket, first, port, name = "") {
+  const gateway = connect(GATEWAY).on("error", () => socket.destroy());
+  gateway.write(`${port} ${name}`);
+  gateway.once("data", () => {
+    gateway.write(first);
+    pipeline(socket, gateway, socket, () => {});
+  });
+}
+
 export async function startNetwork(admits) {
   execSync(SET_UP);
   let secureContext;
   const handlers = {
     async [HTTP](socket, address) {
-      const name = /^host: *([^\s:]+)/im.exec(await firstBytes(socket))?.[1];
-      socket.resume().end((await admits({ address, name, isWeb: true })) ? REPLY : "");
+      const head = await firstBytes(socket);
+      const name = /^host: *([^\s:]+)/im.exec(head)?.[1];
+      const isAdmitted = await admits({ address, name, isWeb: true });
+      if (isAdmitted && existsSync(GATEWAY)) return passOn(socket, head, 80, name);
+      socket.resume().end(isAdmitted ? REPLY : "");
     },
     async [HTTPS](socket, address) {
       const hello = await firstBytes(socket);
       if (!(await admits({ address, name: serverNameOf(hello), isWeb: true })))
         return void socket.end();
+      if (existsSync(GATEWAY)) return passOn(socket, hello, 443, serverNameOf(hello));
       socket.unshift(hello);
       secureContext ??= selfSignedContext();
       const secure = new TLSSocket(socket, { isServer: true, secureContext });
