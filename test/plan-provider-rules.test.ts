@@ -28,7 +28,7 @@ describe("E2B's plan", () => {
       ],
     });
     expect(enforcement.brokering?.status).toBe("partial");
- expect(enforcement.brokering?.reason).toContain("in a TRACE too");
+    expect(enforcement.brokering?.reason).toContain("in a TRACE too");
   });
 
   it("leads clients to the system's roots, unless the template leads them elsewhere", () => {
@@ -72,7 +72,11 @@ describe("Vercel's plan", () => {
   }
 
   it.each([
-    ["/a/**", ["/a", "/a/", "/a/b/c", "/a?b", "/a/.b/c..d", "/a/b%2Fc"], ["/ab", "/A", "/b/a", "/"]],
+    [
+      "/a/**",
+      ["/a", "/a/", "/a/b/c", "/a?b", "/a/.b/c..d", "/a/b%2Fc"],
+      ["/ab", "/A", "/b/a", "/"],
+    ],
     ["/a", ["/a", "/a?b=/.."], ["/a/", "/a/b", "/ab"]],
     ["/**", ["/", "/a/caf%C3%A9%20b"], ["/..", "/a/%2e"]],
     ["/a.(b|c)+$[d]/**", ["/a.(b|c)+$[d]/e"], ["/ax(b|c)+$[d]", "/a.b", "/c)+$[d]"]],
@@ -88,25 +92,33 @@ describe("Vercel's plan", () => {
     expect(firewall({ requests: [rule("/a%2Fb"), rule("/a/**")] })("/a%2fb")).toBeDefined();
   });
 
-  it.each([false, true])("refuses what could lead elsewhere, if it decodes paths: %s", (decodes) => {
-    const passes = firewall({ requests: [rule("/a/**")] }, decodes);
-    const paths = ["..", ".", "..;x", "%2e%2E", ".%2e%2fb", "b%2F..", "..%20", "%252e%252e"];
-    paths.push("b\\c", "b%5Cc", "b%00", "%EF%BC%8E%ef%bc%8e", "%u002e", "%25%32%65%25%32%65");
-    expect(paths.filter((path) => passes(`/a/${path}`))).toEqual([]);
-    const headers = ["x-http-method-override", "x_http_method", "x-original-url", "upgrade"];
-    expect(headers.filter((name) => passes("/a", "GET", { [name]: [""] }))).toEqual([]);
-    expect(passes("/a", "GET", { "upgrade-insecure-requests": ["1"] })).toBeDefined();
-  });
+  it.each([false, true])(
+    "refuses what could lead elsewhere, if it decodes paths: %s",
+    (decodes) => {
+      const passes = firewall({ requests: [rule("/a/**")] }, decodes);
+      const paths = ["..", ".", "..;x", "%2e%2E", ".%2e%2fb", "b%2F..", "..%20", "%252e%252e"];
+      paths.push("b\\c", "b%5Cc", "b%00", "%EF%BC%8E%ef%bc%8e", "%u002e", "%25%32%65%25%32%65");
+      expect(paths.filter((path) => passes(`/a/${path}`))).toEqual([]);
+      const headers = ["x-http-method-override", "x_http_method", "x-original-url", "upgrade"];
+      expect(headers.filter((name) => passes("/a", "GET", { [name]: [""] }))).toEqual([]);
+      expect(passes("/a", "GET", { "upgrade-insecure-requests": ["1"] })).toBeDefined();
+    },
+  );
 
   it("passes no path that sandpact's own proxy would refuse", () => {
-    const pieces = "a b / / . .. ; % 2e 25 %2e %2F %2f %25 %5c %20 %3B %c0%ae %EF%BC%8F \\".split(" ");
+    const pieces = "a b / / . .. ; % 2e 25 %2e %2F %2f %25 %5c %20 %3B %c0%ae %EF%BC%8F \\".split(
+      " ",
+    );
     const passes = firewall({ requests: [rule("/a/**"), rule("/b")] });
     const tails = fc.array(fc.constantFrom(...pieces), { maxLength: 5 });
     const property = fc.property(fc.constantFrom("/a", "/a/", "/b"), tails, (start, tail) => {
       const path = start + tail.join("");
+      // Invalid UTF-8 is refused only where it is an overlong form, as the docs say.
       fc.pre(passes(path) !== undefined && !/%b[\da-f]|%a[\da-f]/.test(path));
       const readings = readingsOf(path);
-      return !(readings instanceof Invalid) && readings.every((each) => /^\/(a$|a\/|b$)/.test(each));
+      return (
+        !(readings instanceof Invalid) && readings.every((each) => /^\/(a$|a\/|b$)/.test(each))
+      );
     });
     fc.assert(property, { seed: 14, numRuns: 2000 });
   });

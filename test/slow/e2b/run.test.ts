@@ -1,19 +1,19 @@
 import { randomBytes } from "node:crypto";
-import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import type { BootReport } from "../../../src/generated/types.js";
 import type { Behaviour } from "../../stand-ins/e2b/account.js";
 import { startE2b } from "../../stand-ins/e2b/index.js";
 import { guestLack } from "../../stand-ins/shared/guest.js";
 import { BIN } from "../../support/cli.js";
-import { egressTo, folderWith } from "../../support/files.js";
+import { egressTo } from "../../support/files.js";
 import { describeUnless } from "../../support/needs.js";
 import { type Network, networkLack, startNetwork } from "../../support/network.js";
+import { NEWEST_LACK, withNewestE2b } from "../../support/package-copy.js";
 import { box, runRepository } from "../../support/running.js";
 
 const LACK = guestLack() ?? networkLack();
-const NEWEST = process.env.SANDPACT_TEST_NEWEST_E2B ?? "";
 const CANARY = ["--canary", "https://canary.test"];
 const PRIVATE = {
   slot: "plainly-fake-slot",
@@ -29,21 +29,12 @@ const formsOf = (text: string) => [
   ...["", "x", "xx"].map((before) => btoa(before + text).slice(4, -4)),
 ];
 
-/** A copy of the built package that has the newest SDK beside it, and the Node that this needs. */
-function withNewestSdk(): string[] {
-  const [from, to] = [dirname(dirname(BIN)), folderWith()];
-  for (const name of ["bin", "dist", "templates", "schema", "package.json"])
-    cpSync(join(from, name), join(to, name), { recursive: true });
-  symlinkSync(join(NEWEST, "node_modules"), join(to, "node_modules"));
-  return [join(NEWEST, "bin/node"), join(to, "bin/sandpact.js")];
-}
-
 const SDKS = [
   { version: "2.52.0", lack: LACK, sandpact: () => [process.execPath, BIN], dns: "conceded" },
   {
     version: "2.62.1",
-    lack: LACK ?? (existsSync(NEWEST) ? undefined : "`source .ci/tools` installs the newest SDK"),
-    sandpact: withNewestSdk,
+    lack: LACK ?? NEWEST_LACK,
+    sandpact: withNewestE2b,
     dns: "held",
   },
 ];
