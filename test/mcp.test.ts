@@ -25,6 +25,7 @@ const CALLS: readonly [tool: string, input: Record<string, unknown>, args: strin
   ["list", {}, ""],
   ["show", { template: "e2b-github" }, "e2b-github"],
   ["pick", { task: "test", egress: ["two.test"] }, "test --egress two.test"],
+  ["pick", { task: "test", requests: ["GET:two.test/a"] }, "test --request GET:two.test/a"],
   ["plan", { template: "agent" }, "agent"],
   [
     "plan",
