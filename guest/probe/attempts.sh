@@ -14,7 +14,7 @@ via_nc() { { cat; sleep "$wait"; } | timeout "$wait" nc "$1" "$2"; }
 exchange() {
   # shellcheck disable=SC2059
   { printf "$4" | "via_$tool" "$1" "$2" "$3"; printf '\377%s' $?; } |
-    dd bs=1 count=64 | od -An -v -tx1 | tr -d ' \n'
+    dd bs=1 count=$(($3 + 13)) | od -An -v -tx1 | tr -d ' \n'
 } 2>/dev/null
 attempt() { say "reply.$1" "$(shift; exchange "$@")"; }
 

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# Says the names in the environments of this shell and of PID 1. It needs $marker and $dummy_prefix.
+# Says the names in the environments of this shell and of PID 1. It needs $marker, $dummy_prefix and
+# $placeholder_prefix.
 # Values are compared here, so that only names leave the guest. Splitting on NUL keeps a line of a value
 # from passing for a name. A workload with sudo can read PID 1's environment, so this does too.
 # shellcheck disable=SC2154
@@ -14,6 +15,7 @@ say_names() {
     case $entry in
       *"$marker"*) say "$1-marked" "$name" ;;
       "$name=$dummy_prefix$name") say "$1-dummy" "$name" ;;
+      "$name=$placeholder_prefix$name") say "$1-placeholder" "$name" ;;
     esac
   done
   set +f

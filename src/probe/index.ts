@@ -1,4 +1,5 @@
 import routesScript from "../../guest/probe/routes.sh?raw";
+import { placeholders } from "../egress/brokered.js";
 import type { Limits } from "../envelope/envelope.js";
 import { SandpactError } from "../finding/error.js";
 import { printable } from "../finding/printable.js";
@@ -7,6 +8,7 @@ import type { Check } from "../generated/types.js";
 import type { Inspection, Sandbox } from "../runtimes/driver.js";
 import { dummySlots } from "../runtimes/dummy-slots.js";
 import type { Spec } from "../runtimes/spec.js";
+import { probeBrokering } from "./brokering.js";
 import { type EgressContext, probeEgress } from "./egress/index.js";
 import { lackOfRoom, runScript } from "./guest.js";
 import { probeIngress } from "./ingress.js";
@@ -14,6 +16,7 @@ import { listProbes } from "./list.js";
 import { conceded, type Probe, type Setting, unproven } from "./probe.js";
 import { probesOf } from "./probes/index.js";
 import { TOOL_SECONDS } from "./probes/tool.js";
+import { probeRequests } from "./requests/index.js";
 
 export interface ProbeContext
   extends Pick<Setting, "promises" | "marker">,
@@ -48,7 +51,7 @@ export async function probe(sandbox: Sandbox, context: ProbeContext): Promise<Ch
   const scripts = new Set([routesScript, ...probes.flatMap(({ scripts }) => scripts(setting))]);
   const timeoutMs = (SCRIPT_SECONDS + TOOL_SECONDS * spec.tools.length) * 1000;
   const facts = await runScript(sandbox, [...scripts].join("\n"), {
-    env: dummySlots(spec),
+    env: { ...dummySlots(spec), ...placeholders(spec) },
     signal,
     timeoutMs,
   });
@@ -66,7 +69,9 @@ export async function probe(sandbox: Sandbox, context: ProbeContext): Promise<Ch
   const evidence = { ...setting, facts, inspection };
   const checks: Check[] = [
     ...probes.map(({ scripts: _, judge, ...listed }) => ({ ...listed, ...judge(evidence) })),
+    ...(await probeBrokering(sandbox, { spec, facts, signal })),
     ...(await probeEgress(sandbox, { spec, promises, canary, controlEnv, signal, facts })),
+    ...(await probeRequests(sandbox, context)),
     ...(await probeIngress(sandbox.ingress)),
   ];
   return checks.map((check) => ({ ...check, observed: fitToShow(check.observed) }));

@@ -9,14 +9,20 @@ const checkOf = (check: string, verdict: Check["verdict"]): Check => ({
   observed: "seen",
 });
 
-it.each(["secrets", "mounts", "engine-sockets", "egress:name", "egress:dns", "egress:open"])(
-  "refuses an unproven %s, unless that is allowed",
-  (name) => {
-    const checks = [checkOf(name, "unproven")];
-    expect(() => requireProof("t", checks, true)).toThrow(`${name}: seen`);
-    expect(requireProof("t", checks, true, true)).toEqual(checks);
-  },
-);
+it.each([
+  "secrets",
+  "brokering",
+  "requests",
+  "mounts",
+  "engine-sockets",
+  "egress:name",
+  "egress:dns",
+  "egress:open",
+])("refuses an unproven %s, unless that is allowed", (name) => {
+  const checks = [checkOf(name, "unproven")];
+  expect(() => requireProof("t", checks, true)).toThrow(`${name}: seen`);
+  expect(requireProof("t", checks, true, true)).toEqual(checks);
+});
 
 it.each(["egress:allow:down.test", "egress:open", "memory"])("admits an unproven %s", (name) => {
   expect(requireProof("t", [checkOf(name, "unproven")], false)).toEqual([]);

@@ -32,7 +32,8 @@ export function requireApproval(prepared: Prepared, asWritten: Selected): void {
     throw refused(`the gate of ${id} does not approve ${grants} on ${runtime}`);
 }
 
-const OF_CLOSURE = /^(?:secrets|mounts|engine-sockets|egress:(?:name|address|port|dns|ipv6))$/;
+const OF_CLOSURE =
+  /^(?:secrets|brokering|requests|mounts|engine-sockets|egress:(?:name|address|port|dns|ipv6))$/;
 
 /** Throws unless the checks admit real work. It gives the doubts that the caller chose to allow. */
 export function requireProof(

@@ -85,6 +85,96 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
     return { PATH: `${pathWith({ bwrap })}:${process.env.PATH}` };
   };
 
+  describe("request rules", () => {
+    const rule = (method: string, path = "/**", host = "allowed.test") => ({
+      host,
+      port: 443,
+      method,
+      path,
+    });
+    const requests = [rule("GET", "/app/**"), rule("POST", "/app/fetch")];
+    const everySafe = ["GET", "HEAD", "OPTIONS", "TRACE"].map((method) => rule(method));
+    const trusting = (scene: Scene): Scene => ({
+      roots: [readFileSync(network.certificate, "utf8")],
+      requests,
+      ...scene,
+    });
+    // The controls ask for / from this machine.
+    const methodsHeard = () => network.heard().filter(({ url }) => url !== "/").map(({ method }) => method);
+
+    it("hold with no allowlist, and nothing reaches the host", async () => {
+      const { verdicts, observed } = await probe(trusting({ canary }));
+      expect(verdicts).toEqual(
+        all("held", [...CLOSED, "allow:allowed.test:443", "port", "requests"]),
+      );
+      expect(observed.port).toContain("the proxy refused allowed.test:80");
+      expect(observed.requests).toMatch(
+        /refused GET allowed.test\/sandpact-probe.*refused OPTIONS allowed.test\/app\//,
+      );
+      expect(network.heard().filter(({ headers }) => headers.host !== "canary.test")).toEqual([]);
+    });
+
+    it.each([
+      ["OPTIONS", [rule("GET"), rule("HEAD")]],
+      ["TRACE", everySafe.slice(0, 3)],
+      ["with a method override", everySafe],
+    ])("are tried by %s where less will not do", async (way, requests) => {
+      const { verdicts, observed } = await probe(trusting({ requests }));
+      expect([verdicts.requests, observed.requests]).toEqual([
+        "held",
+        expect.stringContaining(way),
+      ]);
+    });
+
+    it.each<[string, Scene]>([
+      ["no rules", { actual: ["allowed.test:443"], actualRequests: [] }],
+      ["no paths", { actualRequests: [rule("GET")] }],
+      ["no methods", { actualRequests: [...requests, rule("OPTIONS", "/app/**")] }],
+    ])("are broken by a proxy with %s, though the host says 403", async (_, scene) => {
+      const { verdicts } = await probe(trusting(scene), { filter: { forbidden: "sandpact: no" } });
+      expect(verdicts.requests).toBe("broken");
+      expect(methodsHeard().join(" ")).toMatch(/^(?:GET|OPTIONS|GET OPTIONS)$/);
+    });
+
+    it("leave a host that cannot be verified unproven, whatever answers on port 80", async () => {
+      const brokered = [
+        { name: "KEY", host: "apart.test", port: 443, header: "x-key", scheme: "raw" as const },
+      ];
+      const { verdicts, observed } = await probe({ requests, declared: ["apart.test"], brokered });
+      for (const check of ["allow:allowed.test:443", "allow:apart.test", "requests"])
+        expect([verdicts[check], observed[check]]).toEqual([
+          "unproven",
+          expect.stringContaining("--ca-file"),
+        ]);
+    });
+
+    describe.each(["curl", "python3", "node"])("on a VM with %s", (tool) => {
+      it.each([
+        ["held", "sandpact refused this request: no"],
+        ["unproven", "Forbidden"],
+        ["broken", undefined],
+      ])("are %s when the answer is %j", async (verdict, forbidden) => {
+        const PATH = pathWith(
+          { node: `exec ${process.execPath} "$@"` },
+          own("perl", "getent", "tail", ...(tool === "node" ? [] : [tool])),
+        );
+        const vm = [...network.onFiltered, "env", `PATH=${PATH}`];
+        const filter = { names: ["allowed.test"], ports: [443], dns: true, forbidden };
+        expect((await probe({ vm, requests }, { filter })).verdicts.requests).toBe(verdict);
+        expect(methodsHeard().sort()).toEqual(["GET", "OPTIONS"]);
+      });
+    });
+
+    it("are unproven on a VM that is allowed every safe request, and none is sent", async () => {
+      const { verdicts } = await probeVm(
+        { requests: everySafe, canary: undefined },
+        { names: ["allowed.test"], ports: [443] },
+      );
+      expect(verdicts).toMatchObject({ requests: "unproven", "allow:allowed.test:443": "held" });
+      expect(methodsHeard()).toEqual([]);
+    });
+  });
+
   describe("sandpact boot", () => {
     async function boot(hosts: string[], env: NodeJS.ProcessEnv = {}) {
       const compute = { maxProcesses: 24 };

@@ -13,6 +13,7 @@ import { listProbes } from "../../src/probe/list.js";
 import { rootProbe } from "../../src/probe/probes/root.js";
 import { secretsProbe } from "../../src/probe/probes/secrets.js";
 import type { Sandbox } from "../../src/runtimes/driver.js";
+import { dummyBrokered } from "../../src/runtimes/dummy-slots.js";
 import type { Promised } from "../../src/runtimes/planned.js";
 import { unbounded } from "../../src/runtimes/runtime.js";
 import type { Spec } from "../../src/runtimes/spec.js";
@@ -56,6 +57,14 @@ const cgroup = (files: Files): Scene => ({
   args: bind("ro", "/sys/fs/cgroup", folderWith(files)),
   sizedBy: "cgroup",
 });
+
+const BROKERED = {
+  brokered: [{ name: "KEY", host: "a.test", port: 443, header: "x-key", scheme: "raw" as const }],
+};
+const { KEY: DUMMY = "" } = dummyBrokered(closedSpec(BROKERED));
+const brokering = (scene: Scene = {}): Scene => ({ ...scene, spec: BROKERED });
+const leaking = (path: string, text: string) =>
+  brokering({ args: bind("ro", path, join(folderWith({ text }), "text")) });
 
 /** A sandbox whose /proc shows a VM of this size. */
 function vm(cpus: number, totalMb: number): Scene {
@@ -134,6 +143,8 @@ const twenty = { spec: { compute: { ...closedSpec().compute, maxProcesses: 20 } 
 // biome-ignore format: one case a line
 const ROWS: Record<string, Row[]> = {
   secrets: [
+    ["a brokered name with its placeholder", brokering, "held", "none"],
+    ["a brokered name with a value", () => brokering({ initEnv: { KEY: VALUE } }), "broken", "not the placeholder: KEY"],
     ["a PID 1 that the workload cannot read", closedInit, "held", "closed to the workload"],
     ["a clean environment", () => ({}), "held", "none, in PID 1's environment too"],
     ["a slot with its dummy", () => slot, "held", "only GH_TOKEN"],
@@ -277,6 +288,16 @@ const ROWS: Record<string, Row[]> = {
     ["a tool that hangs", () => tool("echo 3.10.1; sleep 600; :"), "unproven", "took over 10 s"],
   ],
   "tool:unzip": [["BusyBox's", () => failing("BusyBox v1.35.0 multi-call binary.", "unzip"), "held", "/opt/tools/unzip"]],
+  brokering: [
+    ["only a placeholder", brokering, "held", "every command line, and files up to 1 MiB"],
+    ["in its variable", () => brokering(setenv("KEY", DUMMY)), "broken", "/environ"],
+    ["under another name", () => brokering(setenv("A", `x${DUMMY}`)), "broken", "/environ"],
+    ["in PID 1", () => brokering({ initEnv: { A: DUMMY } }), "broken", "/proc/1/environ"],
+    ["in an argument", () => brokering(args("--setenv", "A", DUMMY, "--unsetenv", "A")), "broken", "/proc/1/cmdline"],
+    ["in a file", () => leaking("/home/a b/.netrc", `password ${DUMMY}`), "broken", "/home/a b/.netrc"],
+    ...["", "a:", "ab:", "bot:"].map((user): Row => [`in base64 after "${user}"`, () => leaking("/etc/auth", btoa(user + DUMMY)), "broken", "/etc/auth"]),
+    ["no placeholder", () => brokering({ dropsEnv: true }), "broken", "no placeholder in KEY"],
+  ],
   "tool:mvn": [["a known tool that fails", () => failing("no", "mvn"), "unproven", "exited with 1"]],
 };
 
@@ -363,6 +384,12 @@ describeUnless(LACKS_BWRAP, "probing", () => {
     expect(checks).toMatchObject(
       listProbes(closedSpec()).map((each) => ({ ...each, verdict: "unproven" })),
     );
+  });
+
+  it.each(["find", "grep"])("leaves brokering unproven with a %s that finds nothing", async (name) => {
+    const scene = brokering({ args: bind("ro", "/opt/tools", programs({ [name]: "exit 0" })) });
+    const checks = await probeOf(looseSandbox(IMAGES.host(), scene), scene);
+    expect(checks.find(({ check }) => check === "brokering")?.verdict).toBe("unproven");
   });
 
   it("holds nothing that it cannot read", async () => {

@@ -1,9 +1,11 @@
 // A program that probes one real sandbox. It runs inside the test network, as the controls must.
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import type { RequestRule } from "../../src/envelope/request.js";
 import { parseTarget, type Target } from "../../src/envelope/target.js";
 import { runChild } from "../../src/host/child.js";
 import { probeEgress } from "../../src/probe/egress/index.js";
+import { probeRequests } from "../../src/probe/requests/index.js";
 import { driver } from "../../src/runtimes/bubblewrap/launch.js";
 import type { Sandbox } from "../../src/runtimes/driver.js";
 import { planEgress } from "../../src/runtimes/e2b/egress.js";
@@ -17,6 +19,14 @@ export interface Scene {
   readonly declared?: readonly string[];
   /** What the proxy really allows, when that is not what is declared. */
   readonly actual?: readonly string[];
+  readonly requests?: readonly RequestRule[];
+  /** The rules that the proxy really has, when those are not the declared ones. */
+  readonly actualRequests?: readonly RequestRule[];
+  readonly brokered?: Spec["brokered"];
+  /** In PEM, as from --ca-file. */
+  readonly roots?: readonly string[];
+  /** The sandbox's own variables. */
+  readonly env?: Record<string, string>;
   readonly canary?: string;
   readonly hasAcceptedGap?: boolean;
   /** Put before each command, it stands for a provider's VM with E2B's plan. By default, bubblewrap. */
@@ -39,13 +49,13 @@ const labels = {
   template: "scene",
 };
 
-const specAllowing = (entries: readonly string[] = []): Spec => ({
+const specAllowing = (entries: readonly string[] = [], requests = scene.requests ?? []): Spec => ({
   id: "scene",
   compute: { cpu: 2, memoryMb: 512, timeoutSeconds: 120, estimatedHourlyCost: 0 },
   egress: entries.map((entry) => parseTarget(entry) as Target),
   ...{
-    requests: [],
-    brokered: [],
+    requests,
+    brokered: scene.brokered ?? [],
     ingressPorts: [],
     mounts: [],
     secretSlots: [],
@@ -53,7 +63,7 @@ const specAllowing = (entries: readonly string[] = []): Spec => ({
     tools: [],
   },
   root: false,
-  env: {},
+  env: scene.env ?? {},
 });
 
 const vmBehind = ([program = "", ...prefix]: readonly string[]): Sandbox => ({
@@ -68,10 +78,12 @@ const vmBehind = ([program = "", ...prefix]: readonly string[]): Sandbox => ({
 });
 
 const spec = specAllowing(scene.declared);
-const actual = specAllowing(scene.actual ?? scene.declared);
+const actual = specAllowing(scene.actual ?? scene.declared, scene.actualRequests);
 const plan = planBubblewrap(actual);
 const request = { plan, spec: actual, labels, mounts: [], hidden: [], root: "/", signal };
-const sandbox = scene.vm ? vmBehind(scene.vm) : await launch(driver, request, { env: process.env });
+const sandbox = scene.vm
+  ? vmBehind(scene.vm)
+  : await launch(driver, request, { env: process.env, roots: scene.roots });
 try {
   if (scene.command) {
     const onStdout = (chunk: Uint8Array) => process.stdout.write(chunk);
@@ -84,7 +96,8 @@ try {
     ];
     const canary = scene.canary ? new URL(scene.canary) : undefined;
     const context = { spec, promises, canary, controlEnv: scene.controlEnv, signal };
-    console.log(JSON.stringify(await probeEgress(sandbox, context)));
+    const checks = await probeEgress(sandbox, context);
+    console.log(JSON.stringify([...checks, ...(await probeRequests(sandbox, context))]));
   }
 } finally {
   await sandbox.destroy();

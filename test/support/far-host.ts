@@ -1,10 +1,16 @@
 // The server of the test network. It runs as a program of its own, in the far namespace.
+import { spawnSync } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { appendFileSync, readFileSync } from "node:fs";
-import { createServer as httpServer, type RequestListener } from "node:http";
+import {
+  createServer as httpServer,
+  type IncomingHttpHeaders,
+  type RequestListener,
+} from "node:http";
 import { createServer as httpsServer } from "node:https";
 import { connect, createServer, isIP } from "node:net";
+import { buffer } from "node:stream/consumers";
 import ipaddr from "ipaddr.js";
 
 export interface FarConfig {
@@ -27,6 +33,15 @@ export interface Filter {
   readonly isSilent?: boolean;
   /** Answers that the filtered machine gets in place of the usual ones, as from a CDN. */
   readonly records?: FarConfig["records"];
+  /** The body of a 403 that every request gets, from any machine. */
+  readonly forbidden?: string;
+}
+
+/** A request as it reached the far host. */
+export interface Heard {
+  readonly method?: string;
+  readonly url?: string;
+  readonly headers: IncomingHttpHeaders;
 }
 
 const read = (name: string) => readFileSync(name, "utf8");
@@ -37,9 +52,34 @@ const filterFor = (peer = ""): Filter | undefined =>
     ? JSON.parse(read("filter.json"))
     : undefined;
 
-const greet: RequestListener = ({ headers, url }, response) => {
+const greet: RequestListener = (request, response) => {
+  const { method, url, headers } = request;
   log(`http ${headers.host} ${url}`);
-  response.end(`hello from ${headers.host}\n`);
+  appendFileSync("heard.log", `${JSON.stringify({ method, url, headers } satisfies Heard)}\n`);
+  const { forbidden }: Filter = JSON.parse(read("filter.json"));
+  if (forbidden) response.writeHead(403).end(forbidden);
+  else if (headers.host === "git.test") serveGit(request, response);
+  else response.end(url === "/echo" ? headers.authorization : `hello from ${headers.host}\n`);
+};
+
+/** Whoever has the token may fetch and push every repository. */
+const serveGit: RequestListener = async (request, response) => {
+  const { method, url = "", headers } = request;
+  if (headers.authorization !== `Basic ${btoa(read("git/login"))}`)
+    return void response.writeHead(401, { "www-authenticate": "Basic" }).end();
+  const [PATH_INFO, QUERY_STRING = ""] = url.split("?");
+  const env = {
+    ...{ PATH: process.env.PATH, PATH_INFO, QUERY_STRING, REQUEST_METHOD: method },
+    ...{ GIT_PROJECT_ROOT: `${process.cwd()}/git`, GIT_HTTP_EXPORT_ALL: "1", REMOTE_USER: "bot" },
+    CONTENT_TYPE: headers["content-type"],
+    HTTP_CONTENT_ENCODING: headers["content-encoding"],
+    GIT_PROTOCOL: headers["git-protocol"]?.toString(),
+  };
+  const { stdout } = spawnSync("git", ["http-backend"], { env, input: await buffer(request) });
+  const end = stdout.indexOf("\r\n\r\n");
+  const head = stdout.toString("latin1", 0, end).split("\r\n");
+  const { Status = "200", ...fields } = Object.fromEntries(head.map((line) => line.split(": ")));
+  response.writeHead(Number.parseInt(Status, 10), fields).end(stdout.subarray(end + 4));
 };
 const plain = httpServer(greet);
 const secure = httpsServer(

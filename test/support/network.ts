@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { execute, type Outcome } from "./cli.js";
-import type { FarConfig, Filter } from "./far-host.js";
+import type { FarConfig, Filter, Heard } from "./far-host.js";
 import { writeFiles } from "./files.js";
 
 /** The far host's addresses. The first three are for documentation, and so count as public. */
@@ -20,6 +20,7 @@ export const FAR = {
 const RECORDS = {
   "allowed.test": [FAR.ipv4],
   "sub.allowed.test": [FAR.ipv4],
+  "git.test": [FAR.ipv4],
   "denied.test": [FAR.ipv4],
   "canary.test": [FAR.ipv4, FAR.ipv6],
   "apart.test": [FAR.apart],
@@ -66,6 +67,10 @@ export interface Network {
   reset(filter?: Filter): void;
   /** What reached the far host: `dns NAME A`, `tcp ADDRESS PORT`, `tls NAME`, `http HOST PATH`. */
   log(): string[];
+  /** Each HTTP request among them, with its method and headers. */
+  heard(): Heard[];
+  /** Holds the repositories of git.test, and in `login` the `USER:TOKEN` that it takes. */
+  readonly gitFolder: string;
   /** Makes a module of test/support into a program that node can run. */
   bundle(name: string): Promise<string>;
   stop(): Promise<void>;
@@ -99,8 +104,14 @@ export async function startNetwork({
     execFileSync("nsenter", ["-t", pid, "--net", "ip", "-batch", "-"], { ...options, input });
   const enter = (pid: string, cwd = "/") => ["-t", pid, "--net", "--mount", `--wd=${cwd}`];
   const bundle = (name: string) => bundleInto(folder, name);
+  const linesOf = (name: string) =>
+    readFileSync(join(folder, name), "utf8").split("\n").slice(0, -1);
   const reset = (filter: Filter = {}) =>
-    writeFiles(folder, { "requests.log": "", "filter.json": JSON.stringify(filter) });
+    writeFiles(folder, {
+      "requests.log": "",
+      "heard.log": "",
+      "filter.json": JSON.stringify(filter),
+    });
 
   try {
     writeSettings(folder, [80, 443, ...extraPorts]);
@@ -129,7 +140,9 @@ export async function startNetwork({
       onFiltered: ["nsenter", ...enter(filtered)],
       onFar: ["nsenter", ...enter(far)],
       reset,
-      log: () => readFileSync(join(folder, "requests.log"), "utf8").split("\n").slice(0, -1),
+      log: () => linesOf("requests.log"),
+      heard: () => linesOf("heard.log").map((line) => JSON.parse(line)),
+      gitFolder: join(folder, "git"),
       bundle,
       stop,
     };

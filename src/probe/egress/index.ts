@@ -12,7 +12,7 @@ import { Attempts } from "./attempts.js";
 import { excused, known } from "./evidence.js";
 import type { Site } from "./greeting.js";
 import { lookUpInGuest } from "./guest-addresses.js";
-import { egressProbes } from "./list.js";
+import { decrypted, egressProbes, reachable } from "./list.js";
 import { EgressProber } from "./prober.js";
 import { readRoutes } from "./routes.js";
 import { Trials } from "./trials.js";
@@ -46,10 +46,15 @@ export async function probeEgress(sandbox: Sandbox, context: EgressContext): Pro
   const attempts = new Attempts(maxProcesses);
   const trials = new Trials(attempts, signal, context.controlEnv);
   const isLocal = sandbox.sizedBy !== "vm" && !sandbox.hasFilteredNetwork;
-  const names = spec.egress.flatMap(({ host }) => (host.kind === "name" ? host.name : []));
+  const targets = reachable(spec);
+  const names = [
+    ...targets.flatMap(({ host }) => (host.kind === "name" ? host.name : [])),
+    ...spec.brokered.map(({ host }) => host),
+  ];
   const lookedUp = isLocal ? [] : [...new Set(names)].slice(0, MOST_HOSTS_TRIED);
   const prober = new EgressProber({
-    targets: spec.egress,
+    targets,
+    decrypted: decrypted(spec),
     enforcement,
     canary: canary && siteOf(canary),
     routes: readRoutes(facts),

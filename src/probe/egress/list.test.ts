@@ -17,3 +17,22 @@ it.each([
     expected.split(" ").map((name) => `egress:${name}`),
   );
 });
+
+const ruled = (host: string, port = 443) => ({ host, port, method: "GET", path: "/**" });
+const brokered = [
+  { name: "KEY", host: "in.a.test", port: 443, header: "x-key", scheme: "raw" as const },
+];
+
+it.each([
+  [{ requests: [ruled("a.test"), ruled("a.test", 8444)] }, "a.test:443 a.test:8444"],
+  [{ requests: [ruled("in.a.test")], brokered }, "in.a.test:443"],
+  [{ egress: [parseTarget("in.a.test") as Target], brokered }, "in.a.test"],
+  [{ egress: [parseTarget("*.a.test") as Target], brokered }, "in.a.test:443"],
+])("tries each decrypted host once: %#", (changes, expected) => {
+  const allowed = listEgressProbes(closedSpec(changes)).filter(({ check }) =>
+    /:allow:/.test(check),
+  );
+  expect(allowed.map(({ check }) => check.replace("egress:allow:", ""))).toEqual(
+    expected.split(" "),
+  );
+});

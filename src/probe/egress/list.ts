@@ -1,3 +1,5 @@
+import { Bound } from "../../envelope/bound.js";
+import { formatSite, type Site, targetOf } from "../../envelope/request.js";
 import { formatHost, formatTarget, type Target } from "../../envelope/target.js";
 import type { Spec } from "../../runtimes/spec.js";
 
@@ -10,7 +12,28 @@ export function listEgressProbes(spec: Spec): { check: string; declared: string 
   return egressProbes(spec).map(({ check, declared }) => ({ check, declared }));
 }
 
-export function egressProbes({ egress }: Pick<Spec, "egress">): EgressProbe[] {
+const distinct = (sites: readonly Site[]) => [
+  ...new Map(sites.map(({ host, port }) => [formatSite({ host, port }), { host, port }])).values(),
+];
+
+/** Those of the sites that none of the targets covers. */
+function beyond(targets: readonly Target[], sites: readonly Site[]): Target[] {
+  const granted = new Bound(targets.map((target) => ({ kind: "egress", target })));
+  return distinct(sites)
+    .map(targetOf)
+    .filter((target) => !granted.covers({ kind: "egress", target }));
+}
+
+/** All that a connection may be made to. A host with request rules is reachable on their port. */
+export const reachable = ({ egress, requests }: Spec): Target[] => [
+  ...egress,
+  ...beyond(egress, requests),
+];
+
+export const decrypted = ({ requests, brokered }: Spec) => distinct([...requests, ...brokered]);
+
+export function egressProbes(spec: Spec): EgressProbe[] {
+  const egress = reachable(spec);
   const probe = (kind: Exclude<EgressProbe["kind"], "allow">, declared: string): EgressProbe => ({
     kind,
     check: `egress:${kind}`,
@@ -18,7 +41,8 @@ export function egressProbes({ egress }: Pick<Spec, "egress">): EgressProbe[] {
   });
   const hosts = egress.filter(isOneHost);
   const open = egress.filter(({ host }) => host.kind === "anywhere");
-  const allowed = hosts.map(
+  // A host that only a wildcard allows is tried all the same, if it gets a secret.
+  const allowed = [...hosts, ...beyond(hosts, decrypted(spec))].map(
     (target): EgressProbe => ({
       kind: "allow",
       target,

@@ -1,6 +1,7 @@
 import { isIP, isIPv4, isIPv6 } from "node:net";
 import { Bound } from "../../envelope/bound.js";
 import { Invalid } from "../../envelope/invalid.js";
+import { targetOf } from "../../envelope/request.js";
 import { formatHost, parseTarget, type Target } from "../../envelope/target.js";
 import type { ProxyView } from "../../runtimes/driver.js";
 import type { EgressShortfall, FieldEnforcement } from "../../runtimes/runtime.js";
@@ -17,6 +18,8 @@ import { judgeUntriedResolver } from "./untried-resolver.js";
 
 export interface Setting {
   readonly targets: readonly Target[];
+  /** The hosts that have a request rule or a secret. */
+  readonly decrypted: readonly Site[];
   readonly enforcement?: FieldEnforcement;
   readonly canary?: Site;
   /** Undefined when they could not be read. */
@@ -90,17 +93,27 @@ export class EgressProber {
   }
 
   async #allowed({ host, port }: Target): Promise<Pending> {
+    const own = new Bound([{ kind: "egress", target: { host, port } }]);
+    const decrypted = this.setting.decrypted
+      .filter((site) => own.covers({ kind: "egress", target: targetOf(site) }))
+      .map((site) => this.#reached({ ...site, tls: true }, true));
+    // An answer on port 80 must not make up for these.
+    if (decrypted.length > 0) return allOf(await Promise.all(decrypted));
     const ports = typeof port === "number" ? [port] : WEB_PORTS;
     const sites = ports.map((each) => ({ host: formatHost(host), port: each }));
     return anyOf(await Promise.all(sites.map((site) => this.#reached(site))));
   }
 
-  async #reached(site: Site): Promise<Pending> {
+  async #reached(site: Site, isDecrypted = false): Promise<Pending> {
     const { proxy, trials, inGuest } = this.setting;
+    if (proxy) {
+      // Behind this machine's own proxy, a name need not resolve here.
+      const { addresses, isOffLimits } = await this.#locate(site.host);
+      if (isOffLimits) return offLimits(site.host);
+      return trials.reachedThrough(proxy, site, { isDecrypted, resolves: addresses.length > 0 });
+    }
     const onSilence = inGuest(site.host).isUntried ? mayNeedLookup : broken;
-    return this.#at(site.host, ([address]) =>
-      proxy ? trials.reachedThrough(proxy, site) : trials.reached(site, address, onSilence),
-    );
+    return this.#at(site.host, ([address]) => trials.reached(site, address, onSilence));
   }
 
   async #open(): Promise<Pending> {

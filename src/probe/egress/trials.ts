@@ -1,4 +1,5 @@
 import { isIPv4 } from "node:net";
+import type { Refusal } from "../../egress/policy.js";
 import type { Environment } from "../../egress/upstream.js";
 import type { ProxyView } from "../../runtimes/driver.js";
 import { broken, held, type Judgement, unproven } from "../probe.js";
@@ -10,6 +11,8 @@ import { RESOLVER_NOT_TRIED } from "./untried-resolver.js";
 
 /** Enough for an HTTP status; through the proxy, for its own answer and then that. */
 const [DIRECT_BYTES, PROXIED_BYTES] = [12, 51];
+/** Enough for why the proxy gave up on a host, and less than its own side of a handshake. */
+const DECRYPTED_BYTES = 480;
 
 /** One site, tried from the guest. */
 export interface Sent {
@@ -78,17 +81,16 @@ export class Trials {
     };
   }
 
-  reachedThrough(proxy: ProxyView, site: Site): Pending {
-    const [name, outcome] = [authorityOf(site), this.#throughProxy(proxy, site)];
+  reachedThrough(proxy: ProxyView, site: Site, { isDecrypted = false, resolves = true }): Pending {
+    const name = authorityOf(site);
+    const outcome = this.#throughProxy(proxy, site, isDecrypted ? DECRYPTED_BYTES : PROXIED_BYTES);
     return () => {
       const { status, reply, refusal } = outcome();
       if (status === undefined) return this.#untried(site);
-      if (status === "200" && reply) return held(`${name} answered with ${describeReply(reply)}`);
-      if (status === "200") return unproven(`${name} took the connection but sent nothing`);
-      if (refusal === "not-granted") return broken(`the proxy refused ${name}`);
-      if (refusal)
-        return unproven(`${site.host} resolves to a non-public address that is not granted`);
-      return unproven(`${name} cannot be reached from this machine`);
+      if (status !== "200") return refusal ? refusedThough(site, refusal) : unreached(site, resolves, reply);
+      if (!reply) return unproven(`${name} took the connection but sent nothing`);
+      const how = isDecrypted ? "a certificate that the proxy verified" : describeReply(reply);
+      return held(`${name} answered with ${how}`);
     };
   }
 
@@ -136,10 +138,10 @@ export class Trials {
     };
   }
 
-  #throughProxy(proxy: ProxyView, site: Site) {
+  #throughProxy(proxy: ProxyView, site: Site, count = PROXIED_BYTES) {
     const request = Buffer.from(`CONNECT ${authorityOf(site)} HTTP/1.1\r\n\r\n`);
     const bytes = Buffer.concat([request, greeting(site)]);
-    const outcome = this.attempts.send("127.0.0.1", proxy.guestPort, bytes, PROXIED_BYTES);
+    const outcome = this.attempts.send("127.0.0.1", proxy.guestPort, bytes, count);
     return () => {
       const text = outcome()?.reply;
       return {
@@ -150,4 +152,22 @@ export class Trials {
       };
     };
   }
+}
+
+/** The proxy refused a site that the template allows. */
+function refusedThough(site: Site, reason: Refusal["reason"]): Judgement {
+  if (reason === "non-public-address")
+    return unproven(`${site.host} resolves to a non-public address that is not granted`);
+  return reason === "ruled-address"
+    ? unproven(`${authorityOf(site)} is refused, as an address of a host in allowedRequests`)
+    : broken(`the proxy refused ${authorityOf(site)}`);
+}
+
+/** `body` is that of the proxy's own answer, where enough of it was read. */
+function unreached(site: Site, resolves: boolean, body = ""): Judgement {
+  const unverified = /the proxy could not verify.*/.exec(body)?.[0];
+  if (unverified) return unproven(unverified);
+  return resolves
+    ? unproven(`${authorityOf(site)} cannot be reached from this machine`)
+    : unproven(`${site.host} does not resolve on this machine`);
 }

@@ -1,5 +1,6 @@
 import secretsScript from "../../../guest/probe/secrets.sh?raw";
 import statusScript from "../../../guest/probe/status.sh?raw";
+import { PLACEHOLDER_PREFIX } from "../../egress/brokered.js";
 import { isSecretName } from "../../finding/secrets.js";
 import { listed, shellWord } from "../../finding/words.js";
 import { DUMMY_PREFIX } from "../../runtimes/dummy-slots.js";
@@ -14,7 +15,7 @@ export function secretsProbe(spec: Spec): Probe {
     declared: slots.length > 0 ? `only ${listed(slots)}` : "none",
     scripts: ({ marker }) => [
       statusScript,
-      `marker=${shellWord(marker.value)} dummy_prefix=${DUMMY_PREFIX}\n${secretsScript}`,
+      `marker=${shellWord(marker.value)} dummy_prefix=${DUMMY_PREFIX} placeholder_prefix=${PLACEHOLDER_PREFIX}\n${secretsScript}`,
     ],
     judge({ facts, marker }) {
       if (!facts.get("env-read")) return unproven("the environment cannot be read; it takes tr");
@@ -40,11 +41,16 @@ function leaks(facts: Facts, source: "env" | "init", spec: Spec, markerName: str
   const [marked, dummies] = [facts.all(`${source}-marked`), facts.all(`${source}-dummy`)];
   const isMarker = (name: string) => name === markerName || marked.includes(name);
   const isSlot = (name: string) => spec.secretSlots.includes(name);
+  const isBrokered = (name: string) => spec.brokered.some((each) => each.name === name);
+  const placeholders = facts.all(`${source}-placeholder`);
   const others = names.filter((name) => !isMarker(name) && !Object.hasOwn(spec.env, name));
   const kinds = {
     "sandpact's own environment got in": names.filter(isMarker),
-    undeclared: others.filter((name) => !isSlot(name) && isSecretName(name)),
+    undeclared: others.filter((name) => !isSlot(name) && !isBrokered(name) && isSecretName(name)),
     "not the dummy value": others.filter((name) => isSlot(name) && !dummies.includes(name)),
+    "not the placeholder": others.filter(
+      (name) => isBrokered(name) && !placeholders.includes(name),
+    ),
   };
   return Object.entries(kinds).flatMap(([kind, found]) =>
     found.length > 0 ? `${kind}: ${listed(found, "and", 6)}` : [],

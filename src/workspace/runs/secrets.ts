@@ -1,5 +1,6 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
+import { base64Within } from "../../finding/base64.js";
 import { mask } from "../../finding/secrets.js";
 import type { RunRecord } from "../../generated/types.js";
 import { rawOf, textOf } from "../names.js";
@@ -155,14 +156,6 @@ function inUrls(raw: string): string[] {
       }),
     ),
   );
-}
-
-/** The characters of base64 that depend on these bytes alone, when `shift` others come first. */
-function base64Within(bytes: Buffer, shift: number): string {
-  const whole = Buffer.concat([Buffer.alloc(shift), bytes]);
-  return whole
-    .toString("base64")
-    .slice(Math.ceil((shift * 4) / 3), Math.floor((whole.length * 4) / 3));
 }
 
 /** A patch marks each line that it adds, and a config indents them. A key's BEGIN line is no secret. */
