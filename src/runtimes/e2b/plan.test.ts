@@ -15,6 +15,11 @@ planAllowsNoMore(planE2b, ({ allowInternetAccess, network, envs, volumeMounts })
       ) &&
         (isIPv4(host) || port === 80 || port === 443)),
     mounts: Object.keys(volumeMounts ?? {}).map((hostPath) => ({ hostPath, writable: true })),
-    secrets: Object.keys(envs ?? {}),
+    secrets: Object.keys(envs ?? {}).filter((name) => name.endsWith("_TOKEN")),
+    brokered: Object.entries(network?.rules ?? {}).flatMap(([host, rules]) =>
+      list(rules).flatMap(({ transform }) =>
+        Object.keys(transform.headers).map((header) => ({ host, header })),
+      ),
+    ),
   };
 });

@@ -5,6 +5,7 @@ import { driver } from "../../../src/runtimes/vercel/launch.js";
 import { planVercel } from "../../../src/runtimes/vercel/plan.js";
 import { guestLack } from "../../stand-ins/shared/guest.js";
 import { admits, type Behaviour, startVercel } from "../../stand-ins/vercel.js";
+import { handle, rulesFor } from "../../stand-ins/vercel-rules.js";
 import { abandonBoot, cloudBooter, targets } from "../../support/cloud-boot.js";
 import {
   capture,
@@ -36,6 +37,8 @@ describe("the plan", () => {
       }),
     mounts: [],
     secrets: Object.keys(env),
+    passes: (host, method, url) =>
+      "headers" in handle(rulesFor(networkPolicy, host), { method, url, headersDistinct: {} }),
   }));
 
   it.each([
