@@ -34,6 +34,6 @@ for step; do
     folder:*) [ -e "$value" ] || [ -L "$value" ] || mkdir -p "$value" ;;
     file:*) [ -e "$value" ] || [ -L "$value" ] || { mkdir -p "${value%/*}" && : >"$value"; } ;;
     user:*) add_entry /etc/passwd "$uid" "$gid::$value:/bin/sh" && add_entry /etc/group "$gid" '' ;;
-    hosts:*) rewrite /etc/hosts "127.0.0.1 localhost${nl}::1 localhost${nl}127.0.0.1 $value$nl" ;;
+    hosts:*) rewrite /etc/hosts "127.0.0.1 localhost${nl}::1 localhost${nl}127.0.0.1 $value" ;;
   esac || exit
 done

@@ -67,11 +67,12 @@ reopen() {
   hold "$@"
 }
 
-# start SECONDS MACHINES FILTER COVERS BWRAP_ARGUMENT...
+# start SECONDS MACHINES FILTER COVERS OPENER BWRAP_ARGUMENT...
 # The filter is in printf's octal, for machines that match the pattern. Covers are lines.
+# The opener, unless it is empty, is a perl program that starts bwrap.
 start() {
-  seconds=$1 machines=$2 filter=$3 covers=$4
-  shift 4
+  seconds=$1 machines=$2 filter=$3 covers=$4 opener=$5
+  shift 5
   is_ours "$folder" || fail "its files are gone"
   chmod u+rwx "$folder/home" "$folder/tmp"
   [ -e "$folder/lifetime" ] || echo "$seconds" >"$folder/lifetime" || exit
@@ -88,9 +89,11 @@ END
     fi
     set -- "$@" "$word"
   done
+  set -- "$(command -v bwrap)" "$@"
+  [ -z "$opener" ] || set -- "$(command -v perl)" -e "$opener" "$@"
   exec 4<&0
   # shellcheck disable=SC2059
-  printf "$filter" | timeout -s KILL "$seconds" env -i "$(command -v bwrap)" "$@" 3<&0 <&4 4<&-
+  printf "$filter" | timeout -s KILL "$seconds" env -i "$@" 3<&0 <&4 4<&-
 }
 
 case $action in

@@ -1,4 +1,4 @@
-// The relay: ADDRESS:PORT...
+// The relay: ADDRESS:PORT[:optional]...
 const net = require("node:net");
 
 const WINDOW = 4;
@@ -56,17 +56,19 @@ function receive(chunk) {
 }
 
 function listen(place, index) {
-  const [host, port] = place.split(":");
+  const [host, port, isOptional] = place.split(":");
   const server = net.createServer(OPTIONS, (socket) => {
     add(String(++lastId), socket);
     send("O", lastId, index);
   });
-  server.on("error", (error) => {
-    if (server.listening) return;
-    console.error(`cannot listen on ${place}: ${error.code}`);
-    process.exit(1);
+  return new Promise((resolve) => {
+    server.listen(Number(port), host, resolve).on("error", (error) => {
+      if (server.listening) return;
+      if (isOptional) return resolve(send("U", 0, index));
+      console.error(`cannot listen on ${place}: ${error.code}`);
+      process.exit(1);
+    });
   });
-  return new Promise((resolve) => server.listen(Number(port), host, resolve));
 }
 
 Promise.all(process.argv.slice(1).map(listen)).then(() => {

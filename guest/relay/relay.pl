@@ -1,9 +1,10 @@
-# The relay: ADDRESS:PORT...
+# The relay: ADDRESS:PORT[:optional]...
 # One process serves all connections, so that it does not eat into a process limit.
 use Socket qw(:DEFAULT IPPROTO_TCP TCP_NODELAY MSG_DONTWAIT IN6ADDR_LOOPBACK pack_sockaddr_in6);
 
 my ($CHUNK, $WINDOW, $MOST_CHANNELS, $EAGAIN) = (2**16, 4, 1000, 11);
-my (@listeners, %channels, $received, $last_id);
+my (%listeners, %channels, $received, $last_id);
+my $listening = "";
 $SIG{PIPE} = "IGNORE";
 $0 = "sandpact-relay";
 
@@ -77,27 +78,31 @@ sub write_to {
   delete $channels{$id} if $channel->{is_drained};
 }
 
-for (@ARGV) {
-  my ($address, $port) = split /:/;
+for my $index (0 .. $#ARGV) {
+  my ($address, $port, $is_optional) = split /:/, $ARGV[$index];
   socket(my $listener, AF_INET, SOCK_STREAM, 0);
   setsockopt($listener, SOL_SOCKET, SO_REUSEADDR, 1);
-  bind($listener, pack_sockaddr_in($port, inet_aton($address))) && listen($listener, 512)
-    or die "cannot listen on $_: $!\n";
-  push @listeners, $listener;
+  if (bind($listener, pack_sockaddr_in($port, inet_aton($address))) && listen($listener, 512)) {
+    $listeners{$index} = $listener;
+    vec($listening, fileno $listener, 1) = 1;
+  }
+  elsif ($is_optional) { send_frame("U", 0, $index) }
+  else                 { die "cannot listen on $address:$port: $!\n" }
 }
 send_frame("R", 0);
 
 while (1) {
-  my ($readable, $writable) = ("", "");
-  vec($readable, $_, 1) = 1 for 0, keys %channels < $MOST_CHANNELS ? map { fileno $_ } @listeners : ();
+  my ($readable, $writable) = (keys(%channels) + keys(%listeners) <= $MOST_CHANNELS ? $listening : "", "");
+  vec($readable, 0, 1) = 1;
   for (values %channels) {
     vec($readable, fileno $_->{socket}, 1) = 1 if $_->{credit} > 0 && !$_->{is_drained};
     vec($writable, fileno $_->{socket}, 1) = 1 if @{ $_->{pending} };
   }
   select($readable, $writable, undef, undef) > 0 or next;
   read_from($_) for grep { vec($readable, fileno $_->{socket}, 1) } values %channels;
-  for my $index (grep { vec($readable, fileno $listeners[$_], 1) } 0 .. $#listeners) {
-    accept(my $socket, $listeners[$index]) or next;
+  my $is_called = ($readable & $listening) =~ /[^\0]/;
+  for my $index (grep { vec($readable, fileno $listeners{$_}, 1) } $is_called ? keys %listeners : ()) {
+    accept(my $socket, $listeners{$index}) or next;
     add(++$last_id, $socket);
     send_frame("O", $last_id, $index);
   }

@@ -1,4 +1,4 @@
-# The relay: ADDRESS:PORT...
+# The relay: ADDRESS:PORT[:optional]...
 import asyncio, functools, itertools, os, sys
 
 CHUNK, WINDOW = 2**16, 4
@@ -64,11 +64,13 @@ async def accept(index, reader, writer):
 
 async def main():
     for index, place in enumerate(sys.argv[1:]):
-        address, port = place.split(":")
+        address, port, *optional = place.split(":")
         try:
             await asyncio.start_server(functools.partial(accept, index), address, int(port), backlog=512)
         except OSError as error:
-            sys.exit("cannot listen on {}: {}".format(place, os.strerror(error.errno)))
+            if not optional:
+                sys.exit("cannot listen on {}: {}".format(place, os.strerror(error.errno)))
+            send("U", 0, index)
     frames = asyncio.StreamReader()
     await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(frames), sys.stdin)
     send("R", 0)

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# The relay for an image with no interpreter: socat|busybox ADDRESS:PORT...
+# The relay for an image with no interpreter: socat|busybox ADDRESS:PORT[:optional]...
 # $self holds this text. It is slower than the others, and takes three processes for a connection.
 # Each channel has a folder with two pipes: `orders` names what to write, and `acks` allows a read.
 # Descriptor 3 takes lines for `send_frames`, so that no two frames mix.
@@ -60,7 +60,11 @@ send_frames() {
 serve() {
   index=0 count=0
   for place; do
-    listen "$place" $index || { echo "cannot listen on $place" >&7; return; }
+    case $place in
+      # Each would take a process, and BusyBox's nc would listen on every address.
+      *:optional) echo "U 0 $index" >&3 ;;
+      *) listen "$place" $index || { echo "cannot listen on $place" >&7; return; } ;;
+    esac
     index=$((index + 1))
   done
   echo "R 0 0" >&3

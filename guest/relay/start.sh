@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Becomes the best relay that this image can run: PERL PYTHON NODE SHELL ADDRESS:PORT...
+# Becomes the best relay that this image can run: PERL PYTHON NODE SHELL ADDRESS:PORT[:optional]...
 # src/egress/channels.ts describes what they all speak.
 perl=$1 python=$2 node=$3 shell=$4
 shift 4

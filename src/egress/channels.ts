@@ -1,6 +1,7 @@
 // Many connections over the standard streams of one relay in guest/relay/. A frame is a line of
 // `KIND CHANNEL NUMBER`. A workload may take the relay over, so all that it sends is bounded.
 //
+//   U  the relay cannot listen for its listener NUMBER, which is optional
 //   R  the relay listens
 //   O  a new channel: from the relay, on its listener NUMBER; to it, to its loopback's port NUMBER
 //   D  NUMBER bytes follow
@@ -9,7 +10,7 @@
 //   C  the channel is closed
 import { Duplex, type Readable, type Writable } from "node:stream";
 
-const FRAME = /^([RODAEC]) (\w{1,16}) (\d{1,5})\n/;
+const FRAME = /^([URODAEC]) (\w{1,16}) (\d{1,5})\n/;
 const LONGEST_HEADER = 25;
 const LARGEST_PAYLOAD = 2 ** 16;
 /** How many D frames of one channel may be on their way. */
@@ -22,6 +23,7 @@ const MOST_UNSENT_FRAMES = 4 * MOST_CHANNELS * WINDOW;
 type Send = (kind: string, number?: number, payload?: Buffer) => void;
 
 export interface Listeners {
+  onUnable?(listener: number): void;
   onReady(): void;
   onConnection(listener: number, connection: Duplex): void;
   /** The relay broke the rules, and is no longer heard. */
@@ -107,6 +109,7 @@ export class Channels {
 
   #obey(kind: string, id: string, number: number, payload: Buffer): boolean {
     if (kind === "R") this.listeners.onReady();
+    else if (kind === "U") this.listeners.onUnable?.(number);
     else if (kind === "O") this.#accept(id, number);
     else return this.#open.get(id)?.hear(kind, payload) ?? true;
     return true;

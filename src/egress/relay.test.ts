@@ -86,6 +86,17 @@ for (const tool of ["perl", "python3", "node", "socat", "busybox"]) {
       expect(await text(connection.end("anyone?")).catch(() => "")).toBe("");
     });
 
+    it("starts without an optional listener that it cannot have, and says which", async () => {
+      const onUnable = vi.fn();
+      const relay = new Relay(guestWith([tool]), [
+        { address: "127.77.0.1", port: 1, accept: () => {}, onUnable },
+        { address: "127.0.0.1", port: PORT, accept: echo },
+      ]);
+      onTestFinished(() => relay.close());
+      expect(await echoed(relay, Buffer.from("x"))).toBe(true);
+      expect(onUnable).toHaveBeenCalledOnce();
+    });
+
     it("says where it cannot listen", async () => {
       const relay = new Relay(guestWith([tool]), [{ address: "127.0.0.1", port: 1, accept: echo }]);
       await expect(relay.start()).rejects.toThrow(/does not start: cannot listen on 127.0.0.1:1/);

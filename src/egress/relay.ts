@@ -24,6 +24,8 @@ export interface RelayProcess {
 
 /** How a runtime starts a relay on a sandbox's loopback. */
 export interface Loopback {
+  /** The sandbox's /etc/hosts has the spec's `hostEntries`. */
+  readonly hasNames?: boolean;
   spawn(argv: readonly string[]): RelayProcess;
   /** For an image that can run none: starts a program of this machine there, if it can. */
   spawnOutside?(argv: readonly string[]): Promise<RelayProcess | undefined>;
@@ -33,6 +35,8 @@ export interface Listener {
   readonly address: string;
   readonly port: number;
   accept(connection: Duplex): void;
+  /** With this, a relay that cannot listen there calls it and starts all the same. */
+  onUnable?(): void;
 }
 
 interface Running {
@@ -75,7 +79,9 @@ export class Relay {
   }
 
   async #launch(): Promise<Running> {
-    const places = this.listeners.map(({ address, port }) => `${address}:${port}`);
+    const places = this.listeners.map(
+      ({ address, port, onUnable }) => `${address}:${port}${onUnable ? ":optional" : ""}`,
+    );
     const inside = ["/bin/sh", "-c", start, "sh", perl, python, node, shell, ...places];
     let outcome = await this.#serve(this.loopback.spawn(inside));
     if ("exit" in outcome && outcome.exit === NO_INTERPRETER) {
@@ -96,6 +102,7 @@ export class Relay {
         const kill = () => child.kill();
         let timer = setTimeout(kill, START_TIMEOUT_MS);
         const channels = new Channels(child.stdout, child.stdin, {
+          onUnable: (index) => this.listeners[index]?.onUnable?.(),
           onReady() {
             if (!isReady) clearTimeout(timer);
             isReady = true;

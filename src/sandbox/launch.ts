@@ -35,7 +35,7 @@ export async function launch(
   }
   const variables = instance.addVariables ? undefined : trust?.env;
   const { id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage } = instance;
-  const notes = [...(instance.notes ?? []), ...(trust?.notes ?? [])];
+  const notes = [instance, network, trust].flatMap((part) => part?.notes ?? []);
   if (roots.length > 0 && decrypts(spec) && !network)
     notes.push(
       "the provider's proxy verifies ruled and brokered hosts by its own roots, and cannot take those of --ca-file",

@@ -14,8 +14,8 @@ export const SSHD_LACK = existsSync(SSHD) ? BUBBLEWRAP_LACK : "openssh-server is
 const WITH_OWN_ACCOUNTS =
   'mount --bind "$0" /etc/passwd && mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd && exec "$@"';
 
-/** A real OpenSSH server on loopback, with keys of its own. */
-export async function startSshd(settings: readonly string[] = []) {
+/** A real OpenSSH server on loopback, with keys of its own. `via` goes before its command. */
+export async function startSshd(settings: readonly string[] = [], via: readonly string[] = []) {
   const folder = mkdtempSync(join(tmpdir(), "sshd-"));
   chmodSync(folder, 0o755);
   const file = (name: string, lines: readonly string[]) => {
@@ -51,7 +51,7 @@ export async function startSshd(settings: readonly string[] = []) {
   const prefix = isRoot
     ? ["unshare", "--mount", "sh", "-c", WITH_OWN_ACCOUNTS, file("passwd", accounts)]
     : [];
-  const [program = "", ...args] = [...prefix, SSHD, "-D", "-e", "-f", config];
+  const [program = "", ...args] = [...via, ...prefix, SSHD, "-D", "-e", "-f", config];
   const server = spawn(program, args, { stdio: ["ignore", "ignore", "pipe"] });
   let log = "";
   server.stderr.on("data", (chunk) => {

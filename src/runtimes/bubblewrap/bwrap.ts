@@ -3,6 +3,7 @@ import { chmodSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { machine } from "node:os";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
+import lowPortsScript from "../../../guest/low-ports.pl?raw";
 import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
 import { orEmpty } from "../../host/process.js";
@@ -23,6 +24,8 @@ export interface Invocation {
   /** Its home, /tmp and the like. */
   readonly own: readonly Bind[];
   readonly mounts: readonly Bind[];
+  /** The host's perl, if the sandbox needs the ports below 1024. */
+  readonly lowPortsBy?: string;
   /** Puts a process under the sandbox's limits, or throws. */
   readonly confine?: (pid: number) => void;
 }
@@ -32,7 +35,7 @@ const [ARGS_FD, SECCOMP_FD] = [3, 4];
 export const hasSeccomp = () => FILTERED_MACHINES.test(machine());
 
 export function startBwrap(invocation: Invocation): Transport {
-  const { bwrap, run, args, capabilities, system, own, mounts, confine } = invocation;
+  const { bwrap, run, args, capabilities, system, own, mounts, confine, lowPortsBy } = invocation;
   // An earlier command could have locked its home, or put a link in the place of a mount that lies
   // in a writable one.
   for (const name of ["home", "tmp"]) chmodSync(join(runFolder(run), name), 0o700);
@@ -51,7 +54,8 @@ export function startBwrap(invocation: Invocation): Transport {
     ...bindFlags(binds.slice(system.binds.length)),
     ...["--remount-ro", "/"],
   ];
-  const [program = "", ...rest] = [...prefix, bwrap, "--args", String(ARGS_FD), "--"];
+  const opener = lowPortsBy ? [lowPortsBy, "-e", lowPortsScript] : [];
+  const [program = "", ...rest] = [...prefix, ...opener, bwrap, "--args", String(ARGS_FD), "--"];
   // It is detached so that a Ctrl-C leaves the sandbox up for the capture.
   const child = spawn(program, [...rest, ...system.perl, ...initArguments(run)], {
     env: {},

@@ -18,7 +18,7 @@ import { findProgram } from "../../host/child.js";
 import { isWithin } from "../../source/tree.js";
 import type { CreateRequest, Machine } from "../driver.js";
 import { type Bind, coversOver, HOST_SYSTEM, hostEtcBinds } from "../support/bubblewrap/binds.js";
-import { ETC_FILES, IDENTITY_FILES } from "../support/bubblewrap/etc.js";
+import { etcFiles, IDENTITY_FILES } from "../support/bubblewrap/etc.js";
 import { rootFileSystem } from "../support/bubblewrap/plan.js";
 import { declaredLocation, exposedByRealPath } from "../support/real-path.js";
 import { type HostUser, hostUser } from "./host-user.js";
@@ -130,12 +130,12 @@ function exists(path: string): boolean {
 }
 
 /** Makes what `ownBinds` names. */
-export function makeOwnFiles(folder: string, user: HostUser | undefined): void {
+export function makeOwnFiles(folder: string, user: HostUser | undefined, hostLines?: string): void {
   for (const name of ["home", "tmp"]) {
     mkdirSync(join(folder, name), { mode: 0o700 });
     if (user) chownSync(join(folder, name), user.uid, user.gid);
   }
-  for (const [name, text] of Object.entries(ETC_FILES)) {
+  for (const [name, text] of Object.entries(etcFiles(hostLines))) {
     writeFileSync(join(folder, name), text);
     chmodSync(join(folder, name), 0o644);
   }

@@ -28,7 +28,7 @@ export function hostUser(mounts: readonly ResolvedMount[]): HostUser | undefined
   return { uid: owner?.uid ?? NOBODY, gid: owner?.gid || NOBODY };
 }
 
-function canReach(path: string, user: HostUser): boolean {
+export function canReach(path: string, user: HostUser): boolean {
   const folder = dirname(path);
   if (folder === path) return true;
   const { uid, mode } = statSync(folder);

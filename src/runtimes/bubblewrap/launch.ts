@@ -1,6 +1,7 @@
 import { existsSync, statfsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename } from "node:path";
+import { hostLines, needsLowPorts } from "../../egress/direct.js";
 import type {
   Attached,
   CreateRequest,
@@ -23,8 +24,8 @@ import {
 } from "../support/run-folder.js";
 import { type Invocation, killProcessesOf, startBwrap } from "./bwrap.js";
 import { bwrapOf, diagnose } from "./diagnose.js";
-import { makeOwnFiles, mountBinds, systemOf } from "./file-system.js";
-import { hostUser } from "./host-user.js";
+import { findPerl, makeOwnFiles, mountBinds, systemOf } from "./file-system.js";
+import { canReach, hostUser } from "./host-user.js";
 import { openLimits } from "./limits.js";
 
 const TMPFS = 0x01021994;
@@ -69,13 +70,15 @@ async function create(
     // A guest sees its limits only if it sees its cgroup.
     ...cgroup.map(({ path, guestPath }) => readOnly(path, guestPath)),
   ];
+  const perl = needsLowPorts(spec) ? findPerl(machine) : undefined;
+  const lowPortsBy = perl && (!user || canReach(perl, user)) ? perl : undefined;
   let mounts = mountBinds(request);
   const lifetimeSeconds = spec.compute.timeoutSeconds;
   const sandbox = new BubblewrapSandbox({
     run,
     env,
     lifetimeSeconds,
-    start: async () => startBwrap({ ...recipe, bwrap, run, own, mounts, confine }),
+    start: async () => startBwrap({ ...recipe, bwrap, run, own, mounts, confine, lowPortsBy }),
   });
   const destroy = () =>
     sandbox
@@ -85,7 +88,7 @@ async function create(
   try {
     createRunFolder("bubblewrap", labels, { cgroup: cgroupPaths, recipe, path: env.PATH });
     createCgroup(cgroup, spec.compute);
-    makeOwnFiles(runFolder(run), user);
+    makeOwnFiles(runFolder(run), user, hostLines(spec));
     await sandbox.requireStart(signal);
   } catch (error) {
     await destroy();

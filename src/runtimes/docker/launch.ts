@@ -1,3 +1,4 @@
+import { hostEntries } from "../../egress/direct.js";
 import { SandpactError } from "../../finding/error.js";
 import type { Engine } from "../support/engine/engine.js";
 import { engineDriver } from "../support/engine/launch.js";
@@ -31,8 +32,9 @@ export const engine: Engine = {
         "runtimeOptions.userNamespaces is false, and this Docker daemon does not use the default seccomp profile, which refuses them",
       );
     }
+    const names = hostEntries(spec).map(([name, address]) => `--add-host=${name}:${address}`);
     // Docker cannot ignore an image's volumes, and each would be writable space on the host's disk.
-    return imageVolumes.map(emptyFolderFlag);
+    return [...names, ...imageVolumes.map(emptyFolderFlag)];
   },
 };
 

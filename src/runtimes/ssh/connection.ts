@@ -2,6 +2,7 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import hostEtcScript from "../../../guest/host-etc.sh?raw";
+import lowPortsScript from "../../../guest/low-ports.pl?raw";
 import { ConnectionLost } from "../driver.js";
 import { type Labels, toProviderLabels } from "../labels.js";
 import {
@@ -11,7 +12,7 @@ import {
   hostEtcBinds,
   ownBinds,
 } from "../support/bubblewrap/binds.js";
-import { ETC_FILES } from "../support/bubblewrap/etc.js";
+import { etcFiles } from "../support/bubblewrap/etc.js";
 import { initArguments, START_TIMEOUT_MS, type Transport } from "../support/bubblewrap/init.js";
 import { FILTERED_MACHINES, seccompFilter } from "../support/bubblewrap/seccomp.js";
 import { runFolder } from "../support/run-folder.js";
@@ -32,6 +33,9 @@ interface Guest {
   readonly capabilities: readonly string[];
   /** This machine's hidden folders, in case the remote host is this machine. */
   readonly covers: readonly string[];
+  /** More for its /etc/hosts. */
+  readonly hostLines?: string;
+  readonly needsLowPorts?: boolean;
 }
 
 /** The one connection that a sandbox's calls share. It is made again if it has been lost. */
@@ -65,6 +69,7 @@ export class Connection {
     const child = client.start([
       ...["start", this.#folder, String(seconds)],
       ...[FILTERED_MACHINES.source, filter.join(""), guest.covers.join("\n")],
+      guest.needsLowPorts ? lowPortsScript : "",
       ...[...guest.args, "--proc", "/proc", "--dev", "/dev", ...bindFlags(this.binds)],
       ...["--remount-ro", "/", "--setenv", "PATH", "/usr/bin:/bin:/usr/local/bin"],
       ...["--", "perl", ...initArguments(this.labels.run)],
@@ -95,7 +100,10 @@ export class Connection {
   /** Only this process holds the connection's input, so it ends when we do. */
   async #open(seconds: number): Promise<void> {
     const { client, hasFolder } = this;
-    const files = { labels: JSON.stringify(toProviderLabels(this.labels)), ...ETC_FILES };
+    const files = {
+      labels: JSON.stringify(toProviderLabels(this.labels)),
+      ...etcFiles(this.guest.hostLines),
+    };
     const args = hasFolder
       ? ["reopen", this.#folder, String(seconds), hostEtcScript]
       : ["create", this.#folder, String(seconds), hostEtcScript, ...Object.entries(files).flat()];

@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
+import { hostLines, needsLowPorts } from "../../egress/direct.js";
 import { SandpactError } from "../../finding/error.js";
 import { isWithin } from "../../source/tree.js";
 import type { Attached, CreateRequest, Driver, Instance, Listed, Machine } from "../driver.js";
@@ -91,7 +92,13 @@ async function create(request: CreateRequest<SshPlanOptions>, machine: Machine):
   refuseOwnKnownHosts(request, machine);
   const covers = coversOver(HOST_SYSTEM, request.hidden);
   createRunFolder("ssh", labels, { destination: settings.destination });
-  const guest = { args, capabilities: spec.capabilities, covers };
+  const guest = {
+    args,
+    capabilities: spec.capabilities,
+    covers,
+    hostLines: hostLines(spec),
+    needsLowPorts: needsLowPorts(spec),
+  };
   const connection = new Connection(settings, labels, guest);
   const sandbox = new BubblewrapSandbox({
     run: labels.run,

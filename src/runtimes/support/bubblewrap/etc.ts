@@ -14,5 +14,9 @@ export const IDENTITY_FILES = {
   hostname: `${GUEST_HOST}\n`,
 };
 
-/** The files that a sandbox's own folder holds for its /etc. */
-export const ETC_FILES = { ...IDENTITY_FILES, "openssl.cnf": opensslConfig };
+/** The files that a sandbox's own folder holds for its /etc, given more lines for `hosts`. */
+export const etcFiles = (hostLines = "") => ({
+  ...IDENTITY_FILES,
+  hosts: IDENTITY_FILES.hosts + hostLines,
+  "openssl.cnf": opensslConfig,
+});

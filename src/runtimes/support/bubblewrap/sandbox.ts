@@ -47,7 +47,7 @@ export class BubblewrapSandbox {
     return this.#init.spawn({ argv, env: { PWD: cwd, ...this.parts.env, ...env }, cwd });
   };
 
-  readonly loopback: Loopback = { spawn: (argv) => this.spawn({ argv, cwd: "/" }) };
+  readonly loopback: Loopback = { hasNames: true, spawn: (argv) => this.spawn({ argv, cwd: "/" }) };
 
   readonly stopAll = async (): Promise<void> => this.#init?.end();
 

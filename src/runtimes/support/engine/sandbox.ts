@@ -3,9 +3,10 @@ import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import limitsScript from "../../../../guest/engine-limits.sh?raw";
 import stopScript from "../../../../guest/engine-stop.sh?raw";
+import { hostLines, needsLowPorts } from "../../../egress/direct.js";
 import type { Loopback } from "../../../egress/relay.js";
 import { proxyVariables } from "../../../egress/variables.js";
-import { SandpactError } from "../../../finding/error.js";
+import { messageOf, SandpactError } from "../../../finding/error.js";
 import type { Command, CreateRequest, HitLimit, Inspection, Instance } from "../../driver.js";
 import type { Labels } from "../../labels.js";
 import { createRunFolder, readRunRecord, removeRunFolder, runFolder } from "../run-folder.js";
@@ -34,6 +35,7 @@ export const ENGINE_MOUNTS = [
 
 /** The least that is left after `stopAll`, so that a deadline does not cost the work. */
 const SAVING_SECONDS = 60;
+const LOW_PORTS = "ip_unprivileged_port_start";
 const UNTIL_REMOVED = 2 ** 31 - 1;
 const LIMITS: readonly HitLimit[] = ["memoryMb", "diskMb", "maxProcesses"];
 
@@ -97,7 +99,8 @@ export class EngineSandbox implements Instance {
     ];
     this.notes = unboundNotes(host, spec);
     this.#folder = runFolder(labels.run);
-    this.loopback = loopbackOf(cli, this.id, this.#folder);
+    const hasNames = this.#hasOwnEtc || !engine.needsHosts;
+    this.loopback = { ...loopbackOf(cli, this.id, this.#folder), hasNames };
     const covers = mounts.slice(spec.mounts.length).map(({ guestPath }) => guestPath);
     this.#hostMounts = [...this.#binds.map(hostMountFlag), ...covers.map(engine.emptyFolderFlag)];
     this.#user = spec.root
@@ -217,7 +220,7 @@ export class EngineSandbox implements Instance {
       volumes: this.request.plan.options.volumes,
       mounts: this.#binds,
       hasOwnEtc,
-      needsHosts: engine.needsHosts,
+      hostLines: engine.needsHosts ? hostLines(this.request.spec) : undefined,
     });
     const args = this.#runArgs(partName(labels.run, "setup"), SAVING_SECONDS, flags);
     await this.cli.call([...args, ...command], { cwd: this.#folder, ignoreOutput: true });
@@ -239,9 +242,17 @@ export class EngineSandbox implements Instance {
 
   async #start(seconds: number): Promise<void> {
     this.#endsAt = Date.now() + seconds * 1000;
-    await this.#run(this.id, seconds, this.#hostMounts).catch((error) => {
-      throw explainMissing(error, this.engine.name, this.#binds);
-    });
+    const run = (...more: string[]) => this.#run(this.id, seconds, [...this.#hostMounts, ...more]);
+    await (needsLowPorts(this.request.spec) ? run(`--sysctl=net.ipv4.${LOW_PORTS}=0`) : run())
+      .catch(async (error) => {
+        // The sandbox is no weaker without it, and the relay tells what it then cannot do.
+        if (!messageOf(error).includes(LOW_PORTS)) throw error;
+        await removeContainers(this.engine, this.cli, this.labels, this.#holder);
+        await run();
+      })
+      .catch((error) => {
+        throw explainMissing(error, this.engine.name, this.#binds);
+      });
   }
 
   async #replace(seconds: number): Promise<void> {

@@ -16,11 +16,12 @@ interface Setup {
   readonly volumes: readonly Volume[];
   readonly mounts: readonly ResolvedMount[];
   readonly hasOwnEtc: boolean;
-  readonly needsHosts: boolean;
+  /** More lines for /etc/hosts, if the engine leaves that file to us. */
+  readonly hostLines?: string;
 }
 
 /** The shell's arguments for guest/engine-setup.sh. */
-export function setupCommand({ user, volumes, mounts, hasOwnEtc, needsHosts }: Setup): string[] {
+export function setupCommand({ user, volumes, mounts, hasOwnEtc, hostLines }: Setup): string[] {
   const steps = [
     ...volumes.flatMap(({ containerPath, tmpfsKib }) =>
       tmpfsKib ? [] : `scratch:${containerPath}`,
@@ -30,7 +31,7 @@ export function setupCommand({ user, volumes, mounts, hasOwnEtc, needsHosts }: S
       .flatMap(({ guestPath }) => scratchParents(guestPath, volumes))
       .map((at) => `owned:${at}`),
     ...(hasOwnEtc ? [`user:${HOME}`, ...mounts.flatMap(mountPointInEtc)] : []),
-    ...(hasOwnEtc && needsHosts ? [`hosts:${HOST_NAME}`] : []),
+    ...(hasOwnEtc && hostLines !== undefined ? [`hosts:${HOST_NAME}\n${hostLines}`] : []),
   ];
   return ["-c", setupScript, "sh", `${user.uid}`, `${user.gid}`, ...new Set(steps)];
 }

@@ -21,14 +21,16 @@ export const volumeFlag = ({ run }: Labels, { containerPath }: Volume): string =
 export const etcFlag = ({ run }: Labels, mode: "ro" | "rw"): string =>
   `--volume=${volumeName(run, ETC)}:${ETC}:${mode}`;
 
-/** Each carries the spec, less its variables and egress, so that another process can open it. */
+const NO_NETWORK = { egress: [], requests: [], brokered: [], ingressPorts: [] };
+
+/** Each carries the spec, less its variables and network, so that another process can open it. */
 export async function createVolumes(
   engine: Engine,
   cli: Cli,
   { labels, spec }: { readonly labels: Labels; readonly spec: Spec },
   volumes: readonly Volume[],
 ): Promise<void> {
-  const kept: Spec = { ...spec, env: {}, egress: [], tools: [] };
+  const kept: Spec = { ...spec, env: {}, ...NO_NETWORK, tools: [] };
   const note = `--label=${SPEC_LABEL}=${Buffer.from(JSON.stringify(kept)).toString("base64url")}`;
   const made = volumes.map(({ containerPath, tmpfsKib }) => {
     const options = engine.volumeOptions(tmpfsKib).map((option) => `--opt=${option}`);
@@ -46,7 +48,9 @@ export async function survivingSpec(cli: Cli, labels: Labels): Promise<Spec | un
   if (!(await volumesOf(cli, labels)).includes(name)) return undefined;
   const found = JSON.parse(await cli.call(["volume", "inspect", name]))[0].Labels ?? {};
   const isOurs = Object.entries(toProviderLabels(labels)).every(([key, is]) => found[key] === is);
-  return isOurs ? JSON.parse(Buffer.from(found[SPEC_LABEL], "base64url").toString()) : undefined;
+  if (!isOurs) return undefined;
+  // An earlier version kept a spec without some of these.
+  return { ...JSON.parse(Buffer.from(found[SPEC_LABEL], "base64url").toString()), ...NO_NETWORK };
 }
 
 export function removeVolumes(cli: Cli, labels: Labels): Promise<void> {
