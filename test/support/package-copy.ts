@@ -24,3 +24,7 @@ export const withNewestE2b = () => [
   join(NEWEST, "bin/node"),
   sandpactWith("e2b", join(NEWEST, "node_modules/e2b")),
 ];
+export const withNewestVercel = () => [
+  join(NEWEST, "bin/node"),
+  sandpactWith("@vercel/sandbox", join(CHECKOUT, "node_modules/vercel-sandbox-5")),
+];
