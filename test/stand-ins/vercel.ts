@@ -34,7 +34,7 @@ export interface Behaviour {
 }
 
 /** What is undocumented is read at its widest: an empty list is open, and a wildcard matches its apex. */
-export function admits(policy: NetworkPolicy, { address, name }: Attempt): boolean {
+export function admits(policy: NetworkPolicy, { address, name, isPlain }: Attempt): boolean {
   if (typeof policy === "string") return policy === "allow-all";
   const names = Array.isArray(policy.allow) ? policy.allow : Object.keys(policy.allow ?? {});
   const ranges = policy.subnets?.allow ?? [];
@@ -45,7 +45,7 @@ export function admits(policy: NetworkPolicy, { address, name }: Attempt): boole
     each === name || each === "*" || (each.startsWith("*.") && `.${name}`.endsWith(each.slice(1)));
   return (
     names.length + ranges.length === 0 ||
-    names.some(matches) ||
+    (!isPlain && names.some(matches)) ||
     (isIP(address) === 4 && subnets.check(address))
   );
 }

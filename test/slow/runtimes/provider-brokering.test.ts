@@ -144,8 +144,9 @@ describeUnless(guestLack() ?? networkLack(), "a brokered secret at a provider", 
     ["vercel", ["brokering", "requests"]],
   ] as const)("is proved by a boot on %s, with a dummy", async (runtime, promises) => {
     const { code, stdout, holding } = await sandpact(runtime, ["boot", "job", ...CANARY, "--json"]);
-    expect([code, holding], stdout).toEqual([0, []]);
     const checks = (JSON.parse(stdout) as BootReport).results[0]?.checks ?? [];
+    const doubts = checks.filter(({ verdict }) => verdict !== "held");
+    expect([code, holding], JSON.stringify(doubts)).toEqual([0, []]);
     for (const promise of promises) {
       const own = checks.filter(({ check }) => check.startsWith(promise));
       expect(new Set(own.map(({ verdict }) => verdict)), promise).toEqual(new Set(["held"]));

@@ -23,6 +23,8 @@ export interface Attempt {
   readonly name?: string;
   /** Whether it is to port 80 or 443. */
   readonly isWeb?: boolean;
+  /** Whether it is to port 80. */
+  readonly isPlain?: boolean;
 }
 
 export interface GuestOptions {

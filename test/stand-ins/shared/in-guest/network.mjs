@@ -66,7 +66,7 @@ export async function startNetwork(admits) {
     async [HTTP](socket, address) {
       const head = await firstBytes(socket);
       const name = /^host: *([^\s:]+)/im.exec(head)?.[1];
-      const isAdmitted = await admits({ address, name, isWeb: true });
+      const isAdmitted = await admits({ address, name, isWeb: true, isPlain: true });
       if (isAdmitted && existsSync(GATEWAY)) return passOn(socket, head, 80, name);
       socket.resume().end(isAdmitted ? REPLY : "");
     },
