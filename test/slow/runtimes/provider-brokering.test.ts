@@ -99,44 +99,48 @@ describeUnless(guestLack() ?? networkLack(), "a brokered secret at a provider", 
     );
 
   for (const isNewest of [false, true]) {
-    describeUnless(isNewest ? NEWEST_LACK : undefined, `${isNewest ? "newest" : "oldest"} SDK`, () => {
-      it("reaches only its host on E2B, and only over HTTPS", async () => {
-        const lines = [
-          "https://allowed.test/a/own",
-          "http://allowed.test/a/plain",
-          "https://apart.test/a/apart",
-        ];
-        expect(await curl("e2b", lines, isNewest)).toEqual([200, 200, 200]);
-        expect(arrivals()).toEqual({ "/a/own": true, "/a/plain": false, "/a/apart": false });
-      });
-
-      it("reaches only its host on Vercel, and only by the allowed requests", async () => {
-        const passing = [
-          "https://allowed.test/a/own",
-          "-H 'Host: apart.test' https://allowed.test/a/fronted",
-          "-X TRACE https://allowed.test/a/trace",
-          "https://apart.test/a/apart",
-        ];
-        const refused = [
-          "https://allowed.test/ab",
-          "-d x https://allowed.test/a/post",
-          "--path-as-is https://allowed.test/a/%2e%2e/b",
-          "-H 'X-HTTP-Method-Override: DELETE' https://allowed.test/a/override",
-          "-H 'Upgrade: websocket' https://allowed.test/a/upgrade",
-        ];
-        expect(await curl("vercel", [...passing, ...refused], isNewest)).toEqual([
-          ...passing.map(() => 200),
-          ...refused.map(() => 403),
-        ]);
-        expect(arrivals()).toEqual({
-          "/a/own": true,
-          "/a/fronted": true,
-          "/a/trace": false,
-          "/a/apart": false,
+    describeUnless(
+      isNewest ? NEWEST_LACK : undefined,
+      `${isNewest ? "newest" : "oldest"} SDK`,
+      () => {
+        it("reaches only its host on E2B, and only over HTTPS", async () => {
+          const lines = [
+            "https://allowed.test/a/own",
+            "http://allowed.test/a/plain",
+            "https://apart.test/a/apart",
+          ];
+          expect(await curl("e2b", lines, isNewest)).toEqual([200, 200, 200]);
+          expect(arrivals()).toEqual({ "/a/own": true, "/a/plain": false, "/a/apart": false });
         });
-        expect(network.log()).toContain("http allowed.test /a/fronted");
-      });
-    });
+
+        it("reaches only its host on Vercel, and only by the allowed requests", async () => {
+          const passing = [
+            "https://allowed.test/a/own",
+            "-H 'Host: apart.test' https://allowed.test/a/fronted",
+            "-X TRACE https://allowed.test/a/trace",
+            "https://apart.test/a/apart",
+          ];
+          const refused = [
+            "https://allowed.test/ab",
+            "-d x https://allowed.test/a/post",
+            "--path-as-is https://allowed.test/a/%2e%2e/b",
+            "-H 'X-HTTP-Method-Override: DELETE' https://allowed.test/a/override",
+            "-H 'Upgrade: websocket' https://allowed.test/a/upgrade",
+          ];
+          expect(await curl("vercel", [...passing, ...refused], isNewest)).toEqual([
+            ...passing.map(() => 200),
+            ...refused.map(() => 403),
+          ]);
+          expect(arrivals()).toEqual({
+            "/a/own": true,
+            "/a/fronted": true,
+            "/a/trace": false,
+            "/a/apart": false,
+          });
+          expect(network.log()).toContain("http allowed.test /a/fronted");
+        });
+      },
+    );
   }
 
   it.each([

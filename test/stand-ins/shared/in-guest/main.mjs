@@ -6,6 +6,7 @@ import { startNetwork } from "./network.mjs";
 import { startResolver } from "./resolver.mjs";
 
 const AS_USER = ["/usr/bin/unshare", "--map-user=1000", "--map-group=1000"];
+const WITH_INPUT = 'if [ -p "$0" ]; then exec "$@" <"$0"; else exec "$@" </dev/null; fi';
 const running = new Map();
 const decisions = [];
 
@@ -50,8 +51,7 @@ function runAsRoot(socket) {
   socket
     .on("error", () => {})
     .once("data", (line) => {
-      const [program, ...args] = JSON.parse(line);
-      execFile(program, args, (error, stdout, stderr) =>
+      execFile("sh", ["-c", WITH_INPUT, ...JSON.parse(line)], (error, stdout, stderr) =>
         socket.end(JSON.stringify({ code: error ? Number(error.code) || 1 : 0, stdout, stderr })),
       );
     });
