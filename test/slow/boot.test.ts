@@ -103,7 +103,7 @@ describeUnless(BUBBLEWRAP_LACK, "boot", () => {
     const { code, stderr } = await run(["run", "writes", "--no-workspace", "--", "true"]);
     expect(code).toBe(0);
     expect(stderr).toMatch(
-      /^sandpact: the workload cannot write to \/shut: .*chmod.*shut on the host$/m,
+      /^sandpact: the workload cannot write to \/shut: .*chmod -R \S+ \.\/shut`$/m,
     );
     expect(stderr).not.toContain("/open");
   });
@@ -423,8 +423,9 @@ describeUnless(ROOT_LACK, "boot as another user", () => {
       .trim()
       .split("\n")
       .filter((name) => name !== "busybox");
-    for (const name of [...applets, "only-in-image"])
-      symlinkSync("busybox", join(root, "rootfs/bin", name));
+    for (const name of applets) symlinkSync("busybox", join(root, "rootfs/bin", name));
+    writeFiles(root, { "rootfs/bin/only-in-image": "#!/bin/sh\n" });
+    chmodSync(join(root, "rootfs/bin/only-in-image"), 0o755);
     const results = resultsOf(await run(["boot", "image", "data", "everything", "--json"]));
     expect(results.map(({ verdict }) => verdict)).toEqual(["held", "error", "refused"]);
   });

@@ -38,6 +38,6 @@ function causeAndCure(denial: string, onHost: string): string {
     return `its permissions are not the cause, so an SELinux label likely is; on the host, run \`chcon -R -t container_file_t ${onHost}\``;
   if (owner === uid) return `its mode is ${mode}; on the host, run \`chmod -R u+rwX ${onHost}\``;
   const chown =
-    uid === "0" ? "" : `\`sudo chown -R $USER ${onHost}\` (1000 in place of root), or else `;
+    uid === "0" ? "" : `\`sudo chown -R $USER ${onHost}\` (if you are root, to 1000), or else `;
   return `it is another user's, with the mode ${mode}; on the host, run ${chown}\`sudo chmod -R a+rwX ${onHost}\``;
 }
