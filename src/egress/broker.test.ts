@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { text } from "node:stream/consumers";
 import { describe, expect, it } from "vitest";
 import { httpsScene, KEY } from "../../test/support/proxy-scene.js";
 
@@ -128,8 +129,10 @@ describe("request rules", () => {
     ["GET /a", "\r\nX-HTTP-Method-Override: DELETE"],
     ["GET /a", "\r\nX_Method_Override: DELETE"],
     ["GET /a", "\r\nX-Original-URL: /b"],
+    ["GET /a", "\r\nX-Forwarded-Host: other.test"],
+    ["GET /a", `${"\r\nx:".repeat(3000)}\r\nX-HTTP-Method-Override: DELETE`],
     ["GET /a", "\r\nConnection: upgrade\r\nUpgrade: websocket"],
-  ])("refuse %s %j", async (line, more) => {
+  ])("refuse %s, case %#", async (line, more) => {
     const { ask, arrived, heard } = await httpsScene(RULED);
     expect(await ask(line, HOST + more)).toMatch(/^HTTP\/1.1 403/);
     expect([arrived, heard.at(-1)?.reason]).toEqual([[], "request"]);
@@ -148,6 +151,66 @@ describe("request rules", () => {
       "is an address of a host in allowedRequests",
     );
     await expect(open("localhost:443")).rejects.toThrow("does not allow");
+  });
+});
+
+describe("a request hidden in another", () => {
+  const hidden = "DELETE /b HTTP/1.1\r\nHost: localhost\r\n\r\n";
+  const chunked = `${hidden.length.toString(16)}\r\n${hidden}\r\n0\r\n\r\n`;
+  const length = `Content-Length: ${hidden.length}`;
+
+  // biome-ignore format: one case a line
+  it.each([
+    ["a length", 200, length, hidden],
+    ["a length that Connection names", 200, `${length}\r\nConnection: content-length`, hidden],
+    ["a length after thousands of headers", 200, `${"x:\r\n".repeat(3000)}${length}`, hidden],
+    ["chunks", 200, "Transfer-Encoding: Chunked", chunked],
+    ["two lengths", 400, `Content-Length: 0\r\n${length}`, hidden],
+    ["a length and chunks", 400, "Content-Length: 4\r\nTransfer-Encoding: chunked", chunked],
+    ["another coding", 400, "Transfer-Encoding: identity, chunked", chunked],
+    ["two codings", 400, "Transfer-Encoding: gzip\r\nTransfer-Encoding: chunked", chunked],
+    ["a space before the colon", 400, "Transfer-Encoding : chunked", chunked],
+    ["a bare line feed", 400, `x: y\n${length}`, hidden],
+  ])("by %s gets %i, and stays a body", async (_, status, headers, body) => {
+    const bodies: string[] = [];
+    const { open, fill, server, arrived } = await httpsScene(RULED, {
+      listener: async (request, response) => response.end(`${bodies.push(await text(request))}`),
+    });
+    server.maxHeadersCount = 0;
+    const secure = await open();
+    secure.write(fill(`GET /a HTTP/1.1\r\n${HOST}\r\nConnection: close\r\n${headers}\r\n\r\n${body}`));
+    expect(await text(secure)).toMatch(new RegExp(`^HTTP/1.1 ${status}`));
+    expect(bodies).toEqual(status === 200 ? [hidden] : []);
+    // A host that ignores the body of a GET must not go on to read it as a request.
+    expect(arrived.map(({ headers }) => headers.connection)).toEqual(bodies.map(() => "close"));
+  });
+});
+
+describe("pipelined requests", () => {
+  it("are each judged, answered in order, and end at a refusal", async () => {
+    const { open, fill, arrived } = await httpsScene(RULED, {
+      listener: ({ url }, response) => response.end(`<${url}>`),
+    });
+    const secure = await open();
+    const paths = ["/a/1", "/a/2", "/b", "/a/3"];
+    secure.write(fill(paths.map((path) => `GET ${path} HTTP/1.1\r\n${HOST}\r\n\r\n`).join("")));
+    expect((await text(secure)).match(/<.*?>|1\.1 403/g)).toEqual(["</a/1>", "</a/2>", "1.1 403"]);
+    expect(arrived.map(({ url }) => url)).toEqual(["/a/1", "/a/2"]);
+  });
+
+  it("cannot open a tunnel inside a decrypted one", async () => {
+    const { open, fill } = await httpsScene(RULED);
+    const secure = await open();
+    secure.write(fill(`GET /a HTTP/1.1\r\n${HOST}\r\n\r\nCONNECT 127.0.0.1:PORT HTTP/1.1\r\n\r\n`));
+    expect((await text(secure)).match(/1\.1 \d+/g)).toEqual(["1.1 200", "1.1 400"]);
+  });
+
+  it("cannot pile up without end behind one that has no answer", async () => {
+    const { open, fill, notes } = await httpsScene(RULED, { listener() {} });
+    const secure = (await open()).on("error", () => {}).resume();
+    secure.write(fill(`GET /a HTTP/1.1\r\n${HOST}\r\n\r\n`).repeat(3000));
+    await new Promise((closed) => secure.on("close", closed));
+    expect(notes).toEqual([expect.stringContaining("pipelined requests")]);
   });
 });
 

@@ -1,6 +1,7 @@
-import { type ServerResponse, STATUS_CODES } from "node:http";
-import type { Duplex } from "node:stream";
+import type { ServerResponse } from "node:http";
+import { type Duplex, finished } from "node:stream";
 import { codeOf, messageOf, SandpactError } from "../finding/error.js";
+import { headOf, statusLine } from "./headers.js";
 
 /** What the proxy itself says when it does not pass a request on. */
 export class Denial extends Error {
@@ -19,32 +20,24 @@ export class Denial extends Error {
   }
 
   answer(response: ServerResponse): void {
-    if (response.headersSent) response.destroy();
-    else response.writeHead(this.status, this.#headers).end(this.#body);
+    if (response.headersSent) return void response.destroy();
+    response.writeHead(this.status, this.#headers).write(this.#body);
+    // Many clients read nothing until they have sent all, and an earlier close would cost them the reason.
+    finished(response.req.resume(), () => response.end());
   }
 
   /** For a connection that Node's server has handed over. */
   answerRaw(guest: Duplex): void {
-    const head = headOf(this.status, this.#headers);
-    guest.resume().end(head + this.#body, () => guest.destroy());
+    const head = headOf(statusLine(this.status), this.#headers);
+    guest.resume().end(Buffer.concat([head, this.#body]), () => guest.destroy());
   }
 
-  get #body(): string {
-    return `sandpact: ${this.message}\n`;
+  get #body(): Buffer {
+    return Buffer.from(`sandpact: ${this.message}\n`);
   }
 
   get #headers(): Record<string, string> {
-    const length = String(Buffer.byteLength(this.#body));
+    const length = String(this.#body.length);
     return { "content-type": "text/plain", "content-length": length, connection: "close" };
   }
 }
-
-type Headers = NodeJS.Dict<string | string[]>;
-
-export const headerLines = (headers: Headers): string =>
-  Object.entries(headers)
-    .flatMap(([name, values = []]) => [values].flat().map((value) => `${name}: ${value}\r\n`))
-    .join("");
-
-export const headOf = (status: number, headers: Headers): string =>
-  `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headerLines(headers)}\r\n`;

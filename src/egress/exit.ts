@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import { SandpactError } from "../finding/error.js";
 import { Denial } from "./denial.js";
 import type { Admission, Connection, ProxyPolicy, Refusal } from "./policy.js";
 import { connectTo, openConnection } from "./upstream.js";
@@ -40,7 +41,10 @@ export class Exit {
   ) {}
 
   async admit(authority: string, isPlain = false): Promise<Admission> {
-    const decision = await this.policy.judge(authority, isPlain);
+    const decision = await this.policy.judge(authority, isPlain).catch((error) => {
+      // This machine's proxy variables are wrong, which no guest can mend.
+      throw error instanceof SandpactError ? this.note(Denial.from(error)) : error;
+    });
     if ("reason" in decision) throw this.refuse(decision);
     this.witness.onConnection?.({ host: decision.host, port: decision.port });
     return decision;
@@ -52,6 +56,12 @@ export class Exit {
     return new Denial(403, REFUSED[refusal.reason](refusal) + (why ? `: ${why}` : ""));
   }
 
+  /** Tells the user too, of a failure whose cure is outside the sandbox. */
+  note(denial: Denial): Denial {
+    this.witness.onNote?.(denial.message);
+    return denial;
+  }
+
   /** A connection to the host. For plain HTTP behind a proxy, it is one to that proxy. */
   async dial(admission: Admission, isPlain = false): Promise<Socket> {
     this.#makeRoom();
@@ -59,15 +69,19 @@ export class Exit {
     const socket = await this.#open(admission, isPlain).finally(() => this.#opening--);
     this.#sockets.add(socket.setNoDelay());
     // Either peer may reset at any time. What depends on a socket watches for its close.
-    socket.on("error", () => {}).on("close", () => this.#forget(socket));
+    socket.on("error", () => {}).on("close", () => this.#sockets.delete(socket));
     if (this.#closing.signal.aborted) socket.destroy();
     return socket;
   }
 
-  /** A client such as nc closes its side and waits for the reply, and one that has left looks the same. */
-  suspectAbandoned(socket: Socket): void {
-    if (!this.#sockets.has(socket)) return;
-    this.#halfClosed.add(socket.setTimeout(HALF_CLOSED_MS, () => socket.destroy()));
+  /**
+   * A client such as nc closes its side and waits for the reply, and one that has left looks the same.
+   * So its connection to the host stays until that falls silent, or its place is needed.
+   */
+  suspectAbandoned(socket: Socket, patienceMs = HALF_CLOSED_MS): void {
+    if (socket.destroyed || this.#halfClosed.has(socket)) return;
+    this.#halfClosed.add(socket.setTimeout(patienceMs, () => socket.destroy()));
+    socket.once("close", () => this.#halfClosed.delete(socket));
   }
 
   close(): void {
@@ -75,18 +89,10 @@ export class Exit {
     for (const socket of this.#sockets) socket.destroy();
   }
 
-  #forget(socket: Socket): void {
-    this.#sockets.delete(socket);
-    this.#halfClosed.delete(socket);
-  }
-
   #makeRoom(): void {
     if (this.#sockets.size + this.#opening < MOST_CONNECTIONS) return;
     const [oldest] = this.#halfClosed;
-    if (oldest) {
-      this.#forget(oldest.destroy());
-      return;
-    }
+    if (oldest) return void this.#halfClosed.delete(oldest.destroy());
     this.witness.onNote?.(
       `the proxy answered 503 to connections beyond ${MOST_CONNECTIONS} at once; have the command open fewer`,
     );

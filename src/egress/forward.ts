@@ -1,148 +1,125 @@
 import {
-  Agent,
+  type ClientRequest,
   type IncomingMessage,
-  type OutgoingHttpHeaders,
   type ServerResponse,
   request as send,
 } from "node:http";
-import type { Socket } from "node:net";
-import { type Duplex, pipeline } from "node:stream";
+import { type Duplex, finished, pipeline } from "node:stream";
 import { splice } from "./channels.js";
-import { Denial, headerLines, headOf } from "./denial.js";
+import { Denial } from "./denial.js";
 import type { Exit } from "./exit.js";
+import { endToEnd, type Headers, hasBody, headersOf, headOf, statusLine } from "./headers.js";
+import type { Line } from "./line.js";
 
-const HOP_HEADERS = /^(?:connection|keep-alive|te|trailer|upgrade|proxy-.*)$/;
+const LARGEST_REPLY_HEAD = 2 ** 16;
+/** A client that means to wait closes its side with its request, and not once the reply has begun. */
+const LEFT_MID_REPLY_MS = 1000;
+/** Writing it sends the headers. `flushHeaders` would encode their bytes a second time. */
+const NOTHING = Buffer.alloc(0);
+
+const NO_REPLY = new Denial(502, "the host gave no valid reply");
+const NO_LOGIN = new Denial(502, "this machine's own proxy wants a user and password in its URL");
 
 /** Where one request goes, and what is changed in it. */
 export interface Route {
   readonly line: Line;
   readonly path: string;
   /** They replace the guest's. */
-  readonly headers: OutgoingHttpHeaders;
-}
-
-/** The connection to a host that one connection of the guest's keeps from request to request. */
-export class Line extends Agent {
-  constructor(
-    guest: Duplex,
-    private readonly connect: () => Promise<Socket>,
-  ) {
-    super({ keepAlive: true, maxSockets: 1 });
-    guest.setMaxListeners(0).once("close", () => this.destroy());
-  }
-
-  override createConnection(_: unknown, done?: (error: Error | null, socket: Duplex) => void) {
-    this.connect().then(
-      (socket) => done?.(null, socket),
-      (error) => done?.(Denial.from(error), undefined as never),
-    );
-    return undefined;
-  }
-
-  /** Closes it once its requests have ended. */
-  retire(): void {
-    this.maxFreeSockets = 0;
-    for (const socket of Object.values(this.freeSockets).flat()) socket?.destroy();
-  }
+  readonly headers: Headers;
 }
 
 /** Passes a request on, and streams its reply back. It follows no redirect. */
-export function forward(
+export async function forward(
   exit: Exit,
   route: Route,
   request: IncomingMessage,
   response: ServerResponse,
-): void {
-  const guest = request.socket;
-  const onward = start(route, request);
-  const hangUp = () => onward.destroy();
-  // A client that means to wait closes its side with its request, and not once the reply has begun.
-  const onEnd = () => {
-    if (response.headersSent) hangUp();
-    else if (onward.socket) exit.suspectAbandoned(onward.socket);
-  };
-  // A response that waits behind another is not told that the guest has gone.
-  guest.once("close", hangUp).once("end", onEnd);
-  onward.once("close", () => guest.off("close", hangUp).off("end", onEnd));
-  onward.once("socket", () => guest.readableEnded && onEnd());
-  if (guest.destroyed) hangUp();
-
-  let failure: unknown;
-  let isAnswered = false;
-  onward.on("error", (error) => (failure = error));
-  onward.once("close", () => {
-    if (isAnswered) return;
-    // The host closed an idle connection just then. Clients know to try again when theirs does so.
-    if (onward.reusedSocket) response.destroy();
-    else (failure instanceof Denial ? failure : NO_REPLY).answer(response);
-  });
-  onward.once("response", (reply) => {
-    const { statusCode = 0 } = reply;
-    if (statusCode < 200) return hangUp();
-    isAnswered = true;
-    if (statusCode === 407) return NO_LOGIN.answer(response.once("close", hangUp));
-    response.writeHead(statusCode, replyHeaders(reply)).flushHeaders();
-    pipeline(reply, response, () => {});
-  });
+): Promise<void> {
+  const onward = start(exit, route, request, framingOf(request));
+  // A host may answer before it has read the body. What is left of that is dropped.
+  onward.once("close", () => request.unpipe(onward).resume());
+  if (request.headers.expect && request.httpVersion === "1.1")
+    onward.once("continue", () => response.writeContinue());
+  if (hasBody(request)) onward.write(NOTHING);
   request.pipe(onward);
-}
 
-/**
- * The head of an upgrade that is not passed on, as a plain request. Java asks for HTTP/2 with each
- * request, and after that switch, requests could name any host.
- */
-export function declinedUpgrade({
-  method,
-  url,
-  headers,
-  headersDistinct,
-}: IncomingMessage): Buffer | undefined {
-  const hasBody = Number(headers["content-length"]) > 0 || "transfer-encoding" in headers;
-  if (!hasBody && !/h2c/i.test(headers.upgrade ?? "")) return undefined;
-  const { upgrade: _, ...others } = headersDistinct;
-  return Buffer.from(`${method} ${url} HTTP/1.1\r\n${headerLines(others)}\r\n`, "latin1");
+  const reply = await replyTo(exit, onward).catch((error) => {
+    // The host closed an idle connection just then. Clients know to try again when theirs does so.
+    if (error === NO_REPLY && onward.reusedSocket) response.destroy();
+    throw error;
+  });
+  response.writeHead(reply.statusCode ?? 502, endToEnd(reply)).write(NOTHING);
+  pipeline(reply, response, () => onward.writableFinished || onward.destroy());
 }
 
 /** Passes on a request to switch protocols, as for a WebSocket, and then all that follows it. */
-export function forwardUpgrade(
+export async function forwardUpgrade(
+  exit: Exit,
   route: Route,
   request: IncomingMessage,
-  guest: Duplex,
-  head: Buffer,
-): void {
-  const headers = { ...route.headers, connection: "upgrade", upgrade: request.headers.upgrade };
-  const onward = start({ ...route, headers }, request).end();
-  guest.once("close", () => onward.destroy());
-  onward.on("error", (error) => (error instanceof Denial ? error : NO_REPLY).answerRaw(guest));
-  onward.once("upgrade", (reply, socket, early) => {
-    guest.write(headOf(101, reply.headersDistinct), "latin1");
-    guest.write(early);
-    socket.write(head);
-    splice(guest, socket);
+): Promise<void> {
+  const guest: Duplex = request.socket;
+  const asked = { connection: "upgrade", upgrade: request.headers.upgrade };
+  const onward = start(exit, route, request, asked).end();
+  const switched = new Promise<undefined>((resolve) => {
+    onward.once("upgrade", (reply, socket, early) => {
+      guest.write(Buffer.concat([headOf(statusLine(101), headersOf(reply)), early]));
+      splice(guest, socket);
+      finished(guest, { writable: false }, () => exit.suspectAbandoned(socket));
+      resolve(undefined);
+    });
   });
-  onward.once("response", (reply) => {
-    const { statusCode = 502 } = reply;
-    guest.write(headOf(statusCode, { ...replyHeaders(reply), connection: "close" }), "latin1");
-    pipeline(reply, guest.resume(), () => guest.destroy());
+  const refusal = await Promise.race([switched, replyTo(exit, onward)]);
+  if (!refusal) return;
+  const headers = { ...endToEnd(refusal), connection: "close" };
+  guest.write(headOf(statusLine(refusal.statusCode ?? 502), headers));
+  // Nothing more that the guest sends on this connection would be judged.
+  pipeline(refusal, guest.resume(), () => guest.destroy());
+}
+
+/** The host must see the body end where the proxy does, or the rest is a request that nobody judged. */
+function framingOf(request: IncomingMessage): Headers {
+  const coding = request.headers["transfer-encoding"]?.toLowerCase();
+  if (coding !== undefined && coding !== "chunked")
+    throw new Denial(400, "the only Transfer-Encoding that is passed on is chunked");
+  const mayGoUnread = hasBody(request) && !/^(?:POST|PUT|PATCH)$/.test(request.method ?? "");
+  return {
+    ...(coding && { "transfer-encoding": coding }),
+    ...(mayGoUnread && { connection: "close" }),
+  };
+}
+
+/** Begins the request to the host, and watches whether the guest stays for its reply. */
+function start(exit: Exit, { line, path, headers }: Route, request: IncomingMessage, own: Headers) {
+  const guest = request.socket;
+  const onward = send({
+    agent: line,
+    method: request.method,
+    path,
+    headers: { ...endToEnd(request), ...headers, ...own },
+    maxHeaderSize: LARGEST_REPLY_HEAD,
+    insecureHTTPParser: false,
   });
+  onward.maxHeadersCount = 0;
+  let patienceMs: number | undefined;
+  onward.once("response", () => (patienceMs = LEFT_MID_REPLY_MS));
+  onward.once("socket", (socket) => {
+    const onEnd = () => exit.suspectAbandoned(socket, patienceMs);
+    onward.once("close", finished(guest, { writable: false }, onEnd));
+  });
+  return onward;
 }
 
-const NO_REPLY = new Denial(502, "the host gave no valid reply");
-const NO_LOGIN = new Denial(502, "the host machine's own proxy wants a user and password");
-
-function start({ line, path, headers }: Route, request: IncomingMessage) {
-  const { method } = request;
-  return send({ agent: line, method, path, headers: { ...endToEnd(request), ...headers } });
-}
-
-/** Node frames the body afresh, in a way that the guest's HTTP version allows. */
-function replyHeaders(reply: IncomingMessage): NodeJS.Dict<string[]> {
-  const { "transfer-encoding": _, ...headers } = endToEnd(reply);
-  return headers;
-}
-
-function endToEnd({ headersDistinct }: IncomingMessage): NodeJS.Dict<string[]> {
-  return Object.fromEntries(
-    Object.entries(headersDistinct).filter(([name]) => !HOP_HEADERS.test(name)),
-  );
+function replyTo(exit: Exit, onward: ClientRequest): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    onward.on("error", (error) => reject(error instanceof Denial ? error : NO_REPLY));
+    onward.once("close", () => reject(NO_REPLY));
+    onward.once("response", (reply) => {
+      const { statusCode = 0 } = reply;
+      if (statusCode >= 200 && statusCode !== 407) return resolve(reply);
+      // Passed on, a 407 would ask the guest for a login that only this machine can give.
+      reject(statusCode === 407 ? exit.note(NO_LOGIN) : NO_REPLY);
+      onward.destroy();
+    });
+  });
 }

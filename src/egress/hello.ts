@@ -11,9 +11,7 @@ export type Hello =
 
 /** Reads the server names in the first bytes that a client sends. It never throws. */
 export function readHello(bytes: Buffer): Hello {
-  // Some servers pass over an alert that comes before the hello, so any kind of record counts as TLS.
-  const [type = HANDSHAKE, major = 3] = bytes;
-  if (type < 20 || type > 24 || major !== 3) return { kind: "not-tls" };
+  if (!mayBeTls(bytes)) return { kind: "not-tls" };
   const pieces: Buffer[] = [];
   let at = 0;
   while (at + RECORD_HEADER <= bytes.length && bytes[at] === HANDSHAKE) {
@@ -27,6 +25,16 @@ export function readHello(bytes: Buffer): Hello {
     return message[0] === CLIENT_HELLO ? namesIn(message.subarray(4, size)) : { kind: "malformed" };
   const canGoOn = bytes.length <= LARGEST_HELLO && (bytes[at] ?? HANDSHAKE) === HANDSHAKE;
   return { kind: canGoOn ? "incomplete" : "malformed" };
+}
+
+/**
+ * Some servers pass over an alert that comes before the hello, so any kind of record counts. Some take
+ * any version too, and then it is the first byte of a hello or a warning that gives TLS away.
+ */
+function mayBeTls(bytes: Buffer): boolean {
+  const [type = HANDSHAKE, major] = bytes;
+  const first = bytes[RECORD_HEADER] ?? CLIENT_HELLO;
+  return type >= 20 && type <= 24 && (major === 3 || first === CLIENT_HELLO);
 }
 
 function namesIn(hello: Buffer): Hello {

@@ -41,7 +41,6 @@ export interface Admission extends Site {
 const LONGEST_HOST = 255;
 /** Behind a proxy, this machine's resolver may never answer for a name outside. */
 const GUARD_LOOKUP_MS = 2000;
-const LOOPBACK = /^(?:127\.[\d.]+|::1|localhost)$/;
 
 /** Decides where the proxy may connect, and which requests may go there. */
 export class ProxyPolicy {
@@ -72,13 +71,14 @@ export class ProxyPolicy {
     // A lookup carries the name to the outside, so a refused name is never resolved.
     if (!isOpen) return { ...site, reason: "not-granted" };
     const tls = isPlain ? false : undefined;
-    const upstream = LOOPBACK.test(host) ? undefined : upstreamFor({ ...site, tls }, this.env);
+    const upstream = upstreamFor({ ...site, tls }, this.env);
+    const find = upstream ? resolveIfPossible : resolve;
     if (asked?.kind === "range") {
-      if (await this.#isRuledAddress(site)) return { ...site, reason: "ruled-address" };
+      if (await this.#isRuledAddress(site, find)) return { ...site, reason: "ruled-address" };
       return { ...site, addresses: [host], upstream };
     }
 
-    const found = await (upstream ? resolveIfPossible(host) : resolve(host));
+    const found = await find(host);
     const addresses = found.filter((each) => this.#mayStandBehindName(each, port)).map(formatRange);
     // That proxy picks the address itself, so none that it could pick may be refused.
     if (upstream ? addresses.length < found.length : addresses.length === 0)
@@ -111,11 +111,11 @@ export class ProxyPolicy {
     );
   }
 
-  async #isRuledAddress({ host: address, port }: Site): Promise<boolean> {
+  async #isRuledAddress({ host: address, port }: Site, find: typeof resolve): Promise<boolean> {
     const onPort = [...this.#ruled.values()].filter((ruled) => ruled.port === port);
     await Promise.all(
       onPort.map(async ({ host, addresses }) => {
-        for (const range of await resolve(host).catch(() => [])) addresses.add(formatRange(range));
+        for (const range of await find(host).catch(() => [])) addresses.add(formatRange(range));
       }),
     );
     return onPort.some(({ addresses }) => addresses.has(address));

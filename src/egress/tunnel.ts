@@ -1,5 +1,5 @@
 import { isIP, type Socket } from "node:net";
-import type { Duplex } from "node:stream";
+import { type Duplex, finished } from "node:stream";
 import type { Site } from "../envelope/request.js";
 import { splice } from "./channels.js";
 import type { Exit } from "./exit.js";
@@ -27,14 +27,14 @@ export function tunnel(exit: Exit, site: Site, guest: Duplex, socket: Socket): v
       return;
     }
     exit.refuse({ host: site.host, port: site.port, reason: "other-name", detail });
-    socket.unpipe(guest);
-    guest.end(TLS_REFUSAL, () => guest.destroy());
+    guest.write(TLS_REFUSAL);
+    socket.unpipe(guest).destroy();
   }
   // The host may be the one to speak first.
   splice(guest, socket);
   guest.unpipe(socket);
   guest.on("data", judge).on("end", judge).resume();
-  guest.once("end", () => exit.suspectAbandoned(socket));
+  finished(guest, { writable: false }, () => exit.suspectAbandoned(socket));
 }
 
 function otherName({ policy }: Exit, { host, port }: Site, hello: Hello): string | undefined {

@@ -1,11 +1,11 @@
 // The proxy that this machine itself must go through, as on a corporate network.
 import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage } from "node:http";
-import { connect, isIPv6, type Socket } from "node:net";
+import { connect, isIP, isIPv6, type Socket } from "node:net";
 import { unescape as percentDecoded } from "node:querystring";
 import { urlToHttpOptions } from "node:url";
 import { getProxyForUrl } from "proxy-from-env";
-import { SandpactError } from "../finding/error.js";
+import { codeOf, SandpactError } from "../finding/error.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -23,10 +23,20 @@ export interface Upstream {
   readonly authorization: () => string | undefined;
 }
 
+/** No proxy can reach this machine's own loopback. */
+const LOOPBACK = /^(?:127\.[\d.]+|::1|localhost)$/;
+
 const authorityOf = ({ host, port }: Destination) => `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+
+export function destinationOf(address: string): Destination {
+  const { protocol, hostname, port } = urlToHttpOptions(new URL(address));
+  const tls = protocol === "https:";
+  return { host: hostname ?? "", port: Number(port ?? (tls ? 443 : 80)), tls };
+}
 
 /** The proxy that HTTPS_PROXY, HTTP_PROXY and NO_PROXY choose, in either case. Undefined for none. */
 export function upstreamFor(destination: Destination, env: Environment): Upstream | undefined {
+  if (LOOPBACK.test(destination.host)) return undefined;
   const scheme = (destination.tls ?? destination.port !== 80) ? "https" : "http";
   const variable = (name: string) => (env[name] || env[name.toUpperCase()] || "").trim();
   const chosen = chooseProxy(`${scheme}://${authorityOf(destination)}`, {
@@ -76,15 +86,24 @@ export async function openConnection(
   return opened(connect({ host, port, allowHalfOpen: true }), "connect", signal);
 }
 
-/** A connection to the proxy itself, for requests that name their host in full. */
+/** A connection to the proxy itself. */
 export async function connectTo({ origin }: Upstream, signal?: AbortSignal): Promise<Socket> {
-  const { protocol, hostname, port } = urlToHttpOptions(new URL(origin));
-  const host = hostname ?? "";
-  if (protocol === "http:")
-    return openConnection({ host, port: Number(port ?? 80) }, undefined, signal);
+  const { host, port, tls } = destinationOf(origin);
+  try {
+    const socket = await openConnection({ host, port }, undefined, signal);
+    return tls ? await secured(socket, host, signal) : socket;
+  } catch (error) {
+    throw unreachable(origin, error, signal);
+  }
+}
+
+/** Speaks TLS over a connection, to a host that Node's own roots must vouch for. */
+export async function secured(socket: Socket, host: string, signal?: AbortSignal): Promise<Socket> {
+  socket.on("error", () => {});
   const tls = await import("node:tls");
-  const options = { host, port: Number(port ?? 443), servername: serverNameOf(origin) };
-  return opened(tls.connect(options), "secureConnect", signal);
+  // TLS names no address.
+  const servername = isIP(host) ? undefined : host;
+  return opened(tls.connect({ socket, host, servername }), "secureConnect", signal);
 }
 
 async function opened(socket: Socket, event: string, signal?: AbortSignal): Promise<Socket> {
@@ -104,19 +123,16 @@ async function tunnel(
 ): Promise<Socket> {
   const { origin } = upstream;
   const authorization = upstream.authorization();
-  const send = origin.startsWith("https:") ? (await import("node:https")).request : httpRequest;
-  const request = send(origin, {
+  const toProxy = await connectTo(upstream, signal);
+  const request = httpRequest({
     method: "CONNECT",
     path: authority,
-    agent: false,
-    // Node would take the name to verify from the Host header, which is the destination's.
-    servername: serverNameOf(origin),
     headers: { host: authority, ...(authorization && { "proxy-authorization": authorization }) },
+    createConnection: () => toProxy,
   });
   const answered = once(request.end(), "connect", { signal }).catch((error) => {
     request.on("error", () => {}).destroy();
-    signal?.throwIfAborted();
-    throw new SandpactError("provider", `the proxy ${origin} cannot be reached (${error.code})`);
+    throw unreachable(origin, error, signal);
   });
   const [{ statusCode = 0 }, socket, head] = (await answered) as [IncomingMessage, Socket, Buffer];
   if (statusCode < 200 || statusCode > 299) {
@@ -131,8 +147,7 @@ async function tunnel(
   return socket;
 }
 
-/** Empty for an address, which TLS does not name. */
-function serverNameOf(origin: string): string {
-  const { hostname } = new URL(origin);
-  return /^\[|^[\d.]+$/.test(hostname) ? "" : hostname;
+function unreachable(origin: string, error: unknown, signal?: AbortSignal): unknown {
+  if (signal?.aborted) return signal.reason;
+  return new SandpactError("provider", `the proxy ${origin} cannot be reached (${codeOf(error)})`);
 }

@@ -2,11 +2,13 @@ import { once } from "node:events";
 import type { IncomingMessage, RequestListener } from "node:http";
 import { createServer as createHttps } from "node:https";
 import { type AddressInfo, connect, createServer, type Server } from "node:net";
+import { type Duplex, Transform } from "node:stream";
 import { text } from "node:stream/consumers";
 import { connect as connectTls } from "node:tls";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { createAuthority } from "../../src/egress/authority.js";
 import type { Brokered } from "../../src/egress/brokered.js";
+import { Channels, splice } from "../../src/egress/channels.js";
 import type { Connection } from "../../src/egress/policy.js";
 import { EgressProxy, type ProxyOptions } from "../../src/egress/proxy.js";
 import { type Grant, parseGrant } from "../../src/envelope/grant.js";
@@ -17,6 +19,32 @@ export async function listening(server: Server): Promise<number> {
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
   return (server.address() as AddressInfo).port;
+}
+
+export type Carrier = "sockets" | "channels";
+
+/** A port that leads to the proxy. By channels, it gets the streams that a sandbox's relay gives it. */
+export function doorTo(proxy: EgressProxy, carrier: Carrier): Promise<number> {
+  // As through a real pipe, nothing arrives while it is being written.
+  const pipe = () =>
+    new Transform({ transform: (bytes, _, done) => setImmediate(done, null, bytes) });
+  const [out, back] = [pipe(), pipe()];
+  const listeners = {
+    onReady() {},
+    onConnection: (_: number, guest: Duplex) => proxy.accept(guest),
+    onFault: () => expect.fail("the channels broke their own rules"),
+  };
+  const [inside, outside] = [
+    new Channels(back, out, listeners),
+    new Channels(out, back, listeners),
+  ];
+  onTestFinished(() => {
+    inside.close();
+    outside.close();
+  });
+  const relay = (client: Duplex) => splice(client, inside.dial(0));
+  const options = { allowHalfOpen: true, noDelay: true };
+  return listening(createServer(options, carrier === "channels" ? relay : proxy.accept));
 }
 
 /**
@@ -63,7 +91,7 @@ export async function httpsScene(
   });
   proxy.useSecrets({ KEY });
   onTestFinished(() => proxy.close());
-  const door = await listening(createServer({ allowHalfOpen: true }, proxy.accept));
+  const door = await doorTo(proxy, "channels");
 
   /** Gives the proxy's answer in place of a connection, if that is a refusal. */
   async function open(authority = "localhost:PORT", servername = "localhost") {
