@@ -22,6 +22,7 @@ const APART = [
   { name: "fast-glob", entry: "fast-glob", importedAs: /^fast-glob$/ },
   { name: "tldts", entry: "tldts", importedAs: /^tldts$/ },
   { name: "unbash", entry: "unbash", importedAs: /^unbash$/ },
+  { name: "undici", entry: "undici", importedAs: /^undici$/ },
   { name: "ws", entry: "ws", importedAs: /^ws$/ },
   { name: "authority", entry: "src/egress/authority.ts", importedAs: /^\.\/authority\.js$/ },
   { name: "mcp-sdk", entry: "src/mcp/mcp-sdk.ts", importedAs: /^\.\/mcp-sdk\.js$/ },

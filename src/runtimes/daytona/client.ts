@@ -4,6 +4,7 @@ import type { Machine } from "../driver.js";
 import type { Provider } from "../support/cloud/failure.js";
 import { HttpError, httpStatusOf } from "../support/cloud/http.js";
 import { loadPeer } from "../support/cloud/peer.js";
+import { agentFor, fetchFor, proxyLacks } from "../support/cloud/proxied.js";
 import {
   addressLacks,
   keyLacks,
@@ -21,8 +22,9 @@ type Request<Answer> = (
 ) => Promise<{ data: Answer }>;
 
 export interface Client extends Provider, Timeouts {
-  /** For any of Daytona's clients: the key, no redirect and no proxy. */
-  readonly baseOptions: object;
+  /** For any of Daytona's clients: the key, no redirect, and this machine's proxy. */
+  optionsFor(address: string): object;
+  readonly fetch: typeof fetch;
   /** Undefined where Daytona does not tell an API key, as its last public source does not. */
   isEgressLimited(): Promise<boolean | undefined>;
   /** It fails as `fetchJson` does. */
@@ -36,6 +38,7 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
   const lacks = [
     ...keyLacks(KEY, key, "get a key at https://app.daytona.io/dashboard/keys"),
     ...addressLacks("DAYTONA_API_URL", address),
+    ...proxyLacks(address, machine.env),
     ...timeoutLacks(machine),
   ];
   const peer = await loadPeer<typeof ApiModule>({
@@ -47,15 +50,21 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
   if (typeof peer === "string") return { lacks: [...lacks, peer] };
   if (lacks.length > 0) return { lacks };
 
-  const baseOptions = {
-    headers: { Authorization: `Bearer ${key}` },
-    maxRedirects: 0,
-    // A guest chooses how long its toolbox's answers are.
-    maxContentLength: 32 * 2 ** 20,
-    proxy: false,
+  const optionsFor = (base: string) => {
+    const agent = agentFor(base, machine.env);
+    return {
+      headers: { Authorization: `Bearer ${key}` },
+      maxRedirects: 0,
+      // A guest chooses how long its toolbox's answers are.
+      maxContentLength: 32 * 2 ** 20,
+      // The client's own reading of the variables is not sandpact's.
+      proxy: false,
+      httpAgent: agent,
+      httpsAgent: agent,
+    };
   };
   const basePath = address.replace(/\/+$/, "");
-  const configuration = new peer.Configuration({ basePath, baseOptions });
+  const configuration = new peer.Configuration({ basePath, baseOptions: optionsFor(basePath) });
   const api = new peer.SandboxApi(configuration);
   const timeouts = timeoutsOf(machine);
   return {
@@ -64,7 +73,8 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
     key,
     statusOf: httpStatusOf,
     ...timeouts,
-    baseOptions,
+    optionsFor,
+    fetch: fetchFor(machine.env),
     isEgressLimited: () =>
       askIfEgressIsLimited(peer, configuration, timeouts.requestTimeoutMs).catch(() => undefined),
     call: (request, signal = AbortSignal.timeout(timeouts.requestTimeoutMs)) =>

@@ -12,7 +12,7 @@ const UPLOAD_PATIENCE = 4;
 export async function openToolbox(client: Client, { id, toolboxProxyUrl }: Sandbox) {
   const basePath = `${toolboxProxyUrl.replace(/\/+$/, "")}/${encodeURIComponent(id)}`;
   const peer = await loadToolboxClient();
-  const { baseOptions } = client;
+  const baseOptions = client.optionsFor(basePath);
   const files =
     typeof peer === "string"
       ? undefined
@@ -27,6 +27,7 @@ export async function openToolbox(client: Client, { id, toolboxProxyUrl }: Sandb
         timeout: SCRIPT_SECONDS,
       };
       const answer = await fetchJson<ExecuteResponse>(`${basePath}/process/execute`, {
+        fetch: client.fetch,
         method: "POST",
         authorization: `Bearer ${client.key}`,
         body,

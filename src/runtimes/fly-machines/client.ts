@@ -2,6 +2,7 @@ import type { FlyMachinesOptions } from "../../generated/types.js";
 import type { Machine } from "../driver.js";
 import type { Provider } from "../support/cloud/failure.js";
 import { fetchJson, httpStatusOf, type JsonRequest } from "../support/cloud/http.js";
+import { fetchFor, proxyLacks } from "../support/cloud/proxied.js";
 import {
   addressLacks,
   keyLacks,
@@ -35,6 +36,7 @@ export function findClient(machine: Machine): Client | { lacks: string[] } {
   const lacks = [
     ...keyLacks(keyVariable, key, "make one with `fly tokens create deploy`"),
     ...addressLacks("FLY_FLAPS_BASE_URL", address),
+    ...proxyLacks(address, env),
     ...timeoutLacks(machine),
   ];
   if (!/^[a-z0-9][a-z0-9-]*$/.test(app)) {
@@ -44,6 +46,7 @@ export function findClient(machine: Machine): Client | { lacks: string[] } {
 
   const base = `${address.replace(/(\/v1)?\/*$/, "")}/v1/apps/${app}`;
   const timeouts = timeoutsOf(machine);
+  const fetch = fetchFor(env);
   return {
     name: "Fly",
     keyVariable,
@@ -51,7 +54,7 @@ export function findClient(machine: Machine): Client | { lacks: string[] } {
     statusOf: httpStatusOf,
     ...timeouts,
     call: (method, path, { body, signal = AbortSignal.timeout(timeouts.requestTimeoutMs) } = {}) =>
-      fetchJson(base + path, { method, authorization, body, signal }),
+      fetchJson(base + path, { fetch, method, authorization, body, signal }),
   };
 }
 

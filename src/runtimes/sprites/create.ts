@@ -21,7 +21,9 @@ export async function createSprite(
     // The SDK's create takes no signal.
     send: (cutOff) =>
       Promise.race([
-        client.api.createSprite(name, { ...options.create, labels: labelsOf(labels) }),
+        client.call((api) =>
+          api.createSprite(name, { ...options.create, labels: labelsOf(labels) }),
+        ),
         once(cutOff, "abort").then(() => Promise.reject(cutOff.reason)),
       ]),
     retryAfterMs: client.retryAfterMs,
@@ -41,17 +43,19 @@ export async function createSprite(
 async function restrict(client: Client, sprite: Sprite, options: SpritesOptions): Promise<void> {
   const { networkPolicy, resourcesPolicy, privilegesPolicy } = options;
   await retry(client, `apply the network rules to ${sprite.name}`, async () => {
-    await sprite.updateNetworkPolicy(networkPolicy);
-    if (summaryOf(await sprite.getNetworkPolicy()) !== summaryOf(networkPolicy)) {
+    await client.call(() => sprite.updateNetworkPolicy(networkPolicy));
+    if (
+      summaryOf(await client.call(() => sprite.getNetworkPolicy())) !== summaryOf(networkPolicy)
+    ) {
       throw new Error("the rules that it reports are not those that were sent");
     }
   });
   await retry(client, `apply the memory limit to ${sprite.name}`, () =>
-    sprite.updateResourcesPolicy(resourcesPolicy),
+    client.call(() => sprite.updateResourcesPolicy(resourcesPolicy)),
   );
   if (!privilegesPolicy) return;
   await retry(client, `take new privileges from ${sprite.name}`, () =>
-    sprite.updatePrivilegesPolicy(privilegesPolicy),
+    client.call(() => sprite.updatePrivilegesPolicy(privilegesPolicy)),
   );
 }
 

@@ -67,9 +67,10 @@ async function connect(
 ): Promise<Session> {
   const query = new URLSearchParams({ path: argv[0] ?? "", stdin: "true" });
   for (const word of argv) query.append("cmd", word);
-  const url = `${client.api.baseURL}/v1/sprites/${encodeURIComponent(name)}/exec?${query}`;
+  const url = `${client.baseURL}/v1/sprites/${encodeURIComponent(name)}/exec?${query}`;
   const socket = new WebSocket(url, {
     headers: { authorization: `Bearer ${client.key}` },
+    agent: client.agent,
     handshakeTimeout: client.requestTimeoutMs,
     perMessageDeflate: false,
   });
@@ -125,7 +126,7 @@ async function kill(client: Client, name: string, session: Session): Promise<"SI
   socket.send(JSON.stringify({ type: "signal", signal: "SIGKILL" }));
   // That message waits behind any input that the command has not read.
   const askApart = async () =>
-    id && (await client.api.sprite(name).killSession(id, "SIGKILL")).close();
+    id && (await client.call((api) => api.sprite(name).killSession(id, "SIGKILL"))).close();
   const refusal = retry(client, `kill a command in the sprite ${name}`, askApart).then(
     () => undefined,
     (error) => ({ error }),

@@ -20,14 +20,18 @@ export async function listSprites(client: Client, filter: Filter): Promise<Liste
     if (tokens.has(continuationToken)) throw failure(client, action, "its pages go in a circle");
     tokens.add(continuationToken);
     const query = { prefix, continuationToken };
-    const page = await retry(client, action, () => client.api.listSprites(query));
+    const page = await retry(client, action, () => client.call((api) => api.listSprites(query)));
     found.push(...page.sprites.filter(({ name }) => name.startsWith(prefix)));
     ({ hasMore, nextContinuationToken: continuationToken } = page);
   }
   const labelled = [];
   for (const { name, labels: listed } of found) {
     // It is unverified that a list carries labels, and a sprite that is missed stays for ever.
-    const read = () => unlessGone(client, client.api.getSprite(name));
+    const read = () =>
+      unlessGone(
+        client,
+        client.call((api) => api.getSprite(name)),
+      );
     const labels = listed?.length ? listed : ((await retry(client, action, read))?.labels ?? []);
     labelled.push({ id: name, labels: Object.fromEntries(labels.map((each) => each.split("="))) });
   }
@@ -36,6 +40,9 @@ export async function listSprites(client: Client, filter: Filter): Promise<Liste
 
 export async function destroySprite(client: Client, name: string): Promise<void> {
   await retry(client, `destroy the sprite ${name}`, () =>
-    unlessGone(client, client.api.deleteSprite(name)),
+    unlessGone(
+      client,
+      client.call((api) => api.deleteSprite(name)),
+    ),
   );
 }

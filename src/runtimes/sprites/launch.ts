@@ -22,7 +22,7 @@ export const driver = cloudDriver({
       spawn: (command) => spawnIn(client, id, spec, command),
       async inspect() {
         const { memory } = await retry(client, `inspect the sprite ${id}`, () =>
-          client.api.sprite(id).getResourcesPolicy(),
+          client.call((api) => api.sprite(id).getResourcesPolicy()),
         );
         return { memoryMb: memory?.limitMB };
       },

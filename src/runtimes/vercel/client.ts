@@ -2,6 +2,7 @@ import type * as Sdk from "@vercel/sandbox";
 import type { Machine } from "../driver.js";
 import type { Provider } from "../support/cloud/failure.js";
 import { loadPeer } from "../support/cloud/peer.js";
+import { fetchFor, proxyLacks } from "../support/cloud/proxied.js";
 import {
   addressLacks,
   keyLacks,
@@ -10,6 +11,7 @@ import {
   timeoutsOf,
 } from "../support/cloud/settings.js";
 
+const CLOUD = "https://vercel.com";
 const ADDRESS = "SANDPACT_VERCEL_API_URL";
 
 export interface Client extends Provider, Timeouts {
@@ -32,6 +34,7 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
     ...keyLacks("VERCEL_TEAM_ID", teamId, "copy it from the team's settings"),
     ...keyLacks("VERCEL_PROJECT_ID", projectId, "copy it from the project's settings"),
     ...addressLacks(ADDRESS, address),
+    ...proxyLacks(address || CLOUD, machine.env),
     ...timeoutLacks(machine),
   ];
   // The SDK would renew one from any login that it finds, and take its team from that.
@@ -57,17 +60,17 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
     statusOf,
     ...timeouts,
     api: sdk.Sandbox,
-    access: { token, teamId, projectId, fetch: fetchFrom(address) },
+    access: { token, teamId, projectId, fetch: fetchFrom(address, fetchFor(machine.env)) },
     deadline: () => AbortSignal.timeout(timeouts.requestTimeoutMs),
   };
 }
 
 /** The SDK has no option for its address. A redirect would take a body, and its secrets, elsewhere. */
-function fetchFrom(address: string | undefined): typeof fetch {
+function fetchFrom(address: string | undefined, send: typeof fetch): typeof fetch {
   return (input, { dispatcher: _, ...init } = {}) => {
     const { href, pathname, search } = new URL(String(input));
     const path = pathname.replace(/^\/api\//, "/") + search;
     const url = address ? address.replace(/\/+$/, "") + path : href;
-    return fetch(url, { ...init, redirect: "manual" });
+    return send(url, { ...init, redirect: "manual" });
   };
 }

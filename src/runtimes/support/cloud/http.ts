@@ -28,6 +28,7 @@ export function ignoreNotFound(error: unknown): void {
 }
 
 export interface JsonRequest {
+  readonly fetch: typeof fetch;
   readonly method: "GET" | "POST" | "DELETE";
   readonly authorization: string;
   readonly body?: object;
@@ -36,7 +37,7 @@ export interface JsonRequest {
 
 /** It follows no redirect, which would take the body, and any secret in it, elsewhere. */
 export async function fetchJson<Answer>(url: string, request: JsonRequest): Promise<Answer> {
-  const { method, authorization, body, signal } = request;
+  const { fetch, method, authorization, body, signal } = request;
   const response = await fetch(url, {
     method,
     headers: { authorization, "content-type": "application/json" },
