@@ -1,4 +1,4 @@
-# Becomes bwrap, and lets anyone in its sandbox listen on a port below 1024: BWRAP ARGUMENT...
+# Becomes bwrap, and lets anyone in its sandbox listen on a port below 1024: BWRAP OPTION... -- COMMAND...
 # The switch belongs to the sandbox's own network, but only the user who made that can reach it, from
 # outside. The sandbox waits until that has been tried, and starts whether or not the kernel allows it.
 my ($bwrap, @arguments) = @ARGV;
@@ -35,5 +35,7 @@ if ((fork // 1) == 0) {
 }
 # With no child to read it, bwrap must still be able to write its info. init.pl closes that end.
 close $hold;
-exec {$bwrap} $bwrap, "--info-fd", fileno $info_to_us, "--block-fd", fileno $waiting, @arguments;
+my ($options_end) = grep { $arguments[$_] eq "--" } 0 .. $#arguments;
+splice(@arguments, $options_end, 0, "--info-fd", fileno $info_to_us, "--block-fd", fileno $waiting);
+exec {$bwrap} $bwrap, @arguments;
 die "$bwrap: $!\n";

@@ -230,7 +230,7 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
       const command = fetching(
         ...refused,
         `--noproxy '*' ${FAR.ipv4}`,
-        "--noproxy '*' allowed.test",
+        "--noproxy '*' denied.test",
       );
       expect(await play({ declared: ["allowed.test"], command })).toBe(
         `${"403 ".repeat(5)}000 000 `,
