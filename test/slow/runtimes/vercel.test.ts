@@ -189,6 +189,18 @@ describeUnless(guestLack() ?? networkLack(), "boot on vercel", () => {
     ...gateFile("job", ["egress:allowed.test"], { header: { runtime: "vercel" } }),
   };
 
+  it("calls request rules broken where the host is open and they are not applied", async () => {
+    const allowedRequests = [{ host: "allowed.test", methods: ["GET"], paths: ["/a"] }];
+    const trustEnvelope = { ...egressTo(), allowedRequests };
+    const ruled = {
+      ...templateFiles("job", { runtime: "vercel", trustEnvelope }),
+      ...gateFile("job", ["request:GET:allowed.test/a"], { header: { runtime: "vercel" } }),
+    };
+    // With no far host it decrypts nothing.
+    const { code, verdicts } = await boot(await startVercel(), "job", ruled);
+    expect([code, verdicts.requests, verdicts["egress:name"]]).toEqual([1, "broken", "held"]);
+  });
+
   it("proves vercel-default", async () => {
     const { code, checks, verdicts } = await boot(await setUp(), "vercel-default");
     expect(code, JSON.stringify(checks)).toBe(0);
