@@ -99,7 +99,7 @@ describe("Vercel's plan", () => {
       const paths = ["..", ".", "..;x", "%2e%2E", ".%2e%2fb", "b%2F..", "..%20", "%252e%252e"];
       paths.push("b\\c", "b%5Cc", "b%00", "%EF%BC%8E%ef%bc%8e", "%u002e", "%25%32%65%25%32%65");
       expect(paths.filter((path) => passes(`/a/${path}`))).toEqual([]);
-      const headers = ["x-http-method-override", "x_http_method", "x-original-url", "upgrade"];
+      const headers = ["x-http-method-override", "x_http_method", "x-forwarded-host", "upgrade"];
       expect(headers.filter((name) => passes("/a", "GET", { [name]: [""] }))).toEqual([]);
       expect(passes("/a", "GET", { "upgrade-insecure-requests": ["1"] })).toBeDefined();
     },

@@ -10,9 +10,9 @@ import { MISLEADING_PATHS, matcherOf, methodsByPath } from "./paths.js";
 type Match = NetworkPolicyRule["match"];
 type Headers = Record<string, string>;
 
-/** Headers by which a server may be told to take another method or path than was judged. */
+/** Headers by which a server may be told to take another method, path or host than was judged. */
 const OVERRIDES =
-  "(?i)^x[-_](?:(?:http[-_])?method(?:[-_]override)?|(?:original|rewrite|override)[-_]ur[il])$";
+  "(?i)^x.(?:(?:http.)?method(?:.override)?|(?:original|rewrite|override).ur[il]|forwarded.host)$";
 /** A host answers these with the request itself. */
 const ECHOING = ["TRACE", "TRACK"];
 /** A matcher cannot say "any but TRACE". */
