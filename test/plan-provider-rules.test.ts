@@ -89,7 +89,7 @@ describe("Vercel's plan", () => {
   });
 
   it("allows an encoded slash where the decoded path is allowed too", () => {
-    expect(firewall({ requests: [rule("/a%2Fb"), rule("/a/**")] })("/a%2fb")).toBeDefined();
+    expect(firewall({ requests: [rule("/a%2Fb"), rule("/a/b/**")] })("/a%2fb")).toBeDefined();
   });
 
   it.each([false, true])(

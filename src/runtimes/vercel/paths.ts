@@ -1,5 +1,5 @@
 import type { NetworkPolicyMatcher } from "@vercel/sandbox";
-import { ALL_BELOW, depthOf, type RequestRule, widerPaths } from "../../envelope/request.js";
+import { ALL_BELOW, type RequestRule, widerPaths } from "../../envelope/request.js";
 
 // The patterns are RE2. Vercel does not say whether it decodes a path first, so they refuse both forms.
 
@@ -32,7 +32,7 @@ export function methodsByPath(rules: readonly RequestRule[]): Map<string, string
   const methods = new Map<string, string[]>();
   for (const { method, path } of rules) {
     const decoded = path.replaceAll("%2F", "/");
-    if (widerPaths(decoded, depthOf(decoded)).some((wider) => granted.has(`${method} ${wider}`)))
+    if (widerPaths(decoded, Infinity).some((wider) => granted.has(`${method} ${wider}`)))
       methods.set(path, [...(methods.get(path) ?? []), method]);
   }
   return methods;
