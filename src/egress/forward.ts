@@ -48,7 +48,9 @@ export async function forward(
     if (error === NO_REPLY && onward.reusedSocket) response.destroy();
     throw error;
   });
-  response.writeHead(reply.statusCode ?? 502, endToEnd(reply)).write(NOTHING);
+  response.writeHead(reply.statusCode ?? 502, endToEnd(reply));
+  // Otherwise they go in one write with the part of the body that came with them.
+  if (reply.readableLength === 0) response.write(NOTHING);
   pipeline(reply, response, () => onward.writableFinished || onward.destroy());
 }
 
