@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ajvCli, BIN, sandpact, spectral } from "./linters.js";
 import { program, race } from "./measure.js";
+import { proxyRows } from "./proxy.js";
 import { writeRegistry } from "./registry.js";
 import { writeCheckout, writeRepositories } from "./repositories.js";
 import { atMostMiB, atMostTimes, row, timesFaster } from "./table.js";
@@ -135,6 +136,8 @@ export const CASES = {
     const [ours, node] = race(7, [(options) => execs(options) && { ms }, emptyNode(scratch)]);
     return [row("one `exec` on an open `local-default`", ours, atMostTimes(0.33), NODE, node)];
   },
+
+  proxy: proxyRows,
 };
 
 function runRow(scratch, count, rounds, most) {

@@ -6,9 +6,10 @@ const PEAK = ["--require", join(import.meta.dirname, "peak.cjs")];
 
 /**
  * A Node program to time. `verify` gets its output, and throws if the work was not done.
+ * `via` is a command that sets something up and then becomes the program.
  * Output goes to a file, since a program that calls `process.exit` may cut a pipe short.
  */
-export function program({ args, scratch, cwd = scratch, status = 0, verify }) {
+export function program({ args, scratch, cwd = scratch, status = 0, verify, via = [] }) {
   // Extra certificates slow every start of Node, which would flatter each ratio.
   const { NODE_EXTRA_CA_CERTS: _, ...inherited } = process.env;
   const env = { ...inherited, XDG_STATE_HOME: scratch, FORCE_COLOR: "0" };
@@ -17,12 +18,9 @@ export function program({ args, scratch, cwd = scratch, status = 0, verify }) {
   return ({ withPeak }) => {
     const descriptor = openSync(log, "w");
     const stdio = ["ignore", descriptor, descriptor, withPeak ? "pipe" : "ignore"];
+    const [command, ...words] = [...via, process.execPath, ...(withPeak ? PEAK : []), ...args];
     const start = performance.now();
-    const run = spawnSync(process.execPath, [...(withPeak ? PEAK : []), ...args], {
-      cwd,
-      env,
-      stdio,
-    });
+    const run = spawnSync(command, words, { cwd, env, stdio });
     const ms = performance.now() - start;
     closeSync(descriptor);
     const output = readFileSync(log, "utf8");

@@ -3,7 +3,8 @@ const HEADER = ["Work", "sandpact", "Against", "Result", "Target", "Verdict"];
 
 const whole = (number) => Math.round(number).toLocaleString("en-US");
 const memory = (peakMiB) => `${whole(peakMiB)} MiB`;
-const figures = ({ ms, peakMiB }) => `${whole(ms)} ms${peakMiB ? `, ${memory(peakMiB)}` : ""}`;
+const time = (ms) => `${ms < 10 ? ms.toFixed(2) : whole(ms)} ms`;
+const figures = ({ ms, peakMiB }) => `${time(ms)}${peakMiB ? `, ${memory(peakMiB)}` : ""}`;
 
 export const atMostTimes = (most) => (ours, theirs) => ({
   result: `${(ours.ms / theirs.ms).toFixed(2)} times as long`,
@@ -15,6 +16,12 @@ export const timesFaster = (least) => (ours, theirs) => ({
   result: `${(theirs.ms / ours.ms).toFixed(1)} times as fast`,
   target: `at least ${least}`,
   isMet: theirs.ms / ours.ms >= least,
+});
+
+export const addsAtMost = (mostMs) => (ours, theirs) => ({
+  result: `${time(ours.ms - theirs.ms)} more`,
+  target: `at most ${mostMs}`,
+  isMet: ours.ms - theirs.ms <= mostMs,
 });
 
 export const atMostMiB = (most) => (ours) => ({
