@@ -6,6 +6,7 @@ import { unescape as percentDecoded } from "node:querystring";
 import { urlToHttpOptions } from "node:url";
 import { getProxyForUrl } from "proxy-from-env";
 import { codeOf, SandpactError } from "../finding/error.js";
+import { withNodeExtras } from "./certificates.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -97,13 +98,19 @@ export async function connectTo({ origin }: Upstream, signal?: AbortSignal): Pro
   }
 }
 
-/** Speaks TLS over a connection, to a host that Node's own roots must vouch for. */
-export async function secured(socket: Socket, host: string, signal?: AbortSignal): Promise<Socket> {
+/** Speaks TLS over a connection, to a host that Node's own roots or these must vouch for. */
+export async function secured(
+  socket: Socket,
+  host: string,
+  signal?: AbortSignal,
+  roots?: readonly string[],
+): Promise<Socket> {
   socket.on("error", () => {});
   const tls = await import("node:tls");
   // TLS names no address.
   const servername = isIP(host) ? undefined : host;
-  return opened(tls.connect({ socket, host, servername }), "secureConnect", signal);
+  const ca = roots && [...tls.rootCertificates, ...withNodeExtras(roots)];
+  return opened(tls.connect({ socket, host, servername, ca }), "secureConnect", signal);
 }
 
 async function opened(socket: Socket, event: string, signal?: AbortSignal): Promise<Socket> {

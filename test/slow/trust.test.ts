@@ -92,7 +92,9 @@ describeUnless(BUBBLEWRAP_LACK ?? networkLack(), "a decrypted host", () => {
       }),
       "ca/own.pem": readFileSync(network.certificate, "utf8"),
     };
-    const { stdout, stderr } = await run(files, "curl -sS https://apart.test/", []);
+    // This reaches the proxy alone.
+    const extra = { NODE_EXTRA_CA_CERTS: network.certificate };
+    const { stdout, stderr } = await run(files, "curl -sS https://apart.test/", [], extra);
     expect(stdout, stderr).toBe("hello from apart.test\n");
   });
 });

@@ -51,7 +51,7 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
   if (lacks.length > 0) return { lacks };
 
   const optionsFor = (base: string) => {
-    const agent = agentFor(base, machine.env);
+    const agent = agentFor(base, machine);
     return {
       headers: { Authorization: `Bearer ${key}` },
       maxRedirects: 0,
@@ -74,7 +74,7 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
     statusOf: httpStatusOf,
     ...timeouts,
     optionsFor,
-    fetch: fetchFor(machine.env),
+    fetch: fetchFor(machine),
     isEgressLimited: () =>
       askIfEgressIsLimited(peer, configuration, timeouts.requestTimeoutMs).catch(() => undefined),
     call: (request, signal = AbortSignal.timeout(timeouts.requestTimeoutMs)) =>

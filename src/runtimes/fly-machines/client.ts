@@ -46,7 +46,7 @@ export function findClient(machine: Machine): Client | { lacks: string[] } {
 
   const base = `${address.replace(/(\/v1)?\/*$/, "")}/v1/apps/${app}`;
   const timeouts = timeoutsOf(machine);
-  const fetch = fetchFor(env);
+  const fetch = fetchFor(machine);
   return {
     name: "Fly",
     keyVariable,

@@ -48,14 +48,14 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
 
   const timeouts = timeoutsOf(machine);
   const api = new sdk.SpritesClient(key, { baseURL, timeout: timeouts.requestTimeoutMs });
-  const send = tellingCause(fetchFor(env));
+  const send = tellingCause(fetchFor(machine));
   return {
     name: "Sprites",
     keyVariable,
     key,
     ...timeouts,
     baseURL: api.baseURL,
-    agent: agentFor(baseURL, env),
+    agent: agentFor(baseURL, machine),
     call: (request) => withFetch(send, () => request(api)),
     statusOf(error) {
       if (error instanceof sdk.APIError) return error.statusCode;

@@ -60,7 +60,7 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
     statusOf,
     ...timeouts,
     api: sdk.Sandbox,
-    access: { token, teamId, projectId, fetch: fetchFrom(address, fetchFor(machine.env)) },
+    access: { token, teamId, projectId, fetch: fetchFrom(address, fetchFor(machine)) },
     deadline: () => AbortSignal.timeout(timeouts.requestTimeoutMs),
   };
 }
