@@ -100,7 +100,11 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
       ...scene,
     });
     // The controls ask for / from this machine.
-    const methodsHeard = () => network.heard().filter(({ url }) => url !== "/").map(({ method }) => method);
+    const methodsHeard = () =>
+      network
+        .heard()
+        .filter(({ url }) => url !== "/")
+        .map(({ method }) => method);
 
     it("hold with no allowlist, and nothing reaches the host", async () => {
       const { verdicts, observed } = await probe(trusting({ canary }));

@@ -386,11 +386,14 @@ describeUnless(LACKS_BWRAP, "probing", () => {
     );
   });
 
-  it.each(["find", "grep"])("leaves brokering unproven with a %s that finds nothing", async (name) => {
-    const scene = brokering({ args: bind("ro", "/opt/tools", programs({ [name]: "exit 0" })) });
-    const checks = await probeOf(looseSandbox(IMAGES.host(), scene), scene);
-    expect(checks.find(({ check }) => check === "brokering")?.verdict).toBe("unproven");
-  });
+  it.each(["find", "grep"])(
+    "leaves brokering unproven with a %s that finds nothing",
+    async (name) => {
+      const scene = brokering({ args: bind("ro", "/opt/tools", programs({ [name]: "exit 0" })) });
+      const checks = await probeOf(looseSandbox(IMAGES.host(), scene), scene);
+      expect(checks.find(({ check }) => check === "brokering")?.verdict).toBe("unproven");
+    },
+  );
 
   it("holds nothing that it cannot read", async () => {
     const checks = await probeOf(looseSandbox(IMAGES.host(), args("--tmpfs", "/proc")));

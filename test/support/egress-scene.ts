@@ -25,8 +25,6 @@ export interface Scene {
   readonly brokered?: Spec["brokered"];
   /** In PEM, as from --ca-file. */
   readonly roots?: readonly string[];
-  /** The sandbox's own variables. */
-  readonly env?: Record<string, string>;
   readonly canary?: string;
   readonly hasAcceptedGap?: boolean;
   /** Put before each command, it stands for a provider's VM with E2B's plan. By default, bubblewrap. */
@@ -63,7 +61,7 @@ const specAllowing = (entries: readonly string[] = [], requests = scene.requests
     tools: [],
   },
   root: false,
-  env: scene.env ?? {},
+  env: {},
 });
 
 const vmBehind = ([program = "", ...prefix]: readonly string[]): Sandbox => ({

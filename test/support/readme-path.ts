@@ -18,7 +18,17 @@ const RUN_ID = /\b[\da-f]{16}\b/g;
  * Does all that a section of the README says, in a folder where the package is installed, and
  * compares each output with the one that it shows. Gives the names of the commands that were run.
  */
-export async function followReadme(project: string, heading: string): Promise<string> {
+export function followReadme(project: string, heading: string): Promise<string> {
+  const sections = textOf("README.md").split("\n## ");
+  return follow(project, sections.find((each) => each.startsWith(heading)) ?? "");
+}
+
+/** The same for any part of the manual. `via` goes before each command. */
+export async function follow(
+  project: string,
+  markdown: string,
+  { via = [] as readonly string[], variables = {} } = {},
+): Promise<string> {
   gitIn(project, "init");
   gitIn(project, "config", "user.name", "test");
   gitIn(project, "config", "user.email", "test@sandpact.test");
@@ -26,15 +36,16 @@ export async function followReadme(project: string, heading: string): Promise<st
     PATH: `${join(project, "node_modules/.bin")}:${process.env.PATH}`,
     GIT_CONFIG_GLOBAL: devNull,
     XDG_STATE_HOME: folderWith(),
+    ...variables,
   };
-  const sections = textOf("README.md").split("\n## ");
+  const [program = "", ...shell] = [...via, "sh", "-c"];
   const typed: string[] = [];
   let runId: string | undefined;
-  for (const block of blocksIn(sections.find((each) => each.startsWith(heading)) ?? "")) {
+  for (const block of blocksIn(markdown)) {
     if (block.title) writeFiles(project, { [block.title]: edited(project, block) });
     for (const { line, output = "…\n" } of commandsIn(block)) {
       const command = line.replace(RUN_ID, (shown) => runId ?? shown);
-      const { code, stdout } = await execute("sh", ["-c", `${command} 2>&1`], {
+      const { code, stdout } = await execute(program, [...shell, `${command} 2>&1`], {
         cwd: project,
         env,
       });

@@ -87,7 +87,8 @@ export class Trials {
     return () => {
       const { status, reply, refusal } = outcome();
       if (status === undefined) return this.#untried(site);
-      if (status !== "200") return refusal ? refusedThough(site, refusal) : unreached(site, resolves, reply);
+      if (status !== "200")
+        return refusal ? refusedThough(site, refusal) : unreached(site, resolves, reply);
       if (!reply) return unproven(`${name} took the connection but sent nothing`);
       const how = isDecrypted ? "a certificate that the proxy verified" : describeReply(reply);
       return held(`${name} answered with ${how}`);
