@@ -50,8 +50,10 @@ describeUnless(BUBBLEWRAP_LACK ?? networkLack(), "a decrypted host", () => {
       curl: `curl -sS ${url}/curl`,
       git: `git ls-remote ${url}/git`,
       python3: `python3 -c 'import urllib.request as r; r.urlopen("${url}/python3")'`,
+      node: `node -e 'fetch("${url}/node")'`,
+      pip3: `pip3 download --retries 0 --disable-pip-version-check -d /tmp -i ${url}/pip3 absent`,
       npm: `npm --registry ${url} --fetch-retries 0 --no-update-notifier view npm`,
-      javac: `java -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=3128 Get.java ${url}/javac`,
+      javac: `java Get.java ${url}/javac`,
     };
     const present = Object.entries(clients).filter(([name]) => inSystem(name));
     const env = {
