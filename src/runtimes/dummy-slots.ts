@@ -7,7 +7,7 @@ export function dummySlots({ secretSlots }: Spec): Record<string, string> {
   return Object.fromEntries(secretSlots.map((name) => [name, DUMMY_PREFIX + name]));
 }
 
-export const BROKERED_DUMMY_PREFIX = "sandpact-brokered-dummy-";
+const BROKERED_DUMMY_PREFIX = "sandpact-brokered-dummy-";
 
 /** What is brokered while a sandbox is probed. */
 export function dummyBrokered({ brokered }: Spec): Record<string, string> {
