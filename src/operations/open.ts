@@ -4,6 +4,7 @@ import { type OpenSandboxOptions, openSandbox } from "../sandbox/open.js";
 import { refusedHost } from "../sandbox/refused.js";
 import type { SandboxHandle } from "../work.js";
 import { copyIn, copyOut } from "../workspace/copy.js";
+import { Secrets } from "../workspace/runs/secrets.js";
 
 /** The guest is not trusted to stop printing. */
 const MOST_KEPT_MIB = 64;
@@ -15,6 +16,7 @@ export async function openHandle(
   const cwd = resolve(options.cwd ?? ".");
   const opened = await openSandbox(reference, options);
   const { template, runtime, deadline, execPlain, close } = opened;
+  const { mask } = Secrets.of(opened.secrets);
   return {
     template,
     runtime,
@@ -34,7 +36,7 @@ export async function openHandle(
     },
     copyIn: (hostPath, guestPath) => copyIn(execPlain, resolve(cwd, hostPath), guestPath),
     copyOut: (guestPath, hostPath) => copyOut(execPlain, guestPath, resolve(cwd, hostPath)),
-    refused: () => opened.refusals().map(refusedHost),
+    refused: () => opened.refusals().map((each) => refusedHost(each, mask)),
     close,
     [Symbol.asyncDispose]: close,
   };

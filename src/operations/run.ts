@@ -62,9 +62,7 @@ export async function run(
   const notesTold = opened.notes.length;
   const ended = await attempt(() => runCommand(opened, workspace, argv, options));
   await attempt(() => note(...opened.notes.slice(notesTold)));
-  const refused = opened
-    .refusals()
-    .map((each) => refusedHost({ ...each, host: journal.secrets.mask(each.host) }));
+  const refused = opened.refusals().map((each) => refusedHost(each, journal.secrets.mask));
   // A limit that cannot be read costs no work, so that is no failure.
   const limits = await opened.limitsHit().catch(() => []);
   await attempt(() => note(...limits.map((limit) => limitNote(limit, template))));

@@ -1,5 +1,4 @@
 import { headerValue, placeholders } from "../egress/brokered.js";
-import type { Refusal } from "../egress/policy.js";
 import type { Check, RuntimeName } from "../generated/types.js";
 import type { PlanOptions } from "../options.js";
 import { prepare } from "../project/prepare.js";
@@ -12,7 +11,7 @@ import { withRoots } from "./ca-file.js";
 import { parseCanary } from "./canary.js";
 import { Life } from "./life.js";
 import { Providers } from "./providers.js";
-import { Refusals } from "./refused.js";
+import { type Advised, Refusals } from "./refused.js";
 import { slotValues } from "./slots.js";
 
 /** The workload can cause any number. */
@@ -56,7 +55,7 @@ export interface Opened {
   /** The limits that it has run into so far, where the runtime can tell. */
   limitsHit(): Promise<readonly HitLimit[]>;
   /** What the local proxy has refused since the probes. */
-  refusals(): readonly Refusal[];
+  refusals(): readonly Advised[];
   /** Throws, naming the sandbox, unless it is confirmed that it is gone. Safe to call twice. */
   close(): Promise<void>;
 }

@@ -1,7 +1,9 @@
 import { isIPv6 } from "node:net";
-import type { Connection, Refusal } from "../egress/policy.js";
+import { type Connection, fitToShow, type Refusal } from "../egress/policy.js";
 import { Invalid } from "../envelope/invalid.js";
+import { type RequestRule, readingsOf } from "../envelope/request.js";
 import { parseTarget } from "../envelope/target.js";
+import { maskSecrets } from "../finding/secrets.js";
 import { isOneHost } from "../probe/egress/list.js";
 import type { RefusedHost } from "../work.js";
 
@@ -24,14 +26,33 @@ export class Refusals {
   readonly list = (): Refusal[] => [...this.#byKey.values()];
 }
 
-export interface Advised extends Refusal {
-  /** Whether `validate` would refuse the entry that allows it. */
-  readonly isForbidden?: boolean;
+/** A refusal, with what would allow it and pass `validate`, if anything would. */
+export interface Advised extends Pick<RefusedHost, "entry" | "rule">, Omit<Refusal, "reason"> {
+  readonly reason: Refusal["reason"] | "ruled-host";
 }
 
-export function refusedHost(refusal: Advised): RefusedHost {
-  const { host, port, isForbidden } = refusal;
-  return { host, port, entry: isForbidden ? null : entryFor(refusal) };
+/** The guest chose the host and the detail, so either may hold a secret, and then so would the advice. */
+export function refusedHost(advised: Advised, maskValues: (text: string) => string): RefusedHost {
+  const { host, port, reason, detail, entry, rule } = advised;
+  const mask = (text: string) => maskSecrets(maskValues(text));
+  const isClean = [host, detail ?? "", ...(rule?.paths ?? [])].every((text) => mask(text) === text);
+  return {
+    ...{ host: mask(host), port, entry: isClean ? entry : null },
+    ...(reason !== "not-granted" && reason !== "non-public-address" && { reason }),
+    // The mark lets the start of a value be masked, where the proxy has cut it short.
+    ...(detail && { detail: mask(isCut(detail) ? `${detail}…` : detail) }),
+    ...(rule && isClean && { rule }),
+  };
+}
+
+const isCut = (detail: string) => fitToShow(`${detail}.`) === detail;
+
+/** The rules that allow just this request. None if its path is cut short, a pattern, or always refused. */
+export function rulesFor({ host, port, reason, detail = "" }: Refusal): RequestRule[] {
+  const [method = "", sent = ""] = detail.split(" ");
+  if (reason !== "request" || isCut(detail) || /[*?]/.test(sent)) return [];
+  const paths = readingsOf(sent);
+  return paths instanceof Invalid ? [] : paths.map((path) => ({ host, port, method, path }));
 }
 
 /** The guest chooses the host, so it may be no name at all, or a pattern. */

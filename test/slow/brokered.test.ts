@@ -158,6 +158,25 @@ describeUnless(networkLack(), "brokered secrets and request rules", () => {
       expect(network.heard().filter(({ headers }) => headers.authorization)).toEqual([]);
     });
 
+    it("says what was refused, and what would allow it", async () => {
+      const { stderr } = await run(`c() { curl -s -o /dev/null "$@"; }
+c -X PUT 'https://git.test/acme/a,b?query'; c --path-as-is https://git.test/a/../b; c http://git.test/
+c -H 'Host: denied.test' https://allowed.test/; c --connect-to ::apart.test: https://denied.test/
+c "https://git.test/$(curl -s https://allowed.test/echo | cut -c8-)"`);
+      expect(stderr.match(/(?<=the proxy refused ).*/g), stderr).toEqual([
+        expect.stringContaining(
+          'PUT /acme/a,b to git.test on port 443; to allow it, add { host: "git.test", methods: ["PUT"], paths: ["/acme/a,b"] } to trustEnvelope.allowedRequests of box',
+        ),
+        expect.stringContaining("GET /a/../b to git.test on port 443: no rule"),
+        expect.stringContaining(
+          "git.test on port 80: allowedRequests opens that host only to HTTPS",
+        ),
+        expect.stringContaining("a connection to allowed.test on port 443 that named denied.test;"),
+        expect.stringContaining("a connection to apart.test on port 443 that named denied.test;"),
+        expect.stringMatching(/^GET \/•+ to git.test on port 443: no rule/),
+      ]);
+    });
+
     it("flags and masks a value that its host echoes", async () => {
       const { repo, stderr } = await run(`curl -s https://allowed.test/echo >bearer.txt
 curl -s https://sub.allowed.test/echo >basic.txt; touch "$(cat basic.txt)" "$(cat bearer.txt)"`);
