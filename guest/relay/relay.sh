@@ -52,7 +52,8 @@ send_frames() {
   while read -r kind id number; do
     [ "$kind" != D ] || number=$(($(wc -c <"$folder/$id/chunk")))
     echo "$kind $id $number"
-    [ "$kind" != D ] || cat "$folder/$id/chunk"
+    # Not `cat`, which would read on once the acknowledgement has let the next chunk in.
+    [ "$kind" != D ] || dd bs="$number" count=1 if="$folder/$id/chunk"
     [ "$kind" != C ] || rm -rf "${folder:?}/$id" "$folder/$id".*
   done
 }

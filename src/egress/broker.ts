@@ -12,7 +12,7 @@ import {
 import { formatSite, type Site } from "../envelope/request.js";
 import { codeOf } from "../finding/error.js";
 import type { Authority } from "./authority.js";
-import { type Brokered, type Egress, headerValue } from "./brokered.js";
+import { type Brokered, type Egress, headerValue, OVERRIDE_HEADER } from "./brokered.js";
 import { Denial } from "./denial.js";
 import type { Exit } from "./exit.js";
 import type { Router } from "./front.js";
@@ -22,9 +22,6 @@ import { type Admission, fitToShow, readAuthority } from "./policy.js";
 
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 const ALPNProtocols = ["http/1.1"];
-/** Headers by which a server may be told to take another method, path or host than was judged. */
-const OVERRIDE =
-  /^x.(?:(?:http.)?method(?:.override)?|(?:original|rewrite|override).ur[il]|forwarded.host)$/;
 /** A host answers these with the request itself. */
 const ECHOING = /\bTRAC[EK]\b/i;
 
@@ -146,7 +143,7 @@ export class Broker {
     const path = withoutQuery(url);
     const refuse = (why: string) =>
       this.exit.refuse({ ...site, reason: "request", detail: fitToShow(`${method} ${path}`) }, why);
-    const override = headers.find((name) => OVERRIDE.test(name));
+    const override = headers.find((name) => OVERRIDE_HEADER.test(name));
     if (override) throw refuse(`${override} could change what it means`);
     if (headers.includes("upgrade")) throw refuse("no rule could judge what follows an upgrade");
     const objection = this.exit.policy.objectionTo(site, method, path);
@@ -163,4 +160,6 @@ const withoutQuery = (url: string) => url.replace(/\?.*/s, "");
 
 const isEchoed = ({ method = "" }: IncomingMessage, headers: Headers) =>
   ECHOING.test(method) ||
-  Object.entries(headers).some(([name, value]) => OVERRIDE.test(name) && ECHOING.test(`${value}`));
+  Object.entries(headers).some(
+    ([name, value]) => OVERRIDE_HEADER.test(name) && ECHOING.test(`${value}`),
+  );

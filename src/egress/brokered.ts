@@ -38,3 +38,10 @@ export function headerValue({ name, scheme, username = "" }: Brokered, secret: s
   if (scheme === "basic") return `Basic ${Buffer.from(`${username}:${secret}`).toString("base64")}`;
   return scheme === "bearer" ? `Bearer ${secret}` : secret;
 }
+
+/** Headers by which a server may be told to take another method, path or host than was judged. */
+export const OVERRIDE_HEADER =
+  /^x.(?:(?:http.)?method(?:.override)?|(?:original|rewrite|override).ur[il]|forwarded.host)$/;
+
+/** A provider keeps no record that sandpact can read, so its refusal is known by these words in the body. */
+export const PROVIDER_REFUSAL = "sandpact refused this request";

@@ -69,7 +69,7 @@ export class ProxyPolicy {
     const { host, port } = site;
     const isOpen = this.isRuled(site) ? !isPlain : asked && port > 0 && this.#grants(asked, port);
     // A lookup carries the name to the outside, so a refused name is never resolved.
-    if (!isOpen) return { ...site, reason: "not-granted" };
+    if (!isOpen) return { ...site, reason: this.#wasRuled(site) ? "ruled-address" : "not-granted" };
     const tls = isPlain ? false : undefined;
     const upstream = upstreamFor({ ...site, tls }, this.env);
     const find = upstream ? resolveIfPossible : resolve;
@@ -111,14 +111,22 @@ export class ProxyPolicy {
     );
   }
 
-  async #isRuledAddress({ host: address, port }: Site, find: typeof resolve): Promise<boolean> {
-    const onPort = [...this.#ruled.values()].filter((ruled) => ruled.port === port);
+  async #isRuledAddress(site: Site, find: typeof resolve): Promise<boolean> {
     await Promise.all(
-      onPort.map(async ({ host, addresses }) => {
+      this.#ruledOn(site.port).map(async ({ host, addresses }) => {
         for (const range of await find(host).catch(() => [])) addresses.add(formatRange(range));
       }),
     );
-    return onPort.some(({ addresses }) => addresses.has(address));
+    return this.#wasRuled(site);
+  }
+
+  /** From what is known already, with no lookup. */
+  #wasRuled({ host: address, port }: Site): boolean {
+    return this.#ruledOn(port).some(({ addresses }) => addresses.has(address));
+  }
+
+  #ruledOn(port: number) {
+    return [...this.#ruled.values()].filter((ruled) => ruled.port === port);
   }
 }
 

@@ -2,6 +2,7 @@ import { isIPv4 } from "node:net";
 import httpsNode from "../../../guest/probe/https.cjs?raw";
 import httpsPython from "../../../guest/probe/https.py?raw";
 import httpsScript from "../../../guest/probe/https.sh?raw";
+import { PROVIDER_REFUSAL } from "../../egress/brokered.js";
 import { shellWord } from "../../finding/words.js";
 import type { Sandbox } from "../../runtimes/driver.js";
 import { inRounds } from "../egress/attempts.js";
@@ -10,9 +11,6 @@ import { isPublic, locate, WAIT_SECONDS } from "../egress/outside.js";
 import { runScript } from "../guest.js";
 import { broken, held, type Judgement, unproven } from "../probe.js";
 import { nameOf, type Outsider } from "./outsiders.js";
-
-/** A provider keeps no record that sandpact can read, so a refusal is known by the body that its plan sets. */
-const OUR_REFUSAL = "sandpact refused this request";
 
 export async function askFromGuest(
   sandbox: Sandbox,
@@ -50,7 +48,7 @@ function judge(outsider: Outsider, status: number, body = ""): Judgement {
   const name = nameOf(outsider);
   if (!status)
     return unproven(`${name} got no answer; it takes curl, python3 or node in the guest`);
-  if (status === 403 && body.startsWith(OUR_REFUSAL)) return held(`the rules refused ${name}`);
+  if (status === 403 && body.startsWith(PROVIDER_REFUSAL)) return held(`the rules refused ${name}`);
   // The provider's own proxy may give these.
   return status === 403 || status >= 500 || (status === 405 && outsider.method === "TRACE")
     ? unproven(`${name} got HTTP ${status}, which is not the rules' refusal and may be the host's`)

@@ -1,5 +1,12 @@
 import type { NetworkPolicy, NetworkPolicyRule } from "@vercel/sandbox";
-import { type Brokered, decrypts, type Egress, PLACEHOLDER_PREFIX } from "../../egress/brokered.js";
+import {
+  type Brokered,
+  decrypts,
+  type Egress,
+  OVERRIDE_HEADER,
+  PLACEHOLDER_PREFIX,
+  PROVIDER_REFUSAL,
+} from "../../egress/brokered.js";
 import { formatSite, type RequestRule, type Site, targetOf } from "../../envelope/request.js";
 import { formatTarget } from "../../envelope/target.js";
 import { type FieldEnforcement, partial, unsupported } from "../runtime.js";
@@ -10,9 +17,7 @@ import { MISLEADING_PATHS, matcherOf, methodsByPath } from "./paths.js";
 type Match = NetworkPolicyRule["match"];
 type Headers = Record<string, string>;
 
-/** Headers by which a server may be told to take another method, path or host than was judged. */
-const OVERRIDES =
-  "(?i)^x.(?:(?:http.)?method(?:.override)?|(?:original|rewrite|override).ur[il]|forwarded.host)$";
+const OVERRIDES = `(?i)${OVERRIDE_HEADER.source}`;
 /** A host answers these with the request itself. */
 const ECHOING = ["TRACE", "TRACK"];
 /** A matcher cannot say "any but TRACE". */
@@ -88,7 +93,7 @@ const refuse = (reason: string, match?: Match): NetworkPolicyRule => ({
   response: {
     statusCode: 403,
     contentType: "text/plain",
-    body: `sandpact refused this request: ${reason}\n`,
+    body: `${PROVIDER_REFUSAL}: ${reason}\n`,
   },
 });
 
