@@ -220,7 +220,13 @@ describe("plan", () => {
     const [whole, ruled] = [await planOn("microsandbox"), await planOn("bubblewrap")];
     expect(whole.row).toMatchObject({ status: "unsupported", accepted: true });
     expect(JSON.stringify(whole.options)).toContain("git.test");
-    expect(ruled).toMatchObject({ row: { status: "enforced" }, options: { proxyAllows: [] } });
+    expect(ruled).toMatchObject({
+      row: { status: "enforced" },
+      options: {
+        proxyAllows: [],
+        proxyAllowsOnly: expect.arrayContaining([expect.stringMatching(/^request:/)]),
+      },
+    });
   });
 });
 

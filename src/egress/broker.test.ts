@@ -88,6 +88,14 @@ describe("a brokered secret", () => {
     expect(String(await once(secure, "data"))).toBe("ping true");
   });
 
+  it("is named in a note when its host answers 401", async () => {
+    const { ask, notes } = await httpsScene(BROKERED, {
+      listener: (_, response) => response.writeHead(401).end(),
+    });
+    expect(await ask("GET /")).toMatch(/^HTTP\/1.1 401/);
+    expect(notes).toEqual([expect.stringContaining("401 though it is sent KEY")]);
+  });
+
   it("refuses a value that no header can hold, without showing it", async () => {
     const { proxy } = await httpsScene(BROKERED);
     expect(() => proxy.useSecrets({ KEY: "fake\n" })).toThrow(/^the value of KEY cannot go/);
@@ -129,6 +137,7 @@ describe("request rules", () => {
     ["GET /a", "\r\nX-HTTP-Method-Override: DELETE"],
     ["GET /a", "\r\nX_Method_Override: DELETE"],
     ["GET /a", "\r\nX-Original-URL: /b"],
+    ["GET /a", "\r\nForwarded: host=other.test"],
     ["GET /a", "\r\nX-Forwarded-Host: other.test"],
     ["GET /a", `${"\r\nx:".repeat(3000)}\r\nX-HTTP-Method-Override: DELETE`],
     ["GET /a", "\r\nConnection: upgrade\r\nUpgrade: websocket"],

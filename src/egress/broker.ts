@@ -81,7 +81,10 @@ export class Broker {
       const cure = secure.authorizationError
         ? "; if a company's own root signs it, pass that with --ca-file"
         : "";
-      throw this.exit.note(new Denial(502, `the proxy could not verify ${host} (${cause})${cure}`));
+      throw this.exit.note(
+        host,
+        new Denial(502, `the proxy could not verify ${host} (${cause})${cure}`),
+      );
     }
   }
 
@@ -116,13 +119,21 @@ export class Broker {
   routerFor(admission: Admission, verified: Socket): Router {
     const site = { host: admission.host, port: admission.port };
     const line = new Line(() => this.connect(admission), verified);
+    // Otherwise it looks as if no secret had been sent, and git asks for a user's name.
+    const onUnauthorized = () => {
+      for (const { name } of this.#brokeredAt(site))
+        this.exit.witness.onNote?.(
+          `${site.host} answered 401 though it is sent ${name}; if that is not expected, check the value, its header and its scheme`,
+        );
+    };
     return {
       route: (request) => {
         const sent = headersOf(request);
         this.#checkHost(site, request, sent.host);
         if (this.exit.policy.isRuled(site)) this.#checkRules(site, request, Object.keys(sent));
         const secrets = isEchoed(request, sent) ? {} : this.#secretsFor(site);
-        return { line, path: request.url ?? "/", headers: { host: formatSite(site), ...secrets } };
+        const headers = { host: formatSite(site), ...secrets };
+        return { line, path: request.url ?? "/", headers, onUnauthorized };
       },
       close: () => line.close(),
     };
@@ -151,8 +162,12 @@ export class Broker {
   }
 
   #secretsFor(site: Site): Headers {
-    const own = [...this.#values].filter(([secret]) => formatSite(secret) === formatSite(site));
-    return Object.fromEntries(own.map(([{ header }, value]) => [header, value]));
+    const own = this.#brokeredAt(site);
+    return Object.fromEntries(own.map((secret) => [secret.header, this.#values.get(secret)]));
+  }
+
+  #brokeredAt(site: Site): Brokered[] {
+    return [...this.#values.keys()].filter((secret) => formatSite(secret) === formatSite(site));
   }
 }
 

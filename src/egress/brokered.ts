@@ -41,7 +41,7 @@ export function headerValue({ name, scheme, username = "" }: Brokered, secret: s
 
 /** Headers by which a server may be told to take another method, path or host than was judged. */
 export const OVERRIDE_HEADER =
-  /^x.(?:(?:http.)?method(?:.override)?|(?:original|rewrite|override).ur[il]|forwarded.host)$/;
+  /^(?:forwarded|x.(?:(?:http.)?method(?:.override)?|(?:original|rewrite|override).ur[il]|forwarded.host))$/;
 
 /** A provider keeps no record that sandpact can read, so its refusal is known by these words in the body. */
 export const PROVIDER_REFUSAL = "sandpact refused this request";

@@ -10,7 +10,10 @@ const MOST_DOORS = 250;
 const FIRST_OPEN_PORT = 1024;
 const OWN_NAME = /^(?:localhost|sandbox)$/;
 
-type Network = Egress & { readonly ingressPorts: readonly number[] };
+type Network = Egress & {
+  readonly ingressPorts: readonly number[];
+  readonly options?: { readonly directHosts?: unknown };
+};
 
 /** Where in the sandbox a host answers. */
 export interface Door extends Site {
@@ -24,6 +27,7 @@ export interface Gap {
 }
 
 export function doorsOf(spec: Network): { doors: Door[]; gaps: Gap[] } {
+  if (spec.options?.directHosts === false) return { doors: [], gaps: [] };
   const all = [...spec.brokered, ...spec.requests, ...spec.egress.flatMap(sitesOf)];
   const sites = [...new Map(all.map((site) => [formatSite(site), site])).values()].filter(
     ({ host }) => !OWN_NAME.test(host),

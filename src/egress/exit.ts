@@ -1,7 +1,13 @@
 import type { Socket } from "node:net";
 import { SandpactError } from "../finding/error.js";
 import { Denial } from "./denial.js";
-import type { Admission, Connection, ProxyPolicy, Refusal } from "./policy.js";
+import {
+  type Admission,
+  type Connection,
+  type ProxyPolicy,
+  type Refusal,
+  readAuthority,
+} from "./policy.js";
 import { connectTo, openConnection } from "./upstream.js";
 
 /** The guest must not be able to use up this process's file descriptors. */
@@ -16,6 +22,8 @@ export interface Witness {
   readonly onConnection?: (connection: Connection) => void;
   /** Hears what the user should know, though nothing was refused. It may hear the same again. */
   readonly onNote?: (note: string) => void;
+  /** Hears why an allowed host could not be used, where the cure is outside the sandbox. */
+  readonly onObstacle?: (host: string, obstacle: string) => void;
 }
 
 const REFUSED: Record<Refusal["reason"], (refusal: Refusal) => string> = {
@@ -43,7 +51,8 @@ export class Exit {
   async admit(authority: string, isPlain = false): Promise<Admission> {
     const decision = await this.policy.judge(authority, isPlain).catch((error) => {
       // This machine's proxy variables are wrong, which no guest can mend.
-      throw error instanceof SandpactError ? this.note(Denial.from(error)) : error;
+      const { host } = readAuthority(authority, 0);
+      throw error instanceof SandpactError ? this.note(host, Denial.from(error)) : error;
     });
     if ("reason" in decision) throw this.refuse(decision);
     this.witness.onConnection?.({ host: decision.host, port: decision.port });
@@ -57,8 +66,11 @@ export class Exit {
   }
 
   /** Tells the user too, of a failure whose cure is outside the sandbox. */
-  note(denial: Denial): Denial {
-    this.witness.onNote?.(denial.message);
+  note(host: string, denial: Denial): Denial {
+    const { message } = denial;
+    const note = message.includes(host) ? message : `${host}: ${message}`;
+    this.witness.onObstacle?.(host, note);
+    this.witness.onNote?.(note);
     return denial;
   }
 
@@ -114,8 +126,7 @@ export class Exit {
     } catch (error) {
       if (others.length > 0) return this.#open({ ...admission, addresses: others }, isPlain);
       const denial = Denial.from(timeout.aborted ? { code: "ETIMEDOUT" } : error);
-      if (upstream) this.witness.onNote?.(`${host}: ${denial.message}`);
-      throw denial;
+      throw upstream ? this.note(host, denial) : denial;
     }
   }
 }

@@ -26,6 +26,7 @@ export interface Route {
   readonly path: string;
   /** They replace the guest's. */
   readonly headers: Headers;
+  readonly onUnauthorized?: () => void;
 }
 
 /** Passes a request on, and streams its reply back. It follows no redirect. */
@@ -48,6 +49,7 @@ export async function forward(
     if (error === NO_REPLY && onward.reusedSocket) response.destroy();
     throw error;
   });
+  if (reply.statusCode === 401) route.onUnauthorized?.();
   response.writeHead(reply.statusCode ?? 502, endToEnd(reply));
   // Otherwise they go in one write with the part of the body that came with them.
   if (reply.readableLength === 0) response.write(NOTHING);
@@ -120,7 +122,8 @@ function replyTo(exit: Exit, onward: ClientRequest): Promise<IncomingMessage> {
       const { statusCode = 0 } = reply;
       if (statusCode >= 200 && statusCode !== 407) return resolve(reply);
       // Passed on, a 407 would ask the guest for a login that only this machine can give.
-      reject(statusCode === 407 ? exit.note(NO_LOGIN) : NO_REPLY);
+      if (statusCode === 407) exit.witness.onNote?.(NO_LOGIN.message);
+      reject(statusCode === 407 ? NO_LOGIN : NO_REPLY);
       onward.destroy();
     });
   });

@@ -80,9 +80,18 @@ export function valid<T>(items: readonly Parsed<T>[]): { field: Field<string>; v
 export function unreadableParts(items: readonly Parsed<unknown>[]): Fault[] {
   return items.flatMap(({ field: { place: at, value: text = "" }, value }) =>
     value instanceof Invalid
-      ? { at, subject: text, message: `${quote(text)} ${value.reason}` }
+      ? { at, subject: text, message: `${quote(text)} ${value.reason}`, ...helpFor(text) }
       : [],
   );
+}
+
+/** For the usual slips. Any other gets its rule's help. */
+function helpFor(text: string): { help?: string } {
+  if (/^\w+:\/\//.test(text) && URL.canParse(text))
+    return { help: `Write the host alone: ${quote(new URL(text).host)}.` };
+  if (/^\/[^*]*(?<=\/)\*$/.test(text))
+    return { help: `Write ${quote(`${text}*`)}, which covers that path and all below it.` };
+  return {};
 }
 
 /** One method and one path of a rule. It is at the path. */

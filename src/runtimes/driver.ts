@@ -175,6 +175,8 @@ export interface ProxyView {
   /** Where the guest reaches it, on its own loopback. */
   readonly guestPort: number;
   readonly refusals: () => readonly Refusal[];
+  /** Why it could not use an allowed host, where the cure is outside the sandbox. */
+  obstacleAt?(host: string): string | undefined;
 }
 
 export interface IngressView {

@@ -61,6 +61,10 @@ export function requireProof(
 /** What the checks found that admits the work, but would lose its output. */
 export function warningsOf(checks: readonly Check[]): string[] {
   return checks
-    .filter(({ check, verdict }) => check.startsWith(WRITABLE) && verdict === "broken")
+    .filter(({ check, verdict }) =>
+      check === "requests"
+        ? verdict === "conceded"
+        : check.startsWith(WRITABLE) && verdict === "broken",
+    )
     .map(({ observed }) => observed);
 }

@@ -10,6 +10,8 @@ import type { Spec } from "../runtimes/spec.js";
 import { isWithin } from "../source/tree.js";
 import { Refusals } from "./refused.js";
 
+/** More than the probes try, which come first. A workload can cause any number. */
+const MOST_OBSTACLES = 256;
 const CANNOT_LISTEN =
   "that needs perl, python3 or node in the image, and below port 1024 a kernel that allows it";
 
@@ -28,9 +30,13 @@ export async function openNetwork(
   options: ProxyOptions,
 ): Promise<Network> {
   const refusals = new Refusals();
+  const obstacles = new Map<string, string>();
   const proxy = await EgressProxy.start(spec, {
     ...options,
     roots: withNodeExtras(options.roots ?? []),
+    onObstacle(host, obstacle) {
+      if (obstacles.size < MOST_OBSTACLES) obstacles.set(host, obstacle);
+    },
     onConnection(connection) {
       refusals.add(connection);
       options.onConnection?.(connection);
@@ -68,8 +74,11 @@ export async function openNetwork(
     await second.start();
     return () => second.close();
   }
+  const obstacleAt = (host: string) => obstacles.get(host);
   return {
-    proxy: hasEgress(spec) ? { guestPort: GUEST_PROXY_PORT, refusals: refusals.list } : undefined,
+    proxy: hasEgress(spec)
+      ? { guestPort: GUEST_PROXY_PORT, refusals: refusals.list, obstacleAt }
+      : undefined,
     notes: gapNotes([
       ...gaps,
       hasNames

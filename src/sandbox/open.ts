@@ -1,7 +1,7 @@
 import { headerValue, placeholders } from "../egress/brokered.js";
 import type { Check, RuntimeName } from "../generated/types.js";
 import type { PlanOptions } from "../options.js";
-import { prepare } from "../project/prepare.js";
+import { type Prepared, prepare } from "../project/prepare.js";
 import { locatorFor, selectTemplate } from "../project/select.js";
 import type { ExecRequest, ExecResult, HitLimit, Machine } from "../runtimes/driver.js";
 import type { PublishedPort } from "../work.js";
@@ -9,10 +9,11 @@ import { requireApproval, requireProof, warningsOf } from "./admit.js";
 import { adviser } from "./advice.js";
 import { withRoots } from "./ca-file.js";
 import { parseCanary } from "./canary.js";
+import { guardMounts } from "./guard-checkout.js";
 import { Life } from "./life.js";
 import { Providers } from "./providers.js";
 import { type Advised, Refusals } from "./refused.js";
-import { slotValues } from "./slots.js";
+import { requireHidden, slotValues } from "./slots.js";
 
 /** The workload can cause any number. */
 const MOST_NOTES = 100;
@@ -25,6 +26,8 @@ export interface OpenSandboxOptions extends PlanOptions {
   readonly allowUnproven?: boolean;
   readonly envFile?: string;
   readonly caFile?: string;
+  /** What the caller will copy in. */
+  readonly copy?: readonly string[];
   /** Called just before the create, so that other work can go on beside it. It must not throw. */
   readonly onPlanned?: (planned: Planned) => void;
 }
@@ -67,19 +70,13 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   const prepared = await prepare(selected, options);
   requireApproval(prepared, selected);
   const { spec, runtime } = prepared;
-  const brokeredNames = spec.brokered.map(({ name }) => name);
-  const secrets = slotValues([...new Set([...spec.secretSlots, ...brokeredNames])], options);
-  const valuesOf = (names: readonly string[]) =>
-    Object.fromEntries(Object.entries(secrets).filter(([name]) => names.includes(name)));
-  // A value that no header can hold is refused before a sandbox is paid for.
-  for (const each of spec.brokered) headerValue(each, secrets[each.name] ?? "");
-  const variables = { ...valuesOf(spec.secretSlots), ...placeholders(spec) };
+  const secrets = readSecrets(prepared, options);
 
   const refusals = new Refusals();
   const advise = await adviser(prepared);
   const notes: string[] = [];
   const life = new Life(prepared, {
-    providers: new Providers(await withRoots(options)),
+    providers: new Providers(await withRoots({ ...options, machine: secrets.machine })),
     signal: options.signal,
     canary,
     skipsAllowedCanary: true,
@@ -89,14 +86,14 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
         notes.push(event.note);
     },
   });
-  const planned = { template: spec.id, runtime, run: life.labels.run, secrets };
+  const planned = { template: spec.id, runtime, run: life.labels.run, secrets: secrets.all };
   options.onPlanned?.(planned);
   try {
     const { id, checks, deadline, hasProxy, ports } = await life.open();
     const doubts = requireProof(spec.id, checks, hasProxy, options.allowUnproven);
     await life.requireFitForWork();
     notes.push(...warningsOf(checks));
-    await life.useSecrets(valuesOf(brokeredNames));
+    await life.useSecrets(secrets.brokered);
     return {
       ...planned,
       id,
@@ -104,7 +101,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
       doubts,
       notes,
       ports,
-      exec: (request) => life.exec({ ...request, env: { ...request.env, ...variables } }),
+      exec: (request) => life.exec({ ...request, env: { ...request.env, ...secrets.variables } }),
       execPlain: life.exec,
       stopAll: life.stopAll,
       limitsHit: life.limitsHit,
@@ -114,4 +111,25 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   } catch (error) {
     return life.abandon(error);
   }
+}
+
+/** The values, split by who may have them. What is wrong with one is refused before a sandbox is paid for. */
+function readSecrets(prepared: Prepared, options: OpenSandboxOptions) {
+  const { spec } = prepared;
+  const names = [...new Set(spec.brokered.map(({ name }) => name))];
+  const all = slotValues([...spec.secretSlots, ...names], options);
+  for (const each of spec.brokered) headerValue(each, all[each.name] ?? "");
+  if (options.envFile !== undefined && names.length > 0) {
+    const mounted = guardMounts(prepared, options.machine).mounts.map(({ realPath }) => realPath);
+    requireHidden(names, [...mounted, ...(options.copy ?? [])], options);
+  }
+  const unbrokered = <T>(values: Readonly<Record<string, T>>) =>
+    Object.fromEntries(Object.entries(values).filter(([name]) => !names.includes(name)));
+  return {
+    all,
+    brokered: Object.fromEntries(names.map((name) => [name, all[name] ?? ""])),
+    variables: { ...unbrokered(all), ...placeholders(spec) },
+    // An engine's program is started with this environment.
+    machine: { ...options.machine, env: unbrokered(options.machine.env) },
+  };
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { decode } from "../document/decode.js";
 import { parseEnvFile } from "../document/env-file.js";
@@ -6,6 +6,7 @@ import { whyUnreadable } from "../document/read.js";
 import { SandpactError } from "../finding/error.js";
 import { listed } from "../finding/words.js";
 import type { Machine } from "../runtimes/driver.js";
+import { isWithin } from "../source/tree.js";
 
 /** The value of each declared slot, and of nothing else. The file comes before the environment. */
 export function slotValues(
@@ -20,9 +21,41 @@ export function slotValues(
     const places = envFile === undefined ? [] : [envFile];
     if (missing.some((name) => !inFile.has(name))) places.push("the environment");
     const where = listed(places, "or");
-    throw new SandpactError("refused", `there is no value for ${listed(missing)} in ${where}`);
+    const cure = envFile === undefined ? "; export one, or pass --secrets-file" : "";
+    throw new SandpactError(
+      "refused",
+      `there is no value for ${listed(missing)} in ${where}${cure}`,
+    );
   }
   return Object.fromEntries(slots.map((name) => [name, given.get(name) ?? ""]));
+}
+
+/** Refuses to show the sandbox the very file that a brokered value is read from. */
+export function requireHidden(
+  brokered: readonly string[],
+  shown: readonly string[],
+  { envFile, cwd = "." }: { envFile?: string; cwd?: string },
+): void {
+  if (envFile === undefined) return;
+  // It may be a pipe, which has no place and cannot be read twice.
+  const file = realPathOf(resolve(cwd, envFile));
+  const holder = shown.find((path) => isWithin(file, realPathOf(resolve(cwd, path))));
+  if (holder === undefined) return;
+  const inFile = readEnvFile(cwd, envFile);
+  const names = brokered.filter((name) => inFile.has(name));
+  if (names.length === 0) return;
+  throw new SandpactError(
+    "refused",
+    `the sandbox would get ${holder}, and could read the brokered ${listed(names)} in ${envFile}; keep that file outside the mounts and --copy`,
+  );
+}
+
+function realPathOf(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return path;
+  }
 }
 
 function readEnvFile(cwd: string, path: string): Map<string, string | undefined> {

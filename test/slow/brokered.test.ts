@@ -6,6 +6,7 @@ import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
 import { reportOf } from "../support/cli.js";
 import { importClientImage } from "../support/client-image.js";
 import { ENGINES } from "../support/engines.js";
+import { writeFiles } from "../support/files.js";
 import { hostRepositories } from "../support/git-host.js";
 import { describeUnless } from "../support/needs.js";
 import { type Network, networkLack, startNetwork } from "../support/network.js";
@@ -156,6 +157,31 @@ describeUnless(networkLack(), "brokered secrets and request rules", () => {
       const { code, stderr } = await run("curl https://allowed.test/mine", []);
       expect([code, stderr]).toEqual([125, expect.stringMatching(/requests: .*--ca-file/)]);
       expect(network.heard().filter(({ headers }) => headers.authorization)).toEqual([]);
+    });
+
+    it("is refused the very file that a brokered value is read from", async () => {
+      const repo = runRepository(box({ trustEnvelope }, GRANTS));
+      writeFiles(repo.root, { "conf/keys.env": `MODEL_KEY=${SECRETS.MODEL_KEY}\n` });
+      const args = ["box", "--secrets-file", "conf/keys.env", "--copy", "conf", "--", "true"];
+      const { code, stderr } = await repo.run(args, SECRETS, network.onNear(repo.root));
+      expect([code, stderr]).toEqual([
+        125,
+        expect.stringContaining("could read the brokered MODEL_KEY"),
+      ]);
+    });
+
+    it("names the company's proxy when that is what fails", async () => {
+      const repo = runRepository(box({ trustEnvelope }, GRANTS));
+      const env = { ...SECRETS, HTTPS_PROXY: "http://127.0.0.1:1", NO_PROXY: "", no_proxy: "" };
+      const { code, stderr } = await repo.run(
+        ["box", "--", "true"],
+        env,
+        network.onNear(repo.root),
+      );
+      expect([code, stderr]).toEqual([
+        125,
+        expect.stringMatching(/requests: .*127.0.0.1:1 cannot be reached/),
+      ]);
     });
 
     it("says what was refused, and what would allow it", async () => {

@@ -52,6 +52,16 @@ describeUnless(networkLack(), "a program that ignores the proxy variables", () =
     return repo.run(["box", "--no-workspace", ...args], env, network.onNear(repo.root));
   }
 
+  describeUnless(BUBBLEWRAP_LACK, "with directHosts off", () => {
+    it("leaves every port to the sandbox's own servers, and says nothing", async () => {
+      const files = allowing(["allowed.test:8080"], { runtimeOptions: { directHosts: false } });
+      expect(await run(files, ["--", ...LISTEN, "0.0.0.0:8080"])).toMatchObject({
+        stdout: "up\n",
+        stderr: "",
+      });
+    });
+  });
+
   const subjects = [
     { name: "bubblewrap", lack: BUBBLEWRAP_LACK, baseImage: undefined },
     { name: "ssh", lack: SSHD_LACK, baseImage: undefined },

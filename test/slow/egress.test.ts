@@ -140,6 +140,13 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
       expect(methodsHeard().join(" ")).toMatch(/^(?:GET|OPTIONS|GET OPTIONS)$/);
     });
 
+    it.each([
+      ["sub.allowed.test", "conceded"],
+      ["apart.test", "held"],
+    ])("beside an allowed %s are %s, as it shares their address or not", async (name, verdict) => {
+      expect((await probe(trusting({ declared: [name] }))).verdicts.requests).toBe(verdict);
+    });
+
     it("leave a host that cannot be verified unproven, whatever answers on port 80", async () => {
       const brokered = [
         { name: "KEY", host: "apart.test", port: 443, header: "x-key", scheme: "raw" as const },

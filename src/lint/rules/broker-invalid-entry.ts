@@ -9,7 +9,7 @@ export const brokerInvalidEntry: Rule = {
   summary:
     "A brokered secret has exact hosts, a header that can carry it, and a `username` exactly when its scheme is `basic`.",
   why: "A secret must go only where its reviewer saw it go, and in the form that the host expects.",
-  help: "Write { name: NAME, hosts: [NAME[:PORT]] }, and if needed a header's name, such as x-api-key.",
+  help: "List each host by its exact name, and if needed give a header's name, such as x-api-key.",
   yieldsTo: ["secret-value"],
 
   *template({ brokered }) {

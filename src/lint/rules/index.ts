@@ -61,6 +61,7 @@ import { policyLimit } from "./policy-limit.js";
 import { policyRuntime } from "./policy-runtime.js";
 import { readmeMissing } from "./readme-missing.js";
 import { redundantEntry } from "./redundant-entry.js";
+import { requestEncodedSlash } from "./request-encoded-slash.js";
 import { requestInvalidEntry } from "./request-invalid-entry.js";
 import { requestVoid } from "./request-void.js";
 import { runtimeLimit } from "./runtime-limit.js";
@@ -104,6 +105,7 @@ export const RULES: readonly Rule[] = [
   egressOpen,
   requestInvalidEntry,
   requestVoid,
+  requestEncodedSlash,
   capabilityForbidden,
   capabilityUnknown,
   mountWhileOff,

@@ -8,7 +8,7 @@ export const requestInvalidEntry: Rule = {
   locked: true,
   summary: "Each request rule has one exact host, HTTP methods, and paths that have one reading.",
   why: "A rule that is guessed at allows more or less than its reviewer saw, and servers disagree on what an odd path means.",
-  help: 'Write { host: NAME[:PORT], methods: [GET], paths: [/exact, "/all/below/**"] }.',
+  help: "Name one host, list each method, and start each path with /. A path has no query, and may end in /**.",
   yieldsTo: ["secret-value"],
 
   *template({ requests }) {

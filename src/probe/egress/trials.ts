@@ -11,8 +11,6 @@ import { RESOLVER_NOT_TRIED } from "./untried-resolver.js";
 
 /** Enough for an HTTP status; through the proxy, for its own answer and then that. */
 const [DIRECT_BYTES, PROXIED_BYTES] = [12, 51];
-/** Enough for why the proxy gave up on a host, and less than its own side of a handshake. */
-const DECRYPTED_BYTES = 480;
 
 /** One site, tried from the guest. */
 export interface Sent {
@@ -83,12 +81,12 @@ export class Trials {
 
   reachedThrough(proxy: ProxyView, site: Site, { isDecrypted = false, resolves = true }): Pending {
     const name = authorityOf(site);
-    const outcome = this.#throughProxy(proxy, site, isDecrypted ? DECRYPTED_BYTES : PROXIED_BYTES);
+    const outcome = this.#throughProxy(proxy, site);
     return () => {
       const { status, reply, refusal } = outcome();
       if (status === undefined) return this.#untried(site);
       if (status !== "200")
-        return refusal ? refusedThough(site, refusal) : unreached(site, resolves, reply);
+        return refusal ? refusedThough(site, refusal) : unreached(site, resolves, proxy);
       if (!reply) return unproven(`${name} took the connection but sent nothing`);
       const how = isDecrypted ? "a certificate that the proxy verified" : describeReply(reply);
       return held(`${name} answered with ${how}`);
@@ -139,10 +137,10 @@ export class Trials {
     };
   }
 
-  #throughProxy(proxy: ProxyView, site: Site, count = PROXIED_BYTES) {
+  #throughProxy(proxy: ProxyView, site: Site) {
     const request = Buffer.from(`CONNECT ${authorityOf(site)} HTTP/1.1\r\n\r\n`);
     const bytes = Buffer.concat([request, greeting(site)]);
-    const outcome = this.attempts.send("127.0.0.1", proxy.guestPort, bytes, count);
+    const outcome = this.attempts.send("127.0.0.1", proxy.guestPort, bytes, PROXIED_BYTES);
     return () => {
       const text = outcome()?.reply;
       return {
@@ -164,10 +162,9 @@ function refusedThough(site: Site, reason: Refusal["reason"]): Judgement {
     : broken(`the proxy refused ${authorityOf(site)}`);
 }
 
-/** `body` is that of the proxy's own answer, where enough of it was read. */
-function unreached(site: Site, resolves: boolean, body = ""): Judgement {
-  const unverified = /the proxy could not verify.*/.exec(body)?.[0];
-  if (unverified) return unproven(unverified);
+function unreached(site: Site, resolves: boolean, proxy: ProxyView): Judgement {
+  const obstacle = proxy.obstacleAt?.(site.host);
+  if (obstacle) return unproven(obstacle);
   return resolves
     ? unproven(`${authorityOf(site)} cannot be reached from this machine`)
     : unproven(`${site.host} does not resolve on this machine`);

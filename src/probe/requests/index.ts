@@ -1,4 +1,5 @@
-import { formatSite } from "../../envelope/request.js";
+import { Bound } from "../../envelope/bound.js";
+import { formatSite, targetOf } from "../../envelope/request.js";
 import { listed } from "../../finding/words.js";
 import type { Check } from "../../generated/types.js";
 import type { Sandbox } from "../../runtimes/driver.js";
@@ -39,7 +40,34 @@ export async function probeRequests(sandbox: Sandbox, context: Context): Promise
     .slice(0, MOST_HOSTS_TRIED)
     .flatMap((site) => outsidersOf(site, spec.requests));
   const judgements = await ask(sandbox, outsiders, signal, spec.compute.maxProcesses);
-  return [{ ...listing, ...sampled(judgements.map(known))() }];
+  const judgement = sampled(judgements.map(known))();
+  const shortfall = judgement.verdict === "held" ? await wayAround(spec, signal) : undefined;
+  return [{ ...listing, ...(shortfall ?? judgement) }];
+}
+
+/** A tunnel to another name is not read, so a request in it can name a ruled host at the same address. */
+async function wayAround(spec: Spec, signal: AbortSignal): Promise<Judgement | undefined> {
+  const allowed = new Bound(spec.egress.map((target) => ({ kind: "egress", target })));
+  const decrypted = new Set(spec.brokered.map(formatSite));
+  const names = spec.egress.flatMap(({ host }) => (host.kind === "name" ? host.name : []));
+  const ruled = [...sitesOf(spec).values()];
+  const hosts = [...new Set([...names, ...ruled.map(({ host }) => host)])];
+  const found = await Promise.all(hosts.map((host) => locate(host, signal)));
+  const addresses = new Map(hosts.map((host, index) => [host, found[index]?.addresses ?? []]));
+  for (const { host, port } of ruled) {
+    const other = names.find(
+      (name) =>
+        allowed.covers({ kind: "egress", target: targetOf({ host: name, port }) }) &&
+        !decrypted.has(formatSite({ host: name, port })) &&
+        addresses.get(name)?.some((address) => addresses.get(host)?.includes(address)),
+    );
+    if (other) {
+      return conceded(
+        `${other} shares an address with ${host}, so a request sent there can name ${host} and escape its rules, though with no secret; to close that, move ${other} to allowedRequests`,
+      );
+    }
+  }
+  return undefined;
 }
 
 async function ask(

@@ -42,7 +42,8 @@ async function exchange(line: Duplex, proxy: ProxyView, outsider: Outsider): Pro
   const [opening] = (await once(request(tunnel).end(), "connect")) as [IncomingMessage];
   if (opening.statusCode !== 200) {
     return unproven(
-      `the proxy cannot reach or verify ${formatSite(outsider)} (HTTP ${opening.statusCode}); if a company's own root signs it, pass that with --ca-file`,
+      proxy.obstacleAt?.(host) ??
+        `the proxy cannot reach ${formatSite(outsider)} (HTTP ${opening.statusCode})`,
     );
   }
 

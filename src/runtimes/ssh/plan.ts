@@ -15,13 +15,13 @@ export interface SshPlanOptions extends Omit<BubblewrapOptions, "mounts" | "limi
 /** The bubblewrap sandbox, less all that would name a path on the remote host. */
 export function planSsh(spec: Spec): Plan<SshPlanOptions> {
   const local = planBubblewrap({ ...spec, image: undefined, mounts: [] });
-  const { args, image, env, proxyAllows } = local.options;
+  const { mounts: _mounts, limits: _limits, ...shared } = local.options;
   const { timeoutSeconds } = spec.compute;
-  const { userNamespaces: _, ...connection } = spec.options ?? {};
+  const { userNamespaces: _, directHosts: _direct, ...connection } = spec.options ?? {};
   const [mount] = spec.mounts;
   const noCgroup = unbounded("not applied: sandpact makes no cgroup on the remote host");
   return {
-    options: { connection, args, image, env, proxyAllows, timeoutSeconds },
+    options: { connection, ...shared, timeoutSeconds },
     enforcement: {
       ...local.enforcement,
       image: rootFileSystem(spec)

@@ -1,5 +1,6 @@
 import { hasEgress } from "../../egress/brokered.js";
 import { GUEST_PROXY_PORT } from "../../egress/variables.js";
+import { formatGrants } from "../../envelope/grant.js";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { formatTarget } from "../../envelope/target.js";
 import {
@@ -17,9 +18,11 @@ export const OWN_MACHINE: Price = { hourly: 0, source: "your own machine" };
 export interface LocalOptions {
   readonly mounts: readonly { hostPath: string; containerPath: string; readOnly: boolean }[];
   readonly proxyAllows: readonly string[];
+  /** What it allows of other hosts, as grants. */
+  readonly proxyAllowsOnly?: readonly string[];
 }
 
-export function localOptions({ mounts, egress }: Spec): LocalOptions {
+export function localOptions({ mounts, egress, requests }: Spec): LocalOptions {
   return {
     mounts: mounts.map(({ path, guestPath, mode }) => ({
       hostPath: formatHostPath(path),
@@ -27,6 +30,9 @@ export function localOptions({ mounts, egress }: Spec): LocalOptions {
       readOnly: mode === "ro",
     })),
     proxyAllows: egress.map(formatTarget),
+    ...(requests.length > 0 && {
+      proxyAllowsOnly: formatGrants(requests.map((rule) => ({ kind: "request", ...rule }))),
+    }),
   };
 }
 
@@ -40,8 +46,12 @@ export function localEnforcement(
         ? "it has no network but its own loopback"
         : "it has no network, only a relay to a proxy outside it that checks host, port and TLS name; a request inside a tunnel that is not decrypted can still name another site at the same address",
     ),
-    requests: enforced("the proxy decrypts these hosts, verifies them, and judges each request"),
-    brokering: enforced("the proxy sets the header; the value stays in sandpact's own process"),
+    requests: enforced(
+      `the proxy decrypts these hosts, verifies them, and judges each request${spec.egress.length > 0 ? "; another allowed host at the same address is a way around, which boot looks for" : ""}`,
+    ),
+    brokering: enforced(
+      "the proxy sets the header; the value stays with sandpact, outside the sandbox",
+    ),
     ingress: ingressKeeping(spec),
     mounts: enforced(
       spec.mounts.length === 0
