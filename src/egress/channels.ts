@@ -187,10 +187,12 @@ class Channel extends Duplex {
   }
 }
 
+/** Closes a connection after what has been written to it. */
+export const hangUp = (connection: Duplex): void => void connection.end(() => connection.destroy());
+
 /** Joins two connections. Each side's end, and its close, reaches the other after what it has sent. */
-export function splice(first: Duplex, second: Duplex): void {
-  for (const [from, to] of [[first, second] as const, [second, first] as const]) {
-    from.pipe(to);
-    from.on("error", () => {}).on("close", () => to.end(() => to.destroy()));
-  }
+export function splice(first: Duplex, second: Duplex, closeFirst = () => hangUp(first)): void {
+  first.pipe(second).pipe(first);
+  first.on("error", () => {}).on("close", () => hangUp(second));
+  second.on("error", () => {}).on("close", closeFirst);
 }

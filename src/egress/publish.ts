@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
-import type { Duplex } from "node:stream";
-import { splice } from "./channels.js";
+import { hangUp, splice } from "./channels.js";
 import type { Relay } from "./relay.js";
 
 export const HOST_LOOPBACK = "127.0.0.1";
+const SILENT_CLIENT_MS = 1000;
 
 /**
  * Leads a free port of this machine's loopback to a port of the sandbox's. It is never that same
@@ -14,7 +14,8 @@ export async function publish(relay: Relay, port: number) {
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     client.on("error", () => {});
     relay.dial(port).then(
-      (guest) => (client.destroyed ? guest.destroy() : join(client, guest)),
+      (guest) =>
+        client.destroyed ? guest.destroy() : splice(client, guest, () => void close(client)),
       () => client.destroy(),
     );
   });
@@ -30,11 +31,10 @@ export async function publish(relay: Relay, port: number) {
   };
 }
 
-function join(client: Socket, guest: Duplex): void {
-  // Where nothing listens yet, a clean close would leave Node 20's fetch waiting for ever.
-  guest.once("close", () => {
-    if (client.bytesWritten === 0 && !client.writableEnded && !client.destroyed)
-      client.resetAndDestroy();
-  });
-  splice(client, guest);
+/** Where nothing listens yet, Node 20's fetch waits for ever unless it is reset after its request. */
+async function close(client: Socket): Promise<void> {
+  if (client.bytesWritten > 0 || client.writableEnded) return hangUp(client);
+  const signal = AbortSignal.timeout(SILENT_CLIENT_MS);
+  if (client.bytesRead === 0) await once(client.resume(), "data", { signal }).catch(() => {});
+  if (!client.destroyed) client.resetAndDestroy();
 }
