@@ -71,7 +71,7 @@ function listen(place, index) {
   });
 }
 
-Promise.all(process.argv.slice(1).map(listen)).then(() => {
+void Promise.all(process.argv.slice(1).map(listen)).then(() => {
   send("R", 0);
   process.stdin.on("data", receive).on("end", () => process.exit());
 });
