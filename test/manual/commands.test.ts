@@ -24,7 +24,9 @@ async function argumentsOf(line: string, home: string): Promise<string[]> {
 
 /** A repository with all that the examples name, and nothing that the line itself is to create. */
 function sceneFor(line: string): string {
-  const wanted = /^(?:.* )?sandpact (?:new|import|init) /.test(line) ? [] : ["pr-agent", "builder"];
+  const wanted = /^(?:.* )?sandpact (?:new|import|init) /.test(line)
+    ? []
+    : ["pr-agent", "builder", "fetcher"];
   const change = new PullRequest(
     templateFiles("first"),
     ...wanted.flatMap((id) => [
