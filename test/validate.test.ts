@@ -265,6 +265,13 @@ describe.each([["validate"], ["plan", "a"], ["plan", "e2b-default"], ["show", "a
 // https://github.com/stackrox/kube-linter/issues/272
 // https://github.com/stackrox/kube-linter/pull/209
 describe("what cannot be checked never passes", () => {
+  it("reads a file that is blank lines up to the limit", async () => {
+    const cwd = folderWith(templateFiles("blank", "\n".repeat(2 ** 20)));
+    expect((await validated(cwd)).places).toEqual([
+      "parse-error templates/blank/template.yaml:1:1",
+    ]);
+  });
+
   it("reports every bad file, and still checks the others", async () => {
     const cwd = folderWith({
       ...templateFiles("a"),

@@ -7,7 +7,7 @@ import { gateNames } from "./gate.js";
 import { DEFAULT_REGISTRY, existing, TEMPLATE_FILES, templatePaths } from "./layout.js";
 
 /** Backstage, Kubernetes and CloudFormation also keep files named template.yaml. */
-const ANOTHER_TOOLS = /^\s*"?(?:apiVersion|AWSTemplateFormatVersion|Resources)"?:/m;
+const ANOTHER_TOOLS = /^[ \t]*"?(?:apiVersion|AWSTemplateFormatVersion|Resources)"?:/m;
 
 /** Empty, unreadable, or with a key of ours, unlike a mail in Jinja or a list of its parts. */
 const BROKEN_OURS = /^\s*$|\b(?:runtime|compute|extends)"?:/;

@@ -31,7 +31,7 @@ export function trackedPaths(tree: Tree, top: string): Set<string> | undefined {
   const paths = new Set<string>();
   if (!tree.kind(join(own, "index"))) return paths;
   const config = bytesOf(tree, join(common, "config")).toString();
-  const hashBytes = /^\s*objectformat\s*=\s*sha256/im.test(config) ? 32 : 20;
+  const hashBytes = /^[ \t]*objectformat\s*=\s*sha256/im.test(config) ? 32 : 20;
   try {
     for (const name of namesIn(bytesOf(tree, join(own, "index")), hashBytes)) {
       for (let end = name.length; end > 0; end = name.lastIndexOf("/", end - 1))

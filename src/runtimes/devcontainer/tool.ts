@@ -80,7 +80,7 @@ export async function callTool<Result>(
 /** The end of its log, less stack traces, time stamps and the long commands that it echoes. */
 function complaint(log: string): string {
   return log
-    .replace(/^(?:\s+at .*|\[.*?\] (?:Start|Stop).*)$|^\[\S+Z\]/gm, "")
+    .replace(/^(?:[ \t]+at .*|\[.*?\] (?:Start|Stop).*)$|^\[\S+Z\]/gm, "")
     .replace(/(Command failed: \S+ \S+) [\s\S]*/, "$1")
     .replace(/\s+/g, " ")
     .trim()

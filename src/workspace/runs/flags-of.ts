@@ -175,7 +175,7 @@ function startedBy(
     if (!isPackage && !STARTS_PROGRAMS.test(name)) return [];
     const { text } = readText(tree, join(tree.cwd, name)).file;
     const folder = join(tree.cwd, isPackage ? dirname(name) : name.replace(STARTS_PROGRAMS, ""));
-    const script = isPackage ? installLines(text) : text.replace(/^\s*#.*/gm, "");
+    const script = isPackage ? installLines(text) : text.replace(/^[ \t]*#.*/gm, "");
     // A leading variable, as in $PROJECT_DIR/hook.sh, stands for the folder, or for the script's own.
     const entered = Array.from(script.matchAll(/\bcd ["']?([\w./-]+)/g), ([, to = ""]) => to);
     const starts = new Set([

@@ -55,7 +55,7 @@ const npmLock = ({ packages }: Json) =>
 
 const buildTables = (toml = "") =>
   toml
-    .split(/^(?=\s*\[)/m)
+    .split(/^(?=[ \t]*\[)/m)
     .flatMap((table) =>
       /^\s*\[+(?:build-system|tool\.\w+\.build)\b/.test(table) ? table.trim() : [],
     );
