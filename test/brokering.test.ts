@@ -107,7 +107,7 @@ describe("validate", () => {
 });
 
 test("a drafted gate approves the grants, whatever their text", async () => {
-  const paths = ["/a:", "/a%20b", "/{a},[b]", `/"'`, "/é/**", "/%7e", "/@a%2fb"];
+  const paths = ["/a:", "/a%20b", "/{a},[b]", `/"'`, "/é/**", "/%7e", "/@a%2fb", "/@a/b"];
   const root = folderWith(
     local({
       ...egressTo(),
