@@ -6,6 +6,7 @@ const layers = [
   ["mcp/"],
   ["report/"],
   ["operations/"],
+  ["agents/"],
   ["workspace/"],
   ["sandbox/"],
   ["project/"],

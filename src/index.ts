@@ -10,7 +10,15 @@ import type { OpenOptions, RunOptions, RunResult, SandboxHandle } from "./work.j
 
 export { SandpactError } from "./finding/error.js";
 export type { Finding } from "./generated/types.js";
-export type { ExecOptions, ExecOutcome, PublishedPort, RefusedHost } from "./work.js";
+export type {
+  ExecOptions,
+  ExecOutcome,
+  PublishedPort,
+  RefusedHost,
+  RunEvent,
+  Terminal,
+  Usage,
+} from "./work.js";
 export type {
   OpenOptions,
   Options,
@@ -76,7 +84,7 @@ export async function open(
   return openHandle(referenceTo(template), onThisMachine(options));
 }
 
-/** Runs a command on a copy of the repository, and saves its changes as a patch. */
+/** Runs a command, or the template's agent, on a copy of the repository, and saves its changes as a patch. */
 export async function run(
   template: string | Pick<LoadedTemplate, "file">,
   argv: readonly string[],

@@ -22,6 +22,16 @@ export interface Streams {
   readonly onStderr?: (chunk: Uint8Array) => unknown;
 }
 
+/** The caller's end of a terminal. The sandbox gets one of its own, of this size. */
+export interface Terminal {
+  readonly columns: number;
+  readonly rows: number;
+  /** The value for TERM. */
+  readonly name?: string;
+  /** It gives what stops the listening. */
+  onResize?(listener: (columns: number, rows: number) => void): () => void;
+}
+
 export interface ExecOptions extends Streams {
   /** An absolute path in the sandbox. */
   readonly cwd?: string;
@@ -95,11 +105,46 @@ export interface WorkspaceOptions {
   readonly branch?: string;
   /** Merges the commits, unless the command failed, the change is flagged or there is a conflict. */
   readonly merge?: boolean;
+  /** Starts from the files that this saved run left, and from its agent's conversation. */
+  readonly continue?: string;
+  /** Gives the workspace the commits before its base, and their tags. */
+  readonly history?: boolean;
+  /** Paths in the workspace to bring back, though git ignores them. */
+  readonly keep?: readonly string[];
   /** Hears each of the result's `notes` as it comes. */
   readonly onNote?: (note: string) => unknown;
 }
 
+/** One step of a run's log, in the same form for every agent. */
+export type RunEvent =
+  | { readonly type: "prompt" | "message"; readonly text: string }
+  /** `input` is the command line of a shell tool, and the JSON arguments of any other. */
+  | { readonly type: "tool"; readonly name: string; readonly input: string }
+  /** What a tool gave back or, with `stream`, what the command printed. */
+  | {
+      readonly type: "output";
+      readonly text: string;
+      readonly stream?: "stdout" | "stderr";
+      readonly failed?: boolean;
+    };
+
+/** Of one run, as its agent tells it. The three kinds of input do not overlap. */
+export interface Usage {
+  readonly inputTokens: number;
+  readonly cacheCreationInputTokens: number;
+  readonly cacheReadInputTokens: number;
+  readonly outputTokens: number;
+}
+
 export interface RunOptions extends OpenOptions, WorkspaceOptions, Streams {
+  /** For the list of runs. */
+  readonly name?: string;
+  /** Starts the template's agent with this. `argv` is then more arguments for the agent. */
+  readonly prompt?: string;
+  /** Hears each step of an agent as it comes, with secrets masked. */
+  readonly onEvent?: (event: RunEvent) => unknown;
+  /** Runs it on a terminal, whose keys are `stdin` and whose screen goes to `onStdout`. */
+  readonly terminal?: Terminal;
   /** Hears where each port is published, just before the command starts. */
   readonly onPort?: (port: PublishedPort) => unknown;
 }
@@ -119,6 +164,9 @@ export interface RunResult {
   readonly branch?: string;
   readonly merged: boolean;
   readonly refused: readonly RefusedHost[];
+  /** Where on this machine each path of `keep` now is. */
+  readonly kept: readonly string[];
+  readonly usage?: Usage;
   readonly notes: readonly string[];
   /** What failed in sandpact or the provider once the command had started. */
   readonly errors: readonly string[];

@@ -22,6 +22,7 @@ export class Bound {
   readonly #grants = new Map<string, Grant>();
   readonly #addressesByPort = new Map<Port, AddressSet>();
   readonly #reach: Reach = { highestClimb: 0, deepestPath: 0, hasWideHosts: false };
+  #duringSetup?: Bound;
 
   constructor(grants: readonly Grant[]) {
     const intervalsByPort = new Map<Port, Interval[]>();
@@ -30,7 +31,6 @@ export class Bound {
       if (!this.#grants.has(key)) this.#grants.set(key, grant);
       this.#stretch(grant);
       if (grant.kind !== "egress" || grant.target.host.kind === "name") continue;
-      this.#reach.hasWideHosts = true;
       for (const { host, port } of perPort(grant.target)) {
         if (!intervalsByPort.has(port)) intervalsByPort.set(port, []);
         intervalsByPort.get(port)?.push(...addressesOf(host));
@@ -44,6 +44,10 @@ export class Bound {
   covers(grant: Grant): boolean {
     if (this.#grants.size === 0) return false;
     if (this.#grants.has(grantKey(grant))) return true;
+    if (grant.kind === "setup") {
+      this.#duringSetup ??= new Bound([...this.#grants.values()].map(asEgress));
+      return this.#duringSetup.covers(asEgress(grant));
+    }
     if (grant.kind !== "egress") return this.covering(grant).length > 0;
     return perPort(grant.target).every((target) => this.#coversTarget(target));
   }
@@ -57,6 +61,7 @@ export class Bound {
 
   #stretch(grant: Grant): void {
     const reach = this.#reach;
+    if ("target" in grant && grant.target.host.kind !== "name") reach.hasWideHosts = true;
     if (grant.kind === "mount") reach.highestClimb = Math.max(reach.highestClimb, grant.path.up);
     if (grant.kind === "request" && grant.path.endsWith(ALL_BELOW))
       reach.deepestPath = Math.max(reach.deepestPath, depthOf(grant.path));
@@ -68,6 +73,9 @@ export class Bound {
     return onPort(target.port).covers(intervalOf(target.host.range), onPort("any"));
   }
 }
+
+const asEgress = (grant: Grant): Grant =>
+  grant.kind === "setup" ? { kind: "egress", target: grant.target } : grant;
 
 function addressesOf(host: Host): readonly Interval[] {
   if (host.kind === "anywhere") return PUBLIC_ADDRESSES.intervals;
@@ -84,6 +92,10 @@ function broaderOrEqual(grant: Grant, reach: Reach): Grant[] {
       const { host } = grant.target;
       return hasWideHosts ? broaderHosts(host).flatMap(onEachPort) : onEachPort(host);
     }
+    case "setup":
+      return broaderOrEqual(asEgress(grant), reach).flatMap((wider) =>
+        wider.kind === "egress" ? [{ kind: "setup", target: wider.target }, wider] : [],
+      );
     case "request":
       return [
         ...widerPaths(grant.path, deepestPath).map((path) => ({ ...grant, path })),

@@ -17,6 +17,8 @@ import { formatTarget, parsePort, parseTarget, type Target } from "./target.js";
 /** One thing that a sandbox may do. The name `*` stands for every name, in a policy only. */
 export type Grant =
   | { readonly kind: "egress"; readonly target: Target }
+  /** Egress during set-up only. */
+  | { readonly kind: "setup"; readonly target: Target }
   | ({ readonly kind: "request" } & RequestRule)
   | {
       readonly kind: "broker";
@@ -31,12 +33,13 @@ export type Grant =
       /** Which device, command or profile, or the address that a port is bound to. None means any. */
       readonly value?: string;
     }
-  | { readonly kind: "secret" | "cap" | "gap" | "unresolved"; readonly name: string }
+  | { readonly kind: "secret" | "cap" | "tool" | "gap" | "unresolved"; readonly name: string }
   | { readonly kind: "root" };
 
 export const PLAN_FIELDS: readonly PlanField[] = [
   ...(["image", "cpu", "memory", "timeout", "egress", "ingress", "mounts", "secrets"] as const),
   ...(["capabilities", "root", "disk", "processes", "requests", "brokering"] as const),
+  ...(["setup", "tools"] as const),
 ];
 
 const HOST_ROUTES = [
@@ -62,6 +65,7 @@ const NAMED = {
     (text: string) => [capabilityName(text)].find((name) => name !== ALL),
     "a single capability",
   ],
+  tool: [(text: string) => /^\w[\w.@+-]*$/.exec(text)?.[0], "a program, with no folder"],
   gap: [oneOf(PLAN_FIELDS), "a field of a plan"],
   host: [oneOf(HOST_ROUTES), "a route to the host"],
 } as const;
@@ -80,13 +84,14 @@ export function parseGrant(text: string, { wildcards = false } = {}): Grant | In
   }
   if (kind === "mount") return parseMount(rest);
   if (kind === "egress") return parseEgress(rest);
+  if (kind === "setup") return parseSetup(rest);
   if (kind === "request") return parseRequest(rest);
   if (kind === "broker") return parseBroker(rest);
   if (kind === "unresolved")
     return new Invalid("stands for something unread, which nothing can approve");
   if (!isNamed(kind))
     return new Invalid(
-      "is not egress:, request:, ingress:, mount:, secret:, broker:, cap:, gap: or root",
+      "is not egress:, request:, ingress:, mount:, secret:, broker:, setup:, tool:, cap:, gap: or root",
     );
   const [read, what] = NAMED[kind];
   const name = read(rest);
@@ -101,6 +106,12 @@ function splitAtColon(text: string): [head: string, rest: string] {
 function parseEgress(text: string): Grant | Invalid {
   const target = parseTarget(text);
   return target instanceof Invalid ? target : { kind: "egress", target };
+}
+
+function parseSetup(text: string): Grant | Invalid {
+  const [kind, rest] = splitAtColon(text);
+  const target = kind === "egress" ? parseTarget(rest) : new Invalid("is not setup:egress:HOST");
+  return target instanceof Invalid ? target : { kind: "setup", target };
 }
 
 function parseMount(text: string): Grant | Invalid {
@@ -135,6 +146,8 @@ export function formatGrant(grant: Grant): string {
   switch (grant.kind) {
     case "egress":
       return `egress:${formatTarget(grant.target)}`;
+    case "setup":
+      return `setup:egress:${formatTarget(grant.target)}`;
     case "request":
       return `request:${grant.method}:${formatSite(grant)}${grant.path}`;
     case "broker": {

@@ -21,17 +21,15 @@ export function unusedGrants(bound: readonly Grant[], used: readonly Grant[]): G
 }
 
 function parts(grant: Grant): Grant[] {
-  return grant.kind === "egress"
-    ? perPort(grant.target).map((target) => ({ kind: "egress", target }))
+  return "target" in grant
+    ? perPort(grant.target).map((target) => ({ ...grant, target }))
     : [grant];
 }
 
 function isRange(grant: Grant): boolean {
-  return grant.kind === "egress" && grant.target.host.kind === "range";
+  return "target" in grant && grant.target.host.kind === "range";
 }
 
 function onAnyPort(grant: Grant): Grant {
-  return grant.kind === "egress"
-    ? { kind: "egress", target: { ...grant.target, port: "any" } }
-    : grant;
+  return "target" in grant ? { ...grant, target: { ...grant.target, port: "any" } } : grant;
 }

@@ -1,34 +1,35 @@
 import { resolve } from "node:path";
+import { jobFor } from "../agents/job.js";
 import { whyUnreadable } from "../document/read.js";
 import { SandpactError } from "../finding/error.js";
-import type { ExecResult, HitLimit } from "../runtimes/driver.js";
-import { execStreaming, requireCommand } from "../sandbox/command.js";
+import type { HitLimit } from "../runtimes/driver.js";
+import { requireCommand } from "../sandbox/command.js";
 import { type Opened, type OpenSandboxOptions, openSandbox } from "../sandbox/open.js";
 import { refusedHost } from "../sandbox/refused.js";
 import { logRun, runLogPath } from "../sandbox/run-log.js";
 import { type Checkout, findCheckout } from "../source/checkout.js";
-import type { RunOptions, RunResult, Streams, WorkspaceOptions } from "../work.js";
+import type { RunOptions, RunResult } from "../work.js";
 import { checkBranchName } from "../workspace/branch.js";
 import { requireNoRepository, resolveBase } from "../workspace/checkout.js";
+import { readEarlier, resume } from "../workspace/earlier.js";
+import { sendHistory } from "../workspace/history.js";
+import { type Job, sceneIn } from "../workspace/job.js";
 import { Journal } from "../workspace/journal.js";
+import { keepPaths, keptIn, requireKeepable } from "../workspace/keep.js";
+import { Account } from "../workspace/runs/account.js";
 import { Secrets } from "../workspace/runs/secrets.js";
 import { saveRun } from "../workspace/save.js";
 import type { Workspace } from "../workspace/send.js";
 import { Start } from "../workspace/start.js";
-import type { Exec } from "../workspace/transport.js";
+import { type Exec, until } from "../workspace/transport.js";
 
-interface Options
-  extends OpenSandboxOptions,
-    WorkspaceOptions,
-    Streams,
-    Pick<RunOptions, "onPort"> {
+interface Options extends OpenSandboxOptions, Omit<RunOptions, "signal"> {
   /** The code to record in place of the command's, once `signal` has stopped it. */
   readonly abortCode?: () => number | undefined;
 }
 
 const TIMED_OUT = 124;
 const OUR_FAILURE = 125;
-const IN_FOLDER = `cd "$1" || exit ${OUR_FAILURE}; shift; exec "$@"`;
 
 const RAN_OUT_OF: Record<HitLimit, string> = {
   memoryMb: "memory",
@@ -45,7 +46,7 @@ export async function run(
   argv: readonly string[],
   options: Options,
 ): Promise<RunResult> {
-  requireCommand(argv);
+  if (argv.length > 0 || (options.prompt === undefined && !options.terminal)) requireCommand(argv);
   const cwd = resolve(options.cwd ?? ".");
   const found = findCheckout(cwd);
   const checkout = options.workspace === false ? undefined : found;
@@ -53,14 +54,32 @@ export async function run(
   await requireUsable(checkout, options);
   const journal = new Journal(options.onNote);
   const { note, attempt, notes, errors } = journal;
-  const start = new Start({ ...options, cwd, repository: found });
-  const { opened, workspace } = await openWith(start, reference, journal, options);
+  const earlier = await readEarlier(checkout, options);
+  const base = earlier?.record.base ?? options.base;
+  const history = options.history ?? earlier?.record.history;
+  const start = new Start({ ...options, cwd, base, journal, repository: found });
+  const account = new Account(journal, options);
+  let job!: Job;
+  const { opened, workspace } = await openWith(start, reference, journal, {
+    ...options,
+    onSandboxEvent: account.hear,
+    onPlanned(planned) {
+      job = jobFor(planned.resolved, { ...options, argv, earlier });
+      start.begin(planned);
+      account.begin(planned, start.folder, job.command);
+    },
+    async furnish(exec, sent) {
+      if (history) await sendHistory(exec, sent, start.folder);
+      if (earlier) await resume(exec, sent, start.folder, earlier);
+    },
+  });
   const { run: id, template, runtime } = opened;
   const { store, folder, unfinished } = start;
   const identity = { id, template, runtime, branch: options.branch, merge: options.merge };
 
   const notesTold = opened.notes.length;
-  const ended = await attempt(() => runCommand(opened, workspace, argv, options));
+  const scene = sceneIn(opened, { workspace, folder, journal, account, options });
+  const ended = await attempt(() => job.perform(scene));
   await attempt(() => note(...opened.notes.slice(notesTold)));
   const refused = opened.refusals().map((each) => refusedHost(each, journal.secrets.mask));
   // A limit that cannot be read costs no work, so that is no failure.
@@ -73,10 +92,15 @@ export async function run(
     return options.abortCode?.() ?? (timedOut ? TIMED_OUT : ended.exitCode);
   };
   let destroyed = false;
-  const { isWhole, isRecorded, ...saved } = await saveRun({
+  const { isWhole, isRecorded, details, ...saved } = await saveRun({
     ...{ ...identity, workspace, store, folder, journal, options, exitCode, unfinished },
     sandbox: opened,
     signal: options.signal,
+    gatherers: [
+      async () => ({ continues: earlier?.record.id, history, ...(await job.collect?.(scene)) }),
+      () => keepPaths(scene, options.keep ?? []),
+      () => account.finish(),
+    ],
     async release() {
       await opened.close();
       destroyed = true;
@@ -88,7 +112,8 @@ export async function run(
   } catch (error) {
     note(`the run was not logged to ${runLogPath(options.machine)}: ${whyUnreadable(error)}`);
   }
-  return { ...saved, exitCode: exitCode(), timedOut, refused, notes, errors };
+  const told = { kept: keptIn(folder, details), usage: details.usage, refused, notes, errors };
+  return { ...saved, ...told, exitCode: exitCode(), timedOut };
 }
 
 const limitNote = (limit: HitLimit, template: string) =>
@@ -98,28 +123,39 @@ const limitNote = (limit: HitLimit, template: string) =>
 async function requireUsable(checkout: Checkout | undefined, options: Options): Promise<void> {
   const { base, branch, merge } = options;
   if (checkout) {
+    requireKeepable(options.keep ?? [], checkout);
     if (branch !== undefined) await checkBranchName(checkout, branch);
     if (base !== undefined) await resolveBase(checkout, base);
     return;
   }
+  const needing = { base, branch, merge, history: options.history, continue: options.continue };
   const [name] =
-    Object.entries({ base, branch, merge }).find(([, value]) => value || value === "") ?? [];
+    Object.entries({ ...needing, keep: options.keep?.[0] }).find(
+      ([, value]) => value || value === "",
+    ) ?? [];
   if (name) throw new SandpactError("usage", `--${name} needs a workspace, from a git repository`);
 }
 
+interface Opening extends Options {
+  /** Adds to the workspace what is not in its base. */
+  furnish(exec: Exec, workspace: Workspace): Promise<void>;
+}
+
 /** Opens the sandbox and uploads the workspace. If either fails, neither is left. */
-async function openWith(start: Start, reference: string, journal: Journal, options: Options) {
+async function openWith(start: Start, reference: string, journal: Journal, options: Opening) {
   const { note, attempt } = journal;
   const { signal, workspace: isWanted = true } = options;
   let opened: Opened | undefined;
   try {
-    opened = await openSandbox(reference, { ...options, onPlanned: start.begin });
+    opened = await openSandbox(reference, { ...options, onSetup: start.setUp });
     journal.secrets = Secrets.of(opened.secrets);
     const doubts = opened.doubts.map(({ check, observed }) => `${check} is unproven: ${observed}`);
     note(...opened.notes, ...doubts);
     if (isWanted && !start.store)
       note("this is no git repository, so the command starts in an empty folder that is not kept");
-    const workspace = await start.send(until(signal, opened.execPlain));
+    const exec = until(signal, opened.execPlain);
+    const workspace = await start.send(exec);
+    await options.furnish(exec, workspace);
     note(...workspace.notes);
     for (const published of opened.ports) {
       note(`port ${published.port} is at ${published.address}`);
@@ -132,30 +168,4 @@ async function openWith(start: Start, reference: string, journal: Journal, optio
     await opened?.close();
     throw error;
   }
-}
-
-function until(signal: AbortSignal, exec: Exec): Exec {
-  return async (request) => {
-    const both = AbortSignal.any([signal, ...(request.signal ? [request.signal] : [])]);
-    const result = await exec({ ...request, signal: both });
-    signal.throwIfAborted();
-    return result;
-  };
-}
-
-function runCommand(
-  { exec, deadline }: Opened,
-  { guestPath }: Workspace,
-  argv: readonly string[],
-  options: Options,
-): Promise<ExecResult> {
-  const left = deadline - Date.now();
-  // The sandbox's end is hard, so the patch must be out by then.
-  const forSaving = Math.min(Math.max(left / 10, 10_000), 120_000, left / 2);
-  const request = {
-    argv: ["/bin/sh", "-c", IN_FOLDER, "sh", guestPath, ...argv],
-    timeoutMs: Math.max(left - forSaving, 1),
-    signal: options.signal,
-  };
-  return execStreaming(exec, request, options);
 }

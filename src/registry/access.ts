@@ -1,13 +1,13 @@
 import { posix } from "node:path";
 import type { Field, Given } from "../document/field.js";
 import { ALL, CAPABILITIES, capabilityName, defaultsKept } from "../envelope/capabilities.js";
-import type { Grant } from "../envelope/grant.js";
+import { type Grant, parseGrant } from "../envelope/grant.js";
 import { type HostPath, parseHostPath } from "../envelope/host-path.js";
 import { Invalid } from "../envelope/invalid.js";
 import { targetOf } from "../envelope/request.js";
 import { ANYWHERE, parseTarget, type Target } from "../envelope/target.js";
 import type { Place } from "../finding/place.js";
-import type { MountEntry, PlanField, TrustEnvelope } from "../generated/types.js";
+import type { MountEntry, PlanField, TemplateFile, TrustEnvelope } from "../generated/types.js";
 import type { Granted } from "./listed-grants.js";
 import {
   type BrokerEntry,
@@ -38,9 +38,10 @@ export interface DeclaredMount {
   readonly mode: "ro" | "rw";
 }
 
-/** A trust envelope's entries, parsed once for every rule and plan. */
+/** A template's entries that grant something, parsed once for every rule and plan. */
 export interface Access {
   readonly egress: readonly EgressEntry[];
+  readonly setupEgress: readonly EgressEntry[];
   readonly requests: readonly RequestEntry[];
   readonly brokered: readonly BrokerEntry[];
   readonly mounts: readonly DeclaredMount[];
@@ -50,11 +51,11 @@ export interface Access {
   readonly granted: readonly Granted[];
 }
 
-export function readAccess(envelope: Field<TrustEnvelope>): Access {
-  const egress = envelope
-    .get("allowedEgressDomains")
-    .givenItems()
-    .map((field) => ({ field, target: parseTarget(field.value) }));
+export function readAccess(fields: Field<TemplateFile>): Access {
+  const envelope = fields.get("trustEnvelope");
+  const egress = readTargets(envelope.get("allowedEgressDomains"));
+  const setupEgress = readTargets(fields.get("setup").get("allowedEgressDomains"));
+  const forSetup = targetGrants("setup", setupEgress);
   const mounts = (["readOnlyMounts", "writableMounts"] as const).flatMap((list) =>
     envelope
       .get(list)
@@ -73,9 +74,33 @@ export function readAccess(envelope: Field<TrustEnvelope>): Access {
     ...brokered.flatMap(brokerGrants),
     ...capabilityGrants(envelope),
     ...(allowRoot.value ? [{ grant: { kind: "root" } as const, at: allowRoot.place }] : []),
+    ...forSetup,
+    ...toolGrants(fields),
   ];
-  const granted = [...requested, ...gapGrants(envelope, requestsOn)];
-  return { egress, requests, brokered, mounts, requested, granted };
+  const granted = [...requested, ...gapGrants(envelope, requestsOn, forSetup)];
+  return { egress, setupEgress, requests, brokered, mounts, requested, granted };
+}
+
+export function readTargets(list: Field<string[]>): EgressEntry[] {
+  return list.givenItems().map((field) => ({ field, target: parseTarget(field.value) }));
+}
+
+function targetGrants(kind: "egress" | "setup", entries: readonly EgressEntry[]): Granted[] {
+  return entries.flatMap(({ field, target }) =>
+    target instanceof Invalid ? [] : [{ grant: { kind, target }, at: field.place }],
+  );
+}
+
+function toolGrants(fields: Field<TemplateFile>): Granted[] {
+  return fields
+    .get("preinstalledTools")
+    .items()
+    .filter((tool) => tool.get("fromHost").value)
+    .flatMap((tool) => {
+      const name = tool.get("name");
+      const grant = parseGrant(`tool:${name.value ?? ""}`);
+      return grant instanceof Invalid ? [] : [{ grant, at: name.place }];
+    });
 }
 
 function namedGrants(
@@ -93,9 +118,7 @@ function egressGrants(envelope: Field<TrustEnvelope>, entries: readonly EgressEn
     const at = lists.find((each) => !each.isAbsent)?.key ?? allow.place;
     return [{ grant: { kind: "egress", target: ANYWHERE }, at }];
   }
-  return entries.flatMap(({ field, target }) =>
-    target instanceof Invalid ? [] : [{ grant: { kind: "egress", target }, at: field.place }],
-  );
+  return targetGrants("egress", entries);
 }
 
 function readMount(item: Field<MountEntry>, list: DeclaredMount["list"]): DeclaredMount[] {
@@ -143,10 +166,17 @@ function capabilityGrants(envelope: Field<TrustEnvelope>): Granted[] {
   return [...grantsAt(drop.key, defaultsKept(dropped)), ...added];
 }
 
-function gapGrants(envelope: Field<TrustEnvelope>, requests: readonly RequestEntry[]): Granted[] {
+function gapGrants(
+  envelope: Field<TrustEnvelope>,
+  requests: readonly RequestEntry[],
+  forSetup: readonly Granted[],
+): Granted[] {
   const letThrough: Partial<Record<PlanField, Grant[]>> = {
     egress: [{ kind: "egress", target: ANYWHERE }],
     root: [{ kind: "root" }],
+    setup: forSetup.flatMap(({ grant }) =>
+      grant.kind === "setup" ? { kind: "egress", target: grant.target } : [],
+    ),
     requests: valid(requests.map(({ site }) => site)).map(({ value }) => ({
       kind: "egress",
       target: targetOf(value),

@@ -24,6 +24,8 @@ export function resolvedTemplate({ fields }: Template): ResolvedTemplate | undef
     hosts: entry.hosts.map(plainSite),
     ...(entry.header && { header: plain(parseHeader)(entry.header) }),
   }));
+  const { setup } = resolved;
+  if (setup) setup.allowedEgressDomains &&= setup.allowedEgressDomains.map(plainTarget);
   envelope.capDrop = envelope.capDrop.map(plainCapability);
   envelope.capAdd = envelope.capAdd.map(plainCapability);
   return resolved;

@@ -40,7 +40,7 @@ export function withFields(
   fields: Field<TemplateFile>,
 ): Template {
   const envelope = fields.get("trustEnvelope");
-  return { ...template, fields, envelope, ...readAccess(envelope) };
+  return { ...template, fields, envelope, ...readAccess(fields) };
 }
 
 /** The template and its parents, the nearest first. */

@@ -3,6 +3,7 @@ import type { Refusal } from "../egress/policy.js";
 import type { Listener, Loopback } from "../egress/relay.js";
 import { SandpactError } from "../finding/error.js";
 import type { Ending, Watch } from "../host/child.js";
+import type { Terminal } from "../work.js";
 import type { Labels } from "./labels.js";
 import type { Mount, Spec } from "./spec.js";
 
@@ -160,7 +161,7 @@ export interface Sandbox extends Described {
   readonly ingress?: IngressView;
 }
 
-export type ExecRequest = Command & Shortcut & Watch;
+export type ExecRequest = Command & Shortcut & Watch & { readonly terminal?: Terminal };
 export type ExecResult = Ending;
 
 /** What the provider says of a sandbox. A field that it does not report is left out. */

@@ -8,6 +8,7 @@ import type { Template } from "../registry/template.js";
 import { RUNTIMES } from "./index.js";
 import { checkOptions } from "./options.js";
 import {
+  enforced,
   type FieldEnforcement,
   type FixedSize,
   type Plan,
@@ -70,6 +71,10 @@ export function limitsOf(planned: Planned): Limits {
   return Object.fromEntries(kept.map((name) => [name, limits[name]]));
 }
 
+const FROM_IMAGE = enforced(
+  "nothing of this machine is mounted: the image must have each tool, which a boot checks",
+);
+
 /** Undefined when the template cannot be read in full. */
 export function planOf(template: Template): Planned | undefined {
   const runtime = runtimeOf(template);
@@ -98,11 +103,14 @@ export function planOf(template: Template): Planned | undefined {
     processes: spec.compute.maxProcesses,
     requests: declared.requests.length,
     brokering: declared.brokered.length,
+    setup: declared.setup,
+    tools: declared.hostTools,
   };
+  const enforcement = { tools: FROM_IMAGE, ...plan.enforcement };
   const promises = PLAN_FIELDS.filter((field) => !(field in isUsed) || isUsed[field]).map(
     (field) => ({
       field,
-      ...(plan.enforcement[field] ?? unsupported("its plan says nothing of that")),
+      ...(enforcement[field] ?? unsupported("its plan says nothing of that")),
       accepted: isAccepted(field),
     }),
   );

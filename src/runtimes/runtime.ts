@@ -63,7 +63,7 @@ export interface Plan<Options extends object = object> {
 }
 
 /** A plan that has no row for one of these does not support it. */
-type FurtherField = "requests" | "brokering";
+type FurtherField = "requests" | "brokering" | "setup" | "tools";
 
 /** Typed so that no plan can leave out a common field. Those after `root` are shown only when used. */
 export type EnforcementTable = Readonly<

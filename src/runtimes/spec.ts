@@ -19,6 +19,14 @@ export interface Mount {
   readonly mode: "ro" | "rw";
 }
 
+export interface Setup {
+  readonly run: string;
+  /** All that it may reach. The spec's own `egress` and `requests` are closed to it. */
+  readonly egress: readonly Target[];
+  readonly cacheKey: readonly string[];
+  readonly cachePaths: readonly string[];
+}
+
 /**
  * What a runtime is asked to create. It is built from the template's grants and not from its text,
  * so a plan can hold nothing that a gate or a policy did not get to judge.
@@ -38,6 +46,9 @@ export interface Spec {
   readonly root: boolean;
   readonly env: Readonly<Record<string, string>>;
   readonly tools: readonly Tool[];
+  /** Those of the tools that are granted from the host. */
+  readonly hostTools?: readonly string[];
+  readonly setup?: Setup;
   /** The `runtimeOptions`, which fit the runtime's own schema. */
   readonly options?: Readonly<Record<string, unknown>>;
   /** The template's devcontainer.json, which boots as it is. */
@@ -52,6 +63,7 @@ export const COMMON_KINDS: readonly Grant["kind"][] = [
   "secret",
   "cap",
   "root",
+  "tool",
 ];
 
 /** The row of a plan that answers for each kind. */
@@ -59,6 +71,8 @@ export const FIELD_OF_KIND: Readonly<Record<Grant["kind"], PlanField>> = {
   egress: "egress",
   request: "requests",
   broker: "brokering",
+  setup: "setup",
+  tool: "tools",
   ingress: "ingress",
   mount: "mounts",
   secret: "secrets",
@@ -79,6 +93,8 @@ export function specOf(template: Template): Spec | undefined {
   const grants = distinct(grantsOf(template.requested));
   const names = (kind: Grant["kind"]) =>
     grants.flatMap((grant) => (grant.kind === kind && "name" in grant ? grant.name : []));
+  const hostTools = names("tool");
+  const setup = fields.get("setup").value;
   return {
     id: template.folder.id,
     image: resolved("baseImage"),
@@ -93,6 +109,15 @@ export function specOf(template: Template): Spec | undefined {
     root: envelope.get("allowRoot").value ?? false,
     env: resolved("env") ?? {},
     tools: resolved("preinstalledTools") ?? [],
+    ...(hostTools.length > 0 && { hostTools }),
+    ...(setup && {
+      setup: {
+        run: setup.run,
+        egress: grants.flatMap((grant) => (grant.kind === "setup" ? grant.target : [])),
+        cacheKey: setup.cacheKey ?? [],
+        cachePaths: setup.cachePaths ?? [],
+      },
+    }),
   };
 }
 

@@ -59,7 +59,7 @@ function objectionTo(name: string, value: string, slots: readonly string[]): str
 /** A caller's stream or listener that fails stops the command, and is thrown from here. */
 export async function execStreaming(
   exec: (request: ExecRequest) => Promise<ExecResult>,
-  request: Pick<ExecRequest, "argv" | "cwd" | "env" | "timeoutMs" | "signal">,
+  request: Pick<ExecRequest, "argv" | "cwd" | "env" | "timeoutMs" | "signal" | "terminal">,
   streams: Streams,
 ): Promise<ExecResult> {
   const failed = new AbortController();

@@ -29,6 +29,8 @@ export interface Guarded {
   readonly hidden: readonly string[];
   /** What the mounts leave open, for the user to hear before the command starts. */
   readonly notes: readonly string[];
+  /** What the mounts need in the sandbox's environment, over the template's own. */
+  readonly variables?: Readonly<Record<string, string>>;
 }
 
 /**

@@ -17,6 +17,7 @@ import { guardMounts } from "./guard-checkout.js";
 import { launch } from "./launch.js";
 import { newLabels } from "./ownership.js";
 import type { Provider, Providers } from "./providers.js";
+import { withToolAdvice } from "./tool-advice.js";
 
 /** A cloud may still be starting a sandbox whose create has failed here. */
 const LATE_CREATE_MS = 2000;
@@ -27,7 +28,7 @@ export type SandboxEvent =
   | { readonly type: "created"; readonly id: string; readonly readyMs: number }
   | { readonly type: "check"; readonly check: Check }
   /** The workload's, and not the probes'. It was refused if it has a reason. */
-  | ({ readonly type: "connection" } & Connection)
+  | ({ readonly type: "connection"; readonly inSetup?: true } & Connection)
   | { readonly type: "limit"; readonly limit: HitLimit }
   /** After every attempt to create. `leak` says what is left, unless it is confirmed that nothing is. */
   | {
@@ -77,9 +78,10 @@ export class Life {
     const { template, project, runtime, promises } = this.prepared;
     const { providers, signal } = this.options;
     // A value that was masked as a secret, and then waived, is still what the workload needs.
-    const spec = { ...this.prepared.spec, env: template.fields.get("env").unmaskedValue ?? {} };
+    const env = template.fields.get("env").unmaskedValue ?? {};
+    const { mounts, hidden, notes, variables } = guardMounts(this.prepared, providers.machine);
+    const spec = { ...this.prepared.spec, env: { ...env, ...variables } };
     const plan = RUNTIMES[runtime].plan(spec);
-    const { mounts, hidden, notes } = guardMounts(this.prepared, providers.machine);
     for (const note of notes) this.#emit({ type: "note", note });
     const provider = await providers.awaitTurn(runtime, spec.options, signal);
     const { timeoutSeconds } = spec.compute;
@@ -101,7 +103,7 @@ export class Life {
     signal.throwIfAborted();
 
     await this.useSecrets(dummyBrokered(spec));
-    const checks = await probe(sandbox, {
+    const probed = await probe(sandbox, {
       spec: { ...spec, mounts, ...plan.probed },
       promises,
       limits: plan.limits,
@@ -113,6 +115,7 @@ export class Life {
     });
     signal.throwIfAborted();
     this.#isProbed = true;
+    const checks = probed.map((check) => withToolAdvice(check, this.prepared, providers.machine));
     for (const check of checks) this.#emit({ type: "check", check });
     const ports = (sandbox.ingress?.published ?? []).map(({ port, address }) => ({
       port,

@@ -3,14 +3,17 @@ import type { Check, RuntimeName } from "../generated/types.js";
 import type { PlanOptions } from "../options.js";
 import { type Prepared, prepare } from "../project/prepare.js";
 import { locatorFor, selectTemplate } from "../project/select.js";
+import { resolvedTemplate } from "../registry/resolved.js";
+import type { ResolvedTemplate } from "../resolved-template.js";
 import type { ExecRequest, ExecResult, HitLimit, Machine } from "../runtimes/driver.js";
+import type { Setup } from "../runtimes/spec.js";
 import type { PublishedPort } from "../work.js";
 import { requireApproval, requireProof, warningsOf } from "./admit.js";
 import { adviser } from "./advice.js";
 import { withRoots } from "./ca-file.js";
 import { parseCanary } from "./canary.js";
 import { guardMounts } from "./guard-checkout.js";
-import { Life } from "./life.js";
+import { Life, type SandboxEvent } from "./life.js";
 import { Providers } from "./providers.js";
 import { type Advised, Refusals } from "./refused.js";
 import { requireHidden, slotValues } from "./slots.js";
@@ -28,11 +31,29 @@ export interface OpenSandboxOptions extends PlanOptions {
   readonly caFile?: string;
   /** What the caller will copy in. */
   readonly copy?: readonly string[];
-  /** Called just before the create, so that other work can go on beside it. It must not throw. */
+  /** Called just before the create, so that other work can go on beside it. It may refuse by throwing. */
   readonly onPlanned?: (planned: Planned) => void;
+  /** Called once a sandbox whose template has a `setup` is admitted, before it has any secret. */
+  readonly onSetup?: (stage: SetupStage) => Promise<void>;
+  /** It must not throw. */
+  readonly onSandboxEvent?: (event: SandboxEvent) => void;
 }
 
-export type Planned = Pick<Opened, "template" | "runtime" | "run" | "secrets">;
+export interface Planned extends Pick<Opened, "template" | "runtime" | "run" | "secrets"> {
+  /** After `--set`. */
+  readonly resolved: ResolvedTemplate;
+}
+
+export interface SetupStage extends Pick<Opened, "execPlain" | "deadline"> {
+  readonly setup: Setup;
+  /** Differs whenever the system that the sandbox starts from does. Undefined if that cannot be told. */
+  imageId(): Promise<string | undefined>;
+  /**
+   * Lets `work` reach set-up's hosts and no others. Then it ends every process, closes those hosts,
+   * and throws unless egress is proven again.
+   */
+  withHosts<T>(work: () => Promise<T>): Promise<T>;
+}
 
 export interface Opened {
   /** The runtime's own id of the sandbox. */
@@ -81,13 +102,17 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
     canary,
     skipsAllowedCanary: true,
     onEvent(event) {
+      options.onSandboxEvent?.(event);
       if (event.type === "connection") refusals.add(event);
       if (event.type === "note" && notes.length < MOST_NOTES && !notes.includes(event.note))
         notes.push(event.note);
     },
   });
   const planned = { template: spec.id, runtime, run: life.labels.run, secrets: secrets.all };
-  options.onPlanned?.(planned);
+  options.onPlanned?.({
+    ...planned,
+    resolved: resolvedTemplate(prepared.template) as ResolvedTemplate,
+  });
   try {
     const { id, checks, deadline, hasProxy, ports } = await life.open();
     const doubts = requireProof(spec.id, checks, hasProxy, options.allowUnproven);

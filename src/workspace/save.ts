@@ -10,6 +10,7 @@ import { tryGit, userGit } from "./git.js";
 import type { Journal } from "./journal.js";
 import { mergeBranch } from "./merge.js";
 import type { Flag } from "./runs/flags.js";
+import type { Details } from "./runs/record.js";
 import { screenCommits, screenPatch } from "./runs/screen.js";
 import type { RunStore } from "./runs/store.js";
 import type { RunIdentity, Unfinished } from "./runs/unfinished.js";
@@ -30,6 +31,8 @@ interface Ended extends RunIdentity {
   readonly signal?: AbortSignal;
   /** Asked afresh, since a step that fails changes it. */
   readonly exitCode: () => number;
+  /** More for the record. Each is called after the capture, while the sandbox is still there. */
+  readonly gatherers?: readonly (() => Promise<Details>)[];
   /** Called once the record is written, and nothing more is needed of the sandbox. */
   readonly release?: () => Promise<void>;
 }
@@ -62,12 +65,17 @@ export async function saveRun(run: Ended) {
   const patch = captured?.patch ?? null;
   const changed = captured?.changed.map(journal.secrets.mask) ?? [];
 
+  const details: Details = {};
+  for (const gather of run.gatherers ?? [])
+    Object.assign(details, await attempt(() => persist(gather)));
+
   const result = { id, template, runtime, base: workspace.base, patch, flagged };
   let written = "";
   const record = async (branch?: string) => {
     const unsaved = captured ? undefined : true;
     const all = {
       ...result,
+      ...details,
       branch,
       exitCode: run.exitCode(),
       unsaved,
@@ -90,7 +98,7 @@ export async function saveRun(run: Ended) {
   const branch = merged && run.branch === undefined ? undefined : kept?.branch;
   if (folder) await attempt(() => tidyWorkspace(folder));
   const isRecorded = (await attempt(() => record(branch))) ?? false;
-  return { ...result, branch, changed, merged, isWhole, isRecorded };
+  return { ...result, branch, changed, merged, details, isWhole, isRecorded };
 }
 
 /** Flags what a person must see before the change is merged. */

@@ -1,7 +1,8 @@
 import type { Machine } from "../runtimes/driver.js";
-import type { Planned } from "../sandbox/open.js";
+import type { Planned, SetupStage } from "../sandbox/open.js";
 import type { Checkout } from "../source/checkout.js";
 import type { WorkspaceOptions } from "../work.js";
+import type { Journal } from "./journal.js";
 import { createRunStore, type RunStore } from "./runs/store.js";
 import { Unfinished } from "./runs/unfinished.js";
 import { type Packed, packCommit, sendWorkspace, type Workspace } from "./send.js";
@@ -11,6 +12,8 @@ interface Request extends WorkspaceOptions {
   readonly cwd: string;
   readonly config?: string;
   readonly machine: Machine;
+  readonly signal: AbortSignal;
+  readonly journal: Journal;
   /** The repository that keeps the run. */
   readonly repository?: Checkout;
 }
@@ -36,6 +39,10 @@ export class Start {
     this.#id = planned.run;
     this.#packing = this.#pack(planned);
     this.#packing.catch(() => {});
+  };
+
+  readonly setUp = async ({ setup }: SetupStage): Promise<void> => {
+    throw new Error(`this version cannot run the set-up ${setup.run}`);
   };
 
   async send(exec: Exec): Promise<Workspace> {

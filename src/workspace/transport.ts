@@ -33,6 +33,16 @@ const SHORT_MIB = 4;
 const TRAILER_BYTES = "exit 000".length;
 const SHORTFALL = 123;
 
+/** Stops each command when `signal` aborts, and then throws its reason. */
+export function until(signal: AbortSignal, exec: Exec): Exec {
+  return async (request) => {
+    const both = AbortSignal.any([signal, ...(request.signal ? [request.signal] : [])]);
+    const result = await exec({ ...request, signal: both });
+    signal.throwIfAborted();
+    return result;
+  };
+}
+
 /** Whether the byte that a script printed last, `\377`, came through. */
 export const endsInByte = (printed: Buffer) => printed.at(-1) === 0xff;
 

@@ -6,6 +6,7 @@ import { markThisProcess } from "../../sandbox/marker.js";
 import { type Context, RUN_FAILED } from "../context.js";
 import { Interruption } from "../interruption.js";
 import { outlet } from "../outlet.js";
+import { progressOn, promptOf } from "../prompt.js";
 import { fail } from "../report-command.js";
 
 /** As a shell reports a program whose reader has gone. */
@@ -19,12 +20,33 @@ export class RunCommand extends Command<Context> {
       "It exits with the command's code, 124 on timeout, 125 if sandpact refuses or fails, and 128+n on signal n.",
     examples: [
       ["Run a script, and keep what it changes", "$0 run local-default -- ./format.sh --all"],
+      ["Give the template's agent a task", '$0 run fixer --prompt "Fix the failing test"'],
+      ["Go on from that run", '$0 run fixer --continue 3dae --prompt "Add a test for it"'],
       ["Run a shell line", "$0 run local-default --shell -- 'sort -u words >sorted'"],
     ],
   });
 
   config = Option.String("--config", {
     description: "A file to use in place of the root's sandpact.yaml",
+  });
+  prompt = Option.String("--prompt", {
+    description: "Start the template's agent with this. COMMAND is then more arguments for it",
+  });
+  promptFile = Option.String("--prompt-file", {
+    description: "Read the prompt from this file, or from stdin for -",
+  });
+  tty = Option.Boolean("--tty", {
+    description: "Give it a terminal. With no COMMAND, start the agent, or else a shell",
+  });
+  continue = Option.String("--continue", {
+    description: "Start from the files and the conversation of this saved run",
+  });
+  name = Option.String("--name", { description: "A name for the list of runs" });
+  keep = Option.Array("--keep", {
+    description: "Bring back this file or folder, though git ignores it",
+  });
+  history = Option.Boolean("--history", {
+    description: "Give the workspace its earlier commits and their tags",
   });
   shell = Option.Boolean("--shell", { description: "COMMAND is one line for sh" });
   set = Option.Array("--set", {
@@ -65,9 +87,13 @@ export class RunCommand extends Command<Context> {
       const { run } = await import("../../operations/run.js");
       markThisProcess();
       const { config, set, envFile, base, copy, workspace, branch, merge, canary } = this;
+      const { name, keep, history } = this;
+      const prompt = await promptOf(this, this.context);
       const result = await interruption.during((signal) =>
         run(this.template, this.#command(), {
           ...{ cwd, config, set, envFile, base, copy, workspace, branch, merge, canary },
+          ...{ name, keep, history, prompt },
+          continue: this.continue,
           caFile: this.caFile,
           allowUnproven: this.allowUnproven,
           machine: { env },
@@ -77,6 +103,7 @@ export class RunCommand extends Command<Context> {
           onStdout: outlet(stdout),
           onStderr: outlet(stderr),
           onNote: say,
+          onEvent: progressOn(this.context),
         }),
       );
       for (const line of runRemarks(result)) say(line);

@@ -11,6 +11,8 @@ const RECORD_FILE = "run.json";
 /** `patch` is the path of a file directly in the run's folder. */
 export type NewRun = Omit<RunRecord, "formatVersion" | "savedAt">;
 
+export type Details = Partial<NewRun>;
+
 export const hasRecord = (folder: string) =>
   lstatSync(join(folder, RECORD_FILE), { throwIfNoEntry: false }) !== undefined;
 
