@@ -11,11 +11,12 @@ import { type Checkout, findCheckout } from "../source/checkout.js";
 import type { RunOptions, RunResult } from "../work.js";
 import { checkBranchName } from "../workspace/branch.js";
 import { requireNoRepository, resolveBase } from "../workspace/checkout.js";
-import { readEarlier, resume } from "../workspace/earlier.js";
+import { readEarlier } from "../workspace/earlier.js";
 import { sendHistory } from "../workspace/history.js";
 import { type Job, sceneIn } from "../workspace/job.js";
 import { Journal } from "../workspace/journal.js";
 import { keepPaths, keptIn, requireKeepable } from "../workspace/keep.js";
+import { resume } from "../workspace/resume.js";
 import { Account } from "../workspace/runs/account.js";
 import { Secrets } from "../workspace/runs/secrets.js";
 import { saveRun } from "../workspace/save.js";
@@ -70,7 +71,9 @@ export async function run(
     },
     async furnish(exec, sent) {
       if (history) await sendHistory(exec, sent, start.folder);
-      if (earlier) await resume(exec, sent, start.folder, earlier);
+      if (!earlier) return;
+      note(...(await resume(exec, sent, start.folder, earlier)));
+      start.unfinished?.start(sent);
     },
   });
   const { run: id, template, runtime } = opened;

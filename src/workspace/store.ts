@@ -1,8 +1,11 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { PassThrough, type Readable } from "node:stream";
+import { spawnGit } from "../host/git.js";
 import type { Checkout } from "../source/checkout.js";
 import { type Git, gitFailure, IDENTITY, runGit, splitNul, tryGit } from "./git.js";
+import { bytesOf } from "./names.js";
 
 export interface TreeEntry {
   readonly mode: string;
@@ -47,8 +50,7 @@ export async function createStore(
   const names = writeSettings(folder, checkout, base);
   if (!base) return names;
   const store = storeIn(folder);
-  const objects = `"${join(checkout.gitDir, "objects").replace(/["\\]/g, "\\$&")}"`;
-  const borrowing = { ...store, env: { ...store.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: objects } };
+  const borrowing = borrowingFrom(checkout, store);
   const indexing = tryGit(borrowing, ["read-tree", base]);
   const pack = await packBase(borrowing, base).catch(async (error) => {
     await indexing;
@@ -57,6 +59,12 @@ export async function createStore(
   const { ok, stderr } = await indexing;
   if (!ok) throw gitFailure(["read-tree"], stderr);
   return [...names, ...pack, "index"];
+}
+
+/** The store, which then also reads the checkout's objects. It never fetches one. */
+export function borrowingFrom({ gitDir }: Checkout, store: Git): Git {
+  const objects = `"${join(gitDir, "objects").replace(/["\\]/g, "\\$&")}"`;
+  return { ...store, env: { ...store.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: objects } };
 }
 
 function writeSettings(folder: string, checkout: Checkout, base: string | null): string[] {
@@ -102,6 +110,45 @@ export async function readTree(store: Git, commit: string | null): Promise<Tree>
       return [line.slice(tab + 1), { mode, id }];
     }),
   );
+}
+
+/** `unheld` are the paths that git would not take. */
+export async function writeTree(store: Git, files: Tree) {
+  rmSync(join(store.cwd, "index"), { force: true });
+  // Sorted, since git inserts each entry into an array.
+  const lines = [...files]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([path, { mode, id }]) => `${mode} ${id}\t${path}\0`);
+  await runGit(store, ["update-index", "-z", "--index-info"], { input: bytesOf(lines.join("")) });
+  const [tree, listing] = await Promise.all([
+    runGit(store, ["write-tree"]),
+    runGit(store, ["ls-files", "-z"]),
+  ]);
+  const held = new Set(splitNul(listing));
+  return { tree, unheld: [...files.keys()].filter((path) => !held.has(path)) };
+}
+
+/** Gives `unpack` a tar of the tree, with these files of the store's as its `.git`. */
+export async function sendArchive<T>(
+  store: Git,
+  tree: string,
+  gitFiles: readonly string[],
+  unpack: (tar?: Readable) => Promise<T>,
+): Promise<T> {
+  const what = [...asGuestGit(gitFiles), "--prefix=", tree];
+  const args = ["-c", "tar.umask=022", "archive", "--format=tar", ...what];
+  const { child, ended } = spawnGit(store, args);
+  try {
+    // Node discards the output of a child that ends before anything reads it.
+    const unpacked = await unpack(child.stdout?.pipe(new PassThrough()));
+    // tar need not read the padding.
+    child.stdout?.unpipe().resume();
+    const { ok, stderr } = await ended;
+    if (!ok) throw gitFailure(args, stderr);
+    return unpacked;
+  } finally {
+    child.stdout?.destroy();
+  }
 }
 
 /** `git archive` flags that add the store's files as `.git`. */

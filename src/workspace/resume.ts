@@ -1,0 +1,81 @@
+import { writeFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import RESUME_FILES from "../../guest/resume-files.sh?raw";
+import { SandpactError } from "../finding/error.js";
+import { shellWord } from "../finding/words.js";
+import type { Earlier } from "./earlier.js";
+import { type Git, runGit, tryGit } from "./git.js";
+import { bytesOf, noteOn } from "./names.js";
+import { editsOf } from "./runs/change.js";
+import type { Workspace } from "./send.js";
+import { readTree, sendArchive, storeIn, type Tree, writeTree } from "./store.js";
+import { type Exec, inGuest } from "./transport.js";
+
+const PURPOSE = "put the earlier run's files into the sandbox";
+const LIST = "sandpact-carried";
+/** Keeps a command line far below the system's limit. */
+const PATHS_A_LINE = 32;
+
+/**
+ * Lays an earlier run's changes over the workspace, as if the command had made them, so that the new
+ * patch holds them too. It gives notes.
+ */
+export async function resume(
+  exec: Exec,
+  workspace: Workspace,
+  folder: string,
+  { record }: Earlier,
+): Promise<string[]> {
+  if (!record.patch) return [];
+  const store = storeIn(folder);
+  const { base, baseFiles, copiedFiles } = workspace;
+  const result = await treeAfter(store, base, record.patch);
+  const edited = new Set((await editsOf({ store, base, result })).map(({ path }) => path));
+  const files: Tree = new Map(
+    [...(await readTree(store, result))].filter(([path]) => edited.has(path)),
+  );
+  await remove(exec, workspace, [...edited]);
+  await send(exec, workspace, store, files);
+
+  // A copy that is unchanged is left out of the patch, and these must not be.
+  const copies = [...copiedFiles].filter(([path]) => edited.has(path));
+  for (const [path] of copies) copiedFiles.delete(path);
+  const replaced = copies.flatMap(([path, { id }]) =>
+    [files, baseFiles].some((tree) => tree.get(path)?.id === id) ? [] : path,
+  );
+  return noteOn(`the files of run ${record.id} replace your --copy of`, replaced);
+}
+
+async function treeAfter(store: Git, base: string | null, patch: string): Promise<string> {
+  await runGit(store, ["read-tree", base ?? "--empty"]);
+  const { ok, stderr } = await tryGit(store, ["apply", "--cached", "--whitespace=nowarn", patch]);
+  if (!ok) throw new SandpactError("usage", `the patch ${patch} is damaged: ${stderr}`);
+  return runGit(store, ["write-tree"]);
+}
+
+/** Also what will be replaced, since tar would write through a link. A script on stdin can name any bytes. */
+async function remove(exec: Exec, { guestTop }: Workspace, paths: readonly string[]) {
+  const linesOf = (command: string, words: readonly string[]) =>
+    Array.from({ length: Math.ceil(words.length / PATHS_A_LINE) }, (_, line) => {
+      const some = words.slice(line * PATHS_A_LINE, (line + 1) * PATHS_A_LINE);
+      return `${command} -- ${some.map(shellWord).join(" ")}\n`;
+    });
+  const folders = [...new Set(paths.map(posix.dirname))].filter((path) => path !== ".");
+  const script = [
+    'prune() { rmdir -p "$@" 2>/dev/null || :; }\n',
+    ...linesOf("rm -rf", paths),
+    ...linesOf("prune", folders),
+  ];
+  const input = bytesOf(script.join(""));
+  await inGuest(exec, { purpose: PURPOSE, text: 'cd "$1" && sh -es', args: [guestTop], input });
+}
+
+async function send(exec: Exec, { guestTop, guestPath }: Workspace, store: Git, files: Tree) {
+  // Without the ./ a leading colon would be read as pathspec magic.
+  const list = Array.from(files.keys(), (path) => `./${path}\0`).join("");
+  writeFileSync(join(store.cwd, LIST), bytesOf(list));
+  const { tree } = await writeTree(store, files);
+  await sendArchive(store, tree, [LIST], (stdin) =>
+    inGuest(exec, { purpose: PURPOSE, text: RESUME_FILES, args: [guestTop, guestPath] }, { stdin }),
+  );
+}
