@@ -12,6 +12,10 @@ export function runLogPath({ env }: Machine): string {
   return join(state, "sandpact/runs.jsonl");
 }
 
+/** Not under ~/.cache, which many templates mount. No sandbox may write here. */
+export const setupCachePath = (machine: Machine) =>
+  join(dirname(runLogPath(machine)), "setup-cache");
+
 export function logBoot({ findings: _, ...result }: BootResult, machine: Machine): void {
   appendEntry(runLogPath(machine), "boot", result);
 }

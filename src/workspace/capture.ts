@@ -5,7 +5,7 @@ import { codeOf, messageOf, SandpactError } from "../finding/error.js";
 import { ConnectionLost } from "../runtimes/driver.js";
 import { type Git, runGit, splitNul } from "./git.js";
 import { type Entry, type GuestTree, gitQuestion, packFiles } from "./guest-tree.js";
-import { bytesOf, noteOn, textOf } from "./names.js";
+import { bytesOf, foldersOf, isAtOrBelow, noteOn, textOf } from "./names.js";
 import { receive } from "./receive.js";
 import type { Workspace } from "./send.js";
 import { createStore, emptyTree, storeIn, type Tree, type TreeEntry } from "./store.js";
@@ -95,6 +95,7 @@ export async function captureWorkspace(
     discard();
     const notes = [
       ...noteOn("ignored files are left out", survey.ignored),
+      ...noteOn("set-up's cachePaths are left out, with any change to them", survey.cached),
       ...noteOn(
         "nested repositories come as plain files, without history",
         survey.nestedRepositories,
@@ -106,6 +107,10 @@ export async function captureWorkspace(
       ...noteOn("files inside submodules are left out", survey.inSubmodules),
       ...noteOn("paths that git cannot hold are left out", [...survey.refused, ...unheld]),
       ...noteOnCopies(workspace, paths),
+      ...noteOnSetup(
+        workspace,
+        paths.filter((path) => files.has(path)),
+      ),
     ];
     return { ...written, changed: paths.map(textOf), notes, errors };
   } catch (error) {
@@ -121,7 +126,11 @@ export async function captureWorkspace(
 }
 
 /** The smallest files first, so that one which is too large costs no other. It gives what failed. */
-async function fetchTouched(tree: GuestTree, survey: Survey, archive: string): Promise<string[]> {
+export async function fetchTouched(
+  tree: GuestTree,
+  survey: Survey,
+  archive: string,
+): Promise<string[]> {
   const failures: string[] = [];
   const [fitting, tooLarge]: [string[], string[]] = [[], []];
   let room = MOST_GIB * 2 ** 30 * 0.99;
@@ -135,10 +144,15 @@ async function fetchTouched(tree: GuestTree, survey: Survey, archive: string): P
   return failures;
 }
 
-const isSame = (a?: TreeEntry, b?: TreeEntry) => a?.id === b?.id && a?.mode === b?.mode;
+export const isSame = (a?: TreeEntry, b?: TreeEntry) => a?.id === b?.id && a?.mode === b?.mode;
 
 /** What could not be read stays as the base has it, since it must not pass for deleted. */
-function resultOf({ baseFiles, copiedFiles }: Workspace, survey: Survey, received: Tree) {
+function resultOf(workspace: Workspace, survey: Survey, received: Tree) {
+  const { baseFiles, copiedFiles, setup } = workspace;
+  const given: Tree = new Map([
+    ...copiedFiles,
+    ...(setup?.written ?? []).map((file) => [file.path, file] as const),
+  ]);
   const files: Tree = new Map(survey.gaps.length > 0 ? baseFiles : []);
   const keepBase = (path: string) => {
     const committed = baseFiles.get(path);
@@ -149,15 +163,26 @@ function resultOf({ baseFiles, copiedFiles }: Workspace, survey: Survey, receive
   for (const { path } of survey.touched) {
     const entry = received.get(path);
     if (!entry) missing.push(path);
-    if (!entry || isSame(entry, copiedFiles.get(path))) keepBase(path);
+    if (!entry || isSame(entry, given.get(path))) keepBase(path);
     else files.set(path, entry);
   }
+  for (const path of hiddenBySetup(workspace, files)) keepBase(path);
   const errors = [
     ...survey.gaps.map((gap) => `${gap}; the patch may lack files, and deletes none`),
     ...survey.errors,
     ...noteOn("the patch lacks files that did not come out", missing),
   ];
   return { files, errors };
+}
+
+/** The base's files that set-up removed or its cachePaths hold, unless the command's own are in their way. */
+function hiddenBySetup({ baseFiles, setup }: Workspace, files: Tree): string[] {
+  if (!setup) return [];
+  const folders = foldersOf(files.keys());
+  const isFree = (path: string) =>
+    !folders.has(path) && ![path, ...foldersOf([path])].some((each) => files.has(each));
+  const cached = [...baseFiles.keys()].filter(isAtOrBelow(setup.cachePaths));
+  return [...setup.removed, ...cached].filter(isFree);
 }
 
 async function writePatch({ base, baseFiles }: Workspace, folder: string, files: Tree) {
@@ -194,6 +219,15 @@ async function writeTree(store: Git, files: Tree) {
   ]);
   const held = new Set(splitNul(listing));
   return { tree, unheld: [...files.keys()].filter((path) => !held.has(path)) };
+}
+
+function noteOnSetup({ setup }: Workspace, changed: readonly string[]) {
+  const written = new Set(setup?.written.map(({ path }) => path));
+  const what = "the command changed files that set-up wrote, so the patch holds the work of both";
+  return noteOn(
+    what,
+    changed.filter((path) => written.has(path)),
+  );
 }
 
 function noteOnCopies({ copiedFiles, baseFiles }: Workspace, changed: readonly string[]) {

@@ -71,7 +71,7 @@ export async function takeStamps(tree: GuestTree): Promise<Stamps> {
 export function packFiles(
   tree: GuestTree,
   paths: readonly string[] | undefined,
-  archive: string,
+  archive: string | number,
   onShortfall: Script["onShortfall"],
 ): Promise<void> {
   const args = paths ? [tree.guestTop] : [tree.guestTop, "all"];

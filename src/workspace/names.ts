@@ -23,6 +23,19 @@ export function staysInside(path: string): boolean {
   return !path.includes("\0") && names.every((name) => !["", ".", ".."].includes(name));
 }
 
+export const parentOf = (path: string) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
+
+/** The folders that lead to these paths, where "" is the top. */
+export function foldersOf(paths: Iterable<string>): Set<string> {
+  const folders = new Set([""]);
+  for (const path of paths)
+    for (let up = parentOf(path); !folders.has(up); up = parentOf(up)) folders.add(up);
+  return folders;
+}
+
+export const isAtOrBelow = (folders: readonly string[]) => (path: string) =>
+  folders.some((folder) => `${path}/`.startsWith(`${folder}/`));
+
 const MOST_NAMED = 5;
 
 /** One note that names the first few paths, or none if there are no paths. */

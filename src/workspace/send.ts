@@ -10,7 +10,16 @@ import { currentBranch, resolveBase, uncommittedPaths } from "./checkout.js";
 import { type Git, gitFailure, splitNul, tryGit } from "./git.js";
 import { type Stamps, takeStamps } from "./guest-tree.js";
 import { isGitFolder, noteOn, pathIn, rawOf, staysInside } from "./names.js";
-import { asGuestGit, createStore, emptyTree, MODE, readTree, storeIn, type Tree } from "./store.js";
+import {
+  asGuestGit,
+  createStore,
+  emptyTree,
+  MODE,
+  readTree,
+  storeIn,
+  type Tree,
+  type TreeEntry,
+} from "./store.js";
 import { type Exec, endsInByte, inGuest } from "./transport.js";
 import { upload } from "./upload.js";
 
@@ -40,11 +49,19 @@ export interface Workspace {
   readonly copiedFiles: Tree;
   /** None where the sandbox cannot list its files. The whole tree must then come out. */
   readonly stamps?: Stamps;
+  readonly setup?: FromSetup;
+}
+
+/** What a set-up did to the workspace, which is no part of the patch. */
+interface FromSetup {
+  readonly cachePaths: readonly string[];
+  readonly written: readonly (TreeEntry & { readonly path: string })[];
+  readonly removed: readonly string[];
 }
 
 const PURPOSE = "put the workspace into the sandbox";
 
-const isPrivate = (name: string) => isGitFolder(rawOf(name)) || name === ".sandpact";
+export const isPrivate = (name: string) => isGitFolder(rawOf(name)) || name === ".sandpact";
 
 export async function sendWorkspace(exec: Exec, request: WorkspaceRequest): Promise<Workspace> {
   const { packed } = request;
@@ -78,7 +95,7 @@ export async function sendWorkspace(exec: Exec, request: WorkspaceRequest): Prom
   };
 }
 
-function pathToCopy(top: string, prefix: string, named: string): string {
+export function pathToCopy(top: string, prefix: string, named: string): string {
   const refuse = (why: string) => new SandpactError("usage", `--copy ${quote(named)} ${why}`);
   const full = resolve(top, prefix, named);
   if (!lstatSync(full, { throwIfNoEntry: false })) throw refuse("does not exist");
@@ -90,7 +107,7 @@ function pathToCopy(top: string, prefix: string, named: string): string {
   return path;
 }
 
-async function enterWorkspace(exec: Exec, args: string[] = [], stdin?: PassThrough) {
+export async function enterWorkspace(exec: Exec, args: string[] = [], stdin?: PassThrough) {
   const { stdout } = await inGuest(
     exec,
     { purpose: PURPOSE, text: ENTER_WORKSPACE, args },
@@ -121,19 +138,33 @@ export async function packCommit(checkout: Checkout, folder: string, ref?: strin
   return { checkout, store, gitFiles, tree, base, baseFiles, notes, uncommitted, startedOn };
 }
 
-async function sendCommit(exec: Exec, { checkout, store, gitFiles, tree }: Packed) {
+function sendCommit(exec: Exec, { checkout, store, gitFiles, tree }: Packed) {
   const what = [...asGuestGit(gitFiles), "--prefix=", tree];
+  return withArchive(store, what, (stdin) => enterWorkspace(exec, [checkout.prefix], stdin));
+}
+
+/** Unpacks a tree of the run's store in a folder of the sandbox, with no `.git`. */
+export async function sendTree(exec: Exec, { store }: Packed, tree: string, to: string) {
+  const script = { purpose: PURPOSE, text: 'cd "$1" && tar -xmof -', args: [to] };
+  await withArchive(store, [tree], (stdin) => inGuest(exec, script, { stdin }));
+}
+
+async function withArchive<T>(
+  store: Git,
+  what: readonly string[],
+  unpack: (archive?: PassThrough) => Promise<T>,
+): Promise<T> {
   const args = ["-c", "tar.umask=022", "archive", "--format=tar", ...what];
   const { child, ended } = spawnGit(store, args);
   // Node discards the output of a child that ends before anything reads it.
   const stdin = child.stdout?.pipe(new PassThrough());
   try {
-    const entered = await enterWorkspace(exec, [checkout.prefix], stdin);
+    const unpacked = await unpack(stdin);
     // tar need not read the padding.
     child.stdout?.unpipe().resume();
     const { ok, stderr } = await ended;
     if (!ok) throw gitFailure(args, stderr);
-    return entered;
+    return unpacked;
   } finally {
     child.stdout?.destroy();
   }

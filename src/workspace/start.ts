@@ -6,6 +6,7 @@ import type { Journal } from "./journal.js";
 import { createRunStore, type RunStore } from "./runs/store.js";
 import { Unfinished } from "./runs/unfinished.js";
 import { type Packed, packCommit, sendWorkspace, type Workspace } from "./send.js";
+import type { Send, SetUp } from "./setup/index.js";
 import type { Exec } from "./transport.js";
 
 interface Request extends WorkspaceOptions {
@@ -29,35 +30,51 @@ export class Start {
   folder = "";
   #id = "";
   #packing?: Promise<Packed | undefined>;
+  #preparing?: Promise<SetUp>;
+  #sendAfterSetup?: Send;
 
   constructor(private readonly request: Request) {
     this.store = request.repository && createRunStore(request.repository.top);
   }
 
-  /** A failure is thrown by `send`. */
+  /** A failure is thrown by `setUp` or `send`. */
   readonly begin = (planned: Planned): void => {
     this.#id = planned.run;
     this.#packing = this.#pack(planned);
     this.#packing.catch(() => {});
+    this.#preparing = planned.resolved.setup && this.#prepare(planned);
+    this.#preparing?.catch(() => {});
   };
 
-  readonly setUp = async ({ setup }: SetupStage): Promise<void> => {
-    throw new Error(`this version cannot run the set-up ${setup.run}`);
+  readonly setUp = async (stage: SetupStage): Promise<void> => {
+    const setUp = await this.#preparing;
+    this.#sendAfterSetup = await setUp?.(stage);
   };
 
   async send(exec: Exec): Promise<Workspace> {
-    const { copy = [], cwd } = this.request;
     const packed = await this.#packing;
-    const workspace = await sendWorkspace(exec, { packed, copy, cwd });
+    const workspace = await (this.#sendAfterSetup ?? this.#sendPlain)(exec);
     if (packed && !this.unfinished?.start(workspace)) workspace.notes.push(NOT_NOTED);
     return workspace;
   }
 
   /** Leaves nothing of a run whose command never started. */
   async discard(): Promise<void> {
-    await this.#packing?.catch(() => {});
+    await Promise.allSettled([this.#packing, this.#preparing]);
     if (this.folder) this.store?.drop(this.#id);
     this.unfinished?.forget();
+  }
+
+  readonly #sendPlain: Send = async (exec) => {
+    const { copy = [], cwd } = this.request;
+    return sendWorkspace(exec, { packed: await this.#packing, copy, cwd });
+  };
+
+  async #prepare({ resolved }: Planned): Promise<SetUp> {
+    const { copy = [], machine, signal, journal } = this.request;
+    const { prepareSetup } = await import("./setup/index.js");
+    const site = { resolved, packed: await this.#packing, folder: this.folder, copy, machine };
+    return prepareSetup({ ...site, signal, note: journal.note, send: this.#sendPlain });
   }
 
   async #pack({ run: id, template, runtime, secrets }: Planned) {

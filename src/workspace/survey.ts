@@ -7,7 +7,15 @@ import { ConnectionLost } from "../runtimes/driver.js";
 import { readArchive } from "./archive.js";
 import { type Git, gitFailure, splitNul, tryGit } from "./git.js";
 import { type Entry, type GuestTree, gitQuestion, listFolders, packFiles } from "./guest-tree.js";
-import { bytesOf, isGitFolder, pathIn, repositoryOf, staysInside } from "./names.js";
+import {
+  bytesOf,
+  foldersOf,
+  isGitFolder,
+  parentOf,
+  pathIn,
+  repositoryOf,
+  staysInside,
+} from "./names.js";
 import type { Workspace } from "./send.js";
 import { MODE } from "./store.js";
 import { downloadText } from "./transport.js";
@@ -18,6 +26,8 @@ export interface Survey {
   readonly unchanged: string[];
   readonly touched: Entry[];
   readonly ignored: string[];
+  /** The cachePaths of a set-up that are there. They are not entered. */
+  readonly cached: string[];
   readonly nestedRepositories: string[];
   readonly inSubmodules: string[];
   /** Paths that leave the tree, and what git cannot hold, such as a pipe. */
@@ -32,17 +42,9 @@ const MOST_IGNORE_BYTES = 2 ** 24;
 const LONGEST_PATH = 3072;
 const MOST_LEVELS_AHEAD = 8;
 
-const parentOf = (path: string) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
 const depthOf = (path: string) => (path ? path.split("/").length : 0);
 const isIgnoreFile = ({ path, type, size }: Pick<Entry, "path" | "size"> & { type: string }) =>
   type === "file" && posix.basename(path) === ".gitignore" && size <= MOST_IGNORE_BYTES;
-
-function foldersOf(paths: Iterable<string>): Set<string> {
-  const folders = new Set([""]);
-  for (const path of paths)
-    for (let up = parentOf(path); !folders.has(up); up = parentOf(up)) folders.add(up);
-  return folders;
-}
 
 /**
  * Chooses what belongs in the result, as `git add --all` would, from names and stamps alone. It goes
@@ -52,7 +54,7 @@ function foldersOf(paths: Iterable<string>): Set<string> {
 export class Surveyor {
   readonly #found: Survey = {
     ...{ unchanged: [], touched: [], ignored: [], nestedRepositories: [] },
-    ...{ inSubmodules: [], refused: [], gaps: [], errors: [] },
+    ...{ cached: [], inSubmodules: [], refused: [], gaps: [], errors: [] },
   };
   readonly #gap = (reason: string) => void this.#found.gaps.push(reason);
   readonly #contents = new Map<string, Entry[]>();
@@ -158,6 +160,10 @@ export class Surveyor {
     const { path } = entry;
     if (isGitFolder(path.slice(path.lastIndexOf("/") + 1))) {
       if (path.includes("/")) this.#found.nestedRepositories.push(parentOf(path));
+      return false;
+    }
+    if (this.workspace.setup?.cachePaths.includes(path)) {
+      this.#found.cached.push(path);
       return false;
     }
     if (path.length > LONGEST_PATH) {

@@ -1,6 +1,7 @@
 import { ArchiveCommand } from "./archive.js";
 import { AuditCommand } from "./audit.js";
 import { BootCommand } from "./boot.js";
+import { CACHE_COMMANDS } from "./cache.js";
 import { DiffCommand } from "./diff.js";
 import { DoctorCommand } from "./doctor.js";
 import { ExplainCommand } from "./explain.js";
@@ -42,6 +43,7 @@ export const COMMANDS = [
   ReapCommand,
   DoctorCommand,
   ...REVIEW_COMMANDS,
+  ...CACHE_COMMANDS,
   McpCommand,
   HookCommand,
 ];

@@ -34,7 +34,8 @@ export interface Begun extends RunIdentity {
   readonly slots: readonly string[];
 }
 
-interface Sent extends Pick<Workspace, "guestPath" | "guestTop" | "carriesBytes" | "base"> {
+interface Sent
+  extends Pick<Workspace, "guestPath" | "guestTop" | "carriesBytes" | "base" | "setup"> {
   readonly copiedFiles: [string, TreeEntry][];
   readonly stamps?: [string, string][];
 }
@@ -84,9 +85,10 @@ export class Unfinished {
   }
 
   /** False if it could not be written. */
-  start({ guestPath, guestTop, carriesBytes, base, copiedFiles, stamps }: Workspace): boolean {
+  start(workspace: Workspace): boolean {
+    const { guestPath, guestTop, carriesBytes, base, copiedFiles, stamps, setup } = workspace;
     const files = { copiedFiles: [...copiedFiles], stamps: stamps && [...stamps] };
-    return this.#add({ sent: { guestPath, guestTop, carriesBytes, base, ...files } });
+    return this.#add({ sent: { guestPath, guestTop, carriesBytes, base, setup, ...files } });
   }
 
   markSaved(): void {

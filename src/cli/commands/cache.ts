@@ -1,0 +1,32 @@
+import { Command } from "clipanion";
+import type { CacheReport } from "../../generated/types.js";
+import { cacheText } from "../../report/cache.js";
+import { ReportCommand } from "../report-command.js";
+
+class ListCacheCommand extends ReportCommand<CacheReport> {
+  static override paths = [["cache"]];
+  static override usage = Command.Usage({
+    description: "list the dependencies that set-ups have cached on this machine",
+    examples: [["List them, for every repository", "$0 cache"]],
+  });
+
+  protected readonly formats = { text: cacheText };
+  protected readonly clears: boolean = false;
+
+  protected async report() {
+    const { cache } = await import("../../operations/cache.js");
+    return cache({ env: this.context.env }, this.clears);
+  }
+}
+
+class ClearCacheCommand extends ListCacheCommand {
+  static override paths = [["cache", "clear"]];
+  static override usage = Command.Usage({
+    description: "remove the cached dependencies of every repository",
+    examples: [["Make each set-up run again", "$0 cache clear"]],
+  });
+
+  protected override readonly clears = true;
+}
+
+export const CACHE_COMMANDS = [ListCacheCommand, ClearCacheCommand];

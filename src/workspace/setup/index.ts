@@ -1,0 +1,70 @@
+import type { ResolvedTemplate } from "../../resolved-template.js";
+import type { Machine } from "../../runtimes/driver.js";
+import type { SetupStage } from "../../sandbox/open.js";
+import { bytesOf, foldersOf, parentOf } from "../names.js";
+import type { Packed, Workspace } from "../send.js";
+import { type Exec, inGuest, until } from "../transport.js";
+import { planCached, setUpCached } from "./cached.js";
+import { runScript } from "./script.js";
+import { afterSetup } from "./written.js";
+
+/** The run that a set-up is for. */
+export interface Site {
+  readonly resolved: ResolvedTemplate;
+  /** None where the command gets an empty folder. */
+  readonly packed?: Packed;
+  readonly folder: string;
+  readonly copy: readonly string[];
+  readonly machine: Machine;
+  readonly signal: AbortSignal;
+  note(...lines: string[]): void;
+  /** Sends the workspace as a run without a set-up has it. */
+  readonly send: Send;
+}
+
+export type Send = (exec: Exec) => Promise<Workspace>;
+
+/** Runs a set-up, or restores its result. What it gives then completes the workspace. */
+export type SetUp = (stage: SetupStage) => Promise<Send>;
+
+/** Does what it can while the sandbox boots. */
+export async function prepareSetup(site: Site): Promise<SetUp> {
+  const { packed, resolved, signal, send } = site;
+  const isCached = packed && resolved.setup?.cachePaths?.length;
+  const plan = isCached ? await planCached(site, packed) : undefined;
+  return async (stage) => {
+    const exec = until(signal, stage.execPlain);
+    if (plan) {
+      const place = await setUpCached(site, plan, stage, exec);
+      return async (later) => hideFromGit(later, await place(await send(later)));
+    }
+    const sent = await send(exec);
+    site.note("running set-up");
+    await runScript(exec, stage, sent.guestTop);
+    return async (later) =>
+      packed ? hideFromGit(later, await afterSetup(later, sent, site.folder)) : sent;
+  };
+}
+
+/** Set-up is free to have removed the repository. */
+const EXCLUDE = 'cd "$1/.git/info" || exit 0; cat >>exclude';
+
+/** Keeps set-up's new files out of the command's own commits. The patch does not depend on this. */
+async function hideFromGit(exec: Exec, workspace: Workspace): Promise<Workspace> {
+  const { baseFiles, copiedFiles, setup } = workspace;
+  const added = (setup?.written ?? [])
+    .map(({ path }) => path)
+    .filter((path) => !baseFiles.has(path));
+  const folders = foldersOf(added.length > 0 ? [...baseFiles.keys(), ...copiedFiles.keys()] : []);
+  // git tries every pattern on every file, so a new folder gets one for all that it holds.
+  const outermost = (path: string): string =>
+    folders.has(parentOf(path)) ? path : outermost(parentOf(path));
+  const patterns = [...new Set([...(setup?.cachePaths ?? []), ...added.map(outermost)])].map(
+    (path) => `\n/${path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?")}`,
+  );
+  if (patterns.length === 0) return workspace;
+  const script = { purpose: "tell git what set-up made", text: EXCLUDE };
+  const input = bytesOf(`${patterns.join("")}\n`);
+  await inGuest(exec, { ...script, args: [workspace.guestTop], input });
+  return workspace;
+}
