@@ -1,6 +1,7 @@
 import type { Place, SourceFile } from "../finding/place.js";
 import {
   findAssignedSecrets,
+  findSecretArguments,
   findSecrets,
   holdsSecret,
   isNamedSecret,
@@ -31,7 +32,7 @@ const SLOTS_PATH = /^(?:trustEnvelope\/)?secrets?(?:_?slots?)?$/i;
 const BROKERED_NAME_PATH =
   /^trustEnvelope\/brokeredSecrets(?:\/\d+(?:\/(?:name|header|username))?)?$/;
 const BROKERED = "brokeredSecrets";
-const HOST_LISTS = ["allowedEgressDomains", "allowedRequests", BROKERED];
+const HOST_LISTS = ["allowedEgressDomains", "allowedRequests", "expectedRefusals", BROKERED];
 const COMMENT = /(?<=^|\s)(?:#|\/\/).*/g;
 /** `NAME=value` or `NAME:value`, where only a name belongs. */
 const FILLED_IN = /^\s*([\w.-]+)\s*[=:]\s*["']?([^\s"'$<{•].*)/ds;
@@ -133,9 +134,7 @@ class Masker {
     const name = path.at(-1) ?? "";
     const parent = path.at(-2) ?? "";
     const origin = (node.anchor ?? node.place).start;
-    const spans = mayHoldSecret(text)
-      ? [...findSecrets(text), ...findAssignedSecrets(text), ...misplacedSecrets(text, path)]
-      : [];
+    const spans = secretsIn(text, path);
     const first = spans[0];
     const isNamed = holdsSecret(name, text) || (parent === "env" && this.slots.has(name));
     if (isNamed && isLiteral(node, name, parent)) this.#hiddenWhole.add(origin);
@@ -154,6 +153,14 @@ class Masker {
     if (!this.#reported.has(origin)) this.secrets.push({ at, kind });
     this.#reported.add(origin);
   }
+}
+
+function secretsIn(text: string, path: readonly string[]): SecretSpan[] {
+  const spans = mayHoldSecret(text)
+    ? [...findSecrets(text), ...findAssignedSecrets(text), ...misplacedSecrets(text, path)]
+    : [];
+  const isScript = path.length === 2 && path[0] === "setup" && path[1] === "run";
+  return isScript ? [...spans, ...findSecretArguments(text)] : spans;
 }
 
 /** Most texts can be passed over at a glance: an assignment and a login each need one of these signs. */

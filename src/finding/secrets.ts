@@ -226,10 +226,21 @@ export function maskAssignments(text: string): string {
 /** Hides the single words of a command line that are secrets, and leaves all the others. */
 export const maskArguments = (text: string): string => mask(text, secretArguments(text));
 
-function secretArguments(text: string): { start: number; end: number }[] {
+/** Where a script passes a secret as a word, such as `--token abc`. This is a finding, so names prove less. */
+export function findSecretArguments(script: string): SecretSpan[] {
+  return secretArguments(script, isNamedSecret).map((span) => ({
+    ...span,
+    kind: "a secret as a command's argument",
+  }));
+}
+
+function secretArguments(
+  text: string,
+  isSecret: (name: string, value: string) => boolean = holdsSecret,
+): { start: number; end: number }[] {
   const matchesOf = (patterns: RegExp[]) => patterns.flatMap((each) => [...text.matchAll(each)]);
-  const named = matchesOf(NAME_THEN_VALUE).filter(([, name = "", value]) =>
-    holdsSecret(name, value),
+  const named = matchesOf(NAME_THEN_VALUE).filter(([, name = "", value = ""]) =>
+    isSecret(name, value),
   );
   return [...named, ...matchesOf(BY_POSITION)].map(({ indices }) => {
     const [start, end] = indices?.at(-1) ?? [0, 0];

@@ -11,12 +11,21 @@ export interface AllowedTarget extends EgressEntry<Target> {
   readonly interval?: Interval;
 }
 
-/** The allowlist's readable entries. With egress off there are none: the list as a whole is the fault. */
-export function allowedTargets({ envelope, egress }: Template): AllowedTarget[] {
-  if (envelope.get("allowNetworkEgress").value === false) return [];
-  return egress.flatMap(({ field, target }) => {
+/**
+ * The readable entries of the command's allowlist, and those of set-up's. With egress off the first
+ * has none: the list as a whole is the fault.
+ */
+export function allowlists({ envelope, egress, setupEgress }: Template): AllowedTarget[][] {
+  const isOff = envelope.get("allowNetworkEgress").value === false;
+  return [readable("egress", isOff ? [] : egress), readable("setup", setupEgress)];
+}
+
+export const allowedTargets = (template: Template) => allowlists(template).flat();
+
+function readable(kind: "egress" | "setup", entries: readonly EgressEntry[]): AllowedTarget[] {
+  return entries.flatMap(({ field, target }) => {
     if (target instanceof Invalid) return [];
     const interval = target.host.kind === "range" ? intervalOf(target.host.range) : undefined;
-    return { field, target, interval, grants: [{ kind: "egress", target }] };
+    return { field, target, interval, grants: [{ kind, target }] };
   });
 }

@@ -1,3 +1,4 @@
+import { Bound } from "../envelope/bound.js";
 import { describeExcess, type Excess, excess, excessName } from "../envelope/envelope.js";
 import { SandpactError } from "../finding/error.js";
 import { toFinding } from "../finding/finding.js";
@@ -5,6 +6,7 @@ import type { Place } from "../finding/place.js";
 import { listed } from "../finding/words.js";
 import { setWidens } from "../lint/refusals.js";
 import type { PlanOptions } from "../options.js";
+import { grantsOf } from "../registry/listed-grants.js";
 import { overridden } from "../registry/override.js";
 import type { Template } from "../registry/template.js";
 import { envelopeOf } from "../runtimes/planned.js";
@@ -18,7 +20,7 @@ export function narrowed(template: Template, set: PlanOptions["set"] = []): Temp
   // One that cannot be read has findings of its own, and is refused for those.
   const beyond =
     result !== template && result.fields.isGiven()
-      ? excess(envelopeOf(result), envelopeOf(template))
+      ? [...excess(envelopeOf(result), envelopeOf(template)), ...newForSetup(result, template)]
       : [];
   if (beyond.length === 0) return result;
 
@@ -38,6 +40,17 @@ export function narrowed(template: Template, set: PlanOptions["set"] = []): Temp
     "refused",
     `--set would widen ${id} by ${listed(beyond.map(describeExcess))}`,
     findings,
+  );
+}
+
+/** A gate lets set-up have the command's hosts, but a caller may not give it those. */
+function newForSetup(result: Template, template: Template): Excess[] {
+  const ofSetup = ({ requested }: Template) => ({
+    grants: grantsOf(requested).filter(({ kind }) => kind === "setup"),
+  });
+  const whole = new Bound(grantsOf(template.granted));
+  return excess(ofSetup(result), ofSetup(template)).filter(
+    (item) => item.kind === "grant" && whole.covers(item.grant),
   );
 }
 

@@ -10,7 +10,8 @@ import * as templateFormat from "../generated/template.js";
 import { merge } from "./inherit.js";
 import { type Template, withFields } from "./template.js";
 
-const SETTABLE = /^(compute|trustEnvelope)\.([^.]+)$/;
+/** Of set-up only the hosts: `excess` could not say whether another script is narrower. */
+const SETTABLE = /^(compute|trustEnvelope|setup(?=\.allowedEgressDomains$))\.([^.]+)$/;
 
 /** Turning a switch off empties its lists, which the caller would otherwise have to spell out. */
 const LISTS_BEHIND: Readonly<Record<string, readonly string[]>> = {
@@ -58,7 +59,7 @@ function parseSetting(setting: string, index: number) {
   const value = rest.join("=");
   if (!section || !name || value.trim() === "") {
     const expected =
-      "compute.FIELD=VALUE or trustEnvelope.FIELD=VALUE, with a list written whole, as [a, b] or []";
+      "compute.FIELD=VALUE, trustEnvelope.FIELD=VALUE or setup.allowedEgressDomains=VALUE, with a list written whole, as [a, b] or []";
     throw new SandpactError(
       "usage",
       `--set takes ${expected}; ${quote(maskSecrets(path))} is not that`,

@@ -26,6 +26,7 @@ export function resolvedTemplate({ fields }: Template): ResolvedTemplate | undef
   }));
   const { setup } = resolved;
   if (setup) setup.allowedEgressDomains &&= setup.allowedEgressDomains.map(plainTarget);
+  resolved.expectedRefusals &&= resolved.expectedRefusals.map(plainTarget);
   envelope.capDrop = envelope.capDrop.map(plainCapability);
   envelope.capAdd = envelope.capAdd.map(plainCapability);
   return resolved;

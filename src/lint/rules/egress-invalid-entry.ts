@@ -11,8 +11,8 @@ export const egressInvalidEntry: Rule = {
   help: "Write a name, *.name, an address or a CIDR range, with an optional :PORT. To allow only some paths of a host, use allowedRequests.",
   yieldsTo: ["secret-value"],
 
-  *template({ egress }) {
-    for (const { field, target } of egress) {
+  *template({ egress, setupEgress }) {
+    for (const { field, target } of [...egress, ...setupEgress]) {
       if (target instanceof Invalid)
         yield {
           at: field.place,

@@ -7,6 +7,7 @@ import { grantsOf } from "../../registry/listed-grants.js";
 import { unreadableParts } from "../../registry/requests.js";
 import type { Template } from "../../registry/template.js";
 import type { Rule } from "../rule.js";
+import { misnamedHostTools } from "./tool-host-name.js";
 
 export const gateUnused: Rule = {
   id: "gate-unused",
@@ -34,11 +35,14 @@ export const gateUnused: Rule = {
 };
 
 /** An entry that is faulty or switched off has a finding of its own, and may be what was approved. */
-function kindsInDoubt({ egress, requests, brokered, mounts, envelope }: Template): Grant["kind"][] {
+function kindsInDoubt(template: Template): Grant["kind"][] {
+  const { egress, setupEgress, requests, brokered, mounts, envelope } = template;
   const hasEgress = envelope.get("allowNetworkEgress").value;
   const hasMounts = envelope.get("allowHostMounts").value;
   const kinds: Grant["kind"][] = [];
   if (egress.some(({ target }) => !hasEgress || target instanceof Invalid)) kinds.push("egress");
+  if (setupEgress.some(({ target }) => target instanceof Invalid)) kinds.push("setup", "egress");
+  if (misnamedHostTools(template).length > 0) kinds.push("tool");
   const ruleParts = requests.flatMap(({ site, methods, paths }) => [site, ...methods, ...paths]);
   if ((hasEgress ? unreadableParts(ruleParts) : ruleParts).length > 0)
     kinds.push("request", "egress");

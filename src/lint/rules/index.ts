@@ -61,6 +61,8 @@ import { policyLimit } from "./policy-limit.js";
 import { policyRuntime } from "./policy-runtime.js";
 import { readmeMissing } from "./readme-missing.js";
 import { redundantEntry } from "./redundant-entry.js";
+import { refusalInvalidEntry } from "./refusal-invalid-entry.js";
+import { refusalVoid } from "./refusal-void.js";
 import { requestEncodedSlash } from "./request-encoded-slash.js";
 import { requestInvalidEntry } from "./request-invalid-entry.js";
 import { requestVoid } from "./request-void.js";
@@ -74,8 +76,12 @@ import { secretInEnv } from "./secret-in-env.js";
 import { secretProviderKey } from "./secret-provider-key.js";
 import { secretValue } from "./secret-value.js";
 import { secretWithEgress } from "./secret-with-egress.js";
+import { setupCacheUnkeyed } from "./setup-cache-unkeyed.js";
+import { setupInvalidPath } from "./setup-invalid-path.js";
+import { setupSecret } from "./setup-secret.js";
 import { statusMisplaced } from "./status-misplaced.js";
 import { templateFile } from "./template-file.js";
+import { toolHostName } from "./tool-host-name.js";
 import { toolVersionRange } from "./tool-version-range.js";
 import { versionNotRaised } from "./version-not-raised.js";
 import { waiverExpired } from "./waiver-expired.js";
@@ -122,9 +128,15 @@ export const RULES: readonly Rule[] = [
   brokerReadable,
   brokerConflict,
   brokerGap,
+  setupInvalidPath,
+  setupCacheUnkeyed,
+  setupSecret,
+  refusalInvalidEntry,
+  refusalVoid,
   envNotExpanded,
   redundantEntry,
   toolVersionRange,
+  toolHostName,
   imageUnpinned,
   costUnderestimated,
   runtimeLimit,

@@ -1,12 +1,15 @@
+import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { Bound } from "../../envelope/bound.js";
 import { ALL, capabilityName } from "../../envelope/capabilities.js";
 import { formatGrant, type Grant } from "../../envelope/grant.js";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { Invalid } from "../../envelope/invalid.js";
+import { formatTarget } from "../../envelope/target.js";
 import type { Fault } from "../../finding/finding.js";
 import type { Place } from "../../finding/place.js";
-import { grantsOf } from "../../registry/listed-grants.js";
+import { readTargets } from "../../registry/access.js";
+import { type Granted, grantsOf } from "../../registry/listed-grants.js";
 import type { Template } from "../../registry/template.js";
 import { removal } from "../fixes.js";
 import { redundantRequests } from "../redundant-requests.js";
@@ -20,10 +23,16 @@ export const redundantEntry: Rule = {
   why: "Removing such an entry looks like narrowing the envelope, and changes nothing.",
   help: "Remove one of the two.",
   fix: "Removes an entry that repeats another, or that a faultless one covers.",
-  yieldsTo: ["egress-everything", "capability-forbidden", "secret-value"],
+  yieldsTo: ["egress-everything", "capability-forbidden", "secret-value", "setup-invalid-path"],
 
   *template(template) {
-    yield* coveredGrants(template);
+    // Set-up reaches only its own hosts, so the command's make none of them redundant.
+    const isSetup = ({ grant }: Granted) => grant.kind === "setup";
+    yield* coveredGrants(
+      template,
+      template.requested.filter((each) => !isSetup(each)),
+    );
+    yield* coveredGrants(template, template.requested.filter(isSetup));
     if (template.requests.length > 0) yield* redundantRequests(template);
     const { envelope, mounts, fields } = template;
     yield* repeats(
@@ -39,6 +48,19 @@ export const redundantEntry: Rule = {
         .get("preinstalledTools")
         .givenItems()
         .map((tool) => ({ name: tool.value.name, at: tool.place, terms: tool.unmaskedValue })),
+    );
+    for (const list of ["cacheKey", "cachePaths"] as const) {
+      const paths = fields.get("setup").get(list).givenItems();
+      yield* repeats(
+        template,
+        paths.map(({ value, place }) => ({ name: posix.join(value, "."), at: place })),
+      );
+    }
+    yield* repeats(
+      template,
+      readTargets(fields.get("expectedRefusals")).flatMap(({ field, target }) =>
+        target instanceof Invalid ? [] : { name: formatTarget(target), at: field.place },
+      ),
     );
     // A mount inside another is not redundant: it shows in another place, or with another mode.
     yield* repeats(
@@ -56,12 +78,15 @@ export const redundantEntry: Rule = {
   },
 };
 
-/** A rule under its whole host, and a brokered secret that repeats or has a slot, are errors of their own. */
-const JUDGED_APART: readonly Grant["kind"][] = ["mount", "request", "broker"];
+/**
+ * A rule under its whole host, and a brokered secret that repeats or has a slot, are errors of their
+ * own. Mounts and tools are compared whole, above.
+ */
+const JUDGED_APART: readonly Grant["kind"][] = ["mount", "request", "broker", "tool"];
 
-function* coveredGrants(template: Template): Generator<Fault> {
+function* coveredGrants(template: Template, requested: readonly Granted[]): Generator<Fault> {
   // Each pair is reported at the later entry; what covers everything is another rule's matter.
-  const entries = template.requested.filter(
+  const entries = requested.filter(
     ({ grant }) => !JUDGED_APART.includes(grant.kind) && !isEverything(grant),
   );
   const hasAll = addsAll(template);
@@ -89,7 +114,7 @@ function addsAll({ envelope }: Template): boolean {
 }
 
 function isEverything(grant: Grant): boolean {
-  if (grant.kind !== "egress") return false;
+  if (!("target" in grant)) return false;
   const { host } = grant.target;
   return host.kind === "anywhere" || (host.kind === "range" && host.range.prefix === 0);
 }

@@ -44,6 +44,8 @@ function helpFor({ field }: Promised, isForbidden = false): string | undefined {
     return "Use a runtime that brokers it, or move the name to secretSlots, where the sandbox can read it; that needs a gate.";
   if (isForbidden)
     return "Change the field or the runtime: the policy lets no template accept this gap.";
+  if (field === "setup")
+    return "Change the runtime, or list setup in acceptedGaps, which gives set-up's hosts to the command too; that needs a gate.";
   return field === "requests"
     ? "Change the runtime, or list requests in acceptedGaps, which allows the whole hosts; that needs a gate."
     : undefined;
@@ -53,12 +55,14 @@ function placeOf({ field, cause }: Promised, { fields, envelope, requested }: Te
   const causeName = cause && formatGrant(cause);
   const granted = requested.find(({ grant }) => formatGrant(grant) === causeName);
   const compute = fields.get("compute");
+  const setup = fields.get("setup");
   const allowlist = envelope.get("allowedEgressDomains");
   const written = new Map<string, { place: Place; isAbsent: boolean }>([
     ["image", fields.get("baseImage")],
     ["egress", { place: allowlist.key, isAbsent: allowlist.isAbsent }],
     ["requests", envelope.get("allowedRequests")],
     ["brokering", envelope.get("brokeredSecrets")],
+    ["setup", { place: setup.key, isAbsent: setup.isAbsent }],
     ["timeout", compute.get("timeoutSeconds")],
     ["disk", compute.get("diskMb")],
     ["processes", compute.get("maxProcesses")],

@@ -51,7 +51,7 @@ const asSet = (items: readonly string[] | undefined) =>
 
 /** A template's fields that are compared in a form of their own, and then those that are only prose. */
 const ACCOUNTED_FOR =
-  /^(?:id|version|runtime|extends|status|baseImage|compute|trustEnvelope|preinstalledTools|env|runtimeOptions|devcontainerJson|description|keywords|usagePattern|references|widening|\$schema|x-.*)$/;
+  /^(?:id|version|runtime|extends|status|baseImage|compute|trustEnvelope|preinstalledTools|setup|expectedRefusals|env|runtimeOptions|devcontainerJson|description|keywords|usagePattern|references|widening|\$schema|x-.*)$/;
 
 export function templateChanges({ before, after, move }: Pair): OtherChange[] {
   const current = after ?? before;
@@ -81,7 +81,12 @@ export function templateChanges({ before, after, move }: Pair): OtherChange[] {
 
 function contentChanges(before: Template, after: Template): SettingChange[] {
   const [old, now] = [templateFacts(before), templateFacts(after)];
-  if (old && now) return [...changedFacts(old, now), ...coveredChanges(before, after)];
+  if (old && now)
+    return [
+      ...changedFacts(old, now),
+      ...coveredChanges(before, after),
+      ...coveredSetupHosts(before, after),
+    ];
   const fileOf = ({ home, file }: Template) => ({ tree: home.tree, path: file.path });
   const isSame = !old && !now && !differs(fileOf(before), fileOf(after));
   return isSame ? [] : [{ what: "contents that cannot be compared", from: HIDDEN, to: HIDDEN }];
@@ -102,10 +107,24 @@ function coveredChanges(before: Template, after: Template): SettingChange[] {
   return changedFacts(factsIn(before), factsIn(after)).filter(({ from, to }) => from && to);
 }
 
+/** A host that the command has is no new grant for set-up, and yet set-up could not reach it before. */
+function coveredSetupHosts(before: Template, after: Template): SettingChange[] {
+  const ofSetup = ({ requested }: Template) =>
+    grantsOf(requested).filter(({ kind }) => kind === "setup");
+  const gainsUnseen = (one: Template, other: Template) => {
+    const gained = excessGrants(ofSetup(one), ofSetup(other));
+    return excessGrants(gained, grantsOf(other.granted)).length < gained.length;
+  };
+  if (!gainsUnseen(after, before) && !gainsUnseen(before, after)) return [];
+  const hostsOf = (template: Template) =>
+    asSet(resolvedTemplate(template)?.setup?.allowedEgressDomains) ?? null;
+  return [{ what: "setup.allowedEgressDomains", from: hostsOf(before), to: hostsOf(after) }];
+}
+
 function templateFacts(template: Template): Facts | undefined {
   const resolved = resolvedTemplate(template);
   if (!resolved) return undefined;
-  const { baseImage: image, preinstalledTools = [] } = resolved;
+  const { baseImage: image, preinstalledTools = [], setup } = resolved;
   // A field that the format gains is listed until it is given a place here.
   const others = Object.entries(resolved).filter(([key]) => !ACCOUNTED_FOR.test(key));
   const mounts = template.mounts.flatMap(({ path, guestPath }) =>
@@ -131,6 +150,10 @@ function templateFacts(template: Template): Facts | undefined {
     ["estimatedHourlyCost", canonical(resolved.compute.estimatedHourlyCost)],
     ["devcontainerJson", canonical(resolved.devcontainerJson)],
     ["gate", template.gate?.file.label.split("/").at(-1)],
+    ["setup.run", setup?.run],
+    ["setup.cacheKey", asSet(setup?.cacheKey)],
+    ["setup.cachePaths", asSet(setup?.cachePaths)],
+    ["expectedRefusals", asSet(resolved.expectedRefusals)],
     ...mounts,
     ...schemes,
     ...preinstalledTools.map(({ name, ...rest }) => [`tool ${name}`, canonical(rest)] as const),
