@@ -5,25 +5,35 @@ import type { Options } from "../options.js";
 import { locatorFor } from "../project/select.js";
 import { isGitTop, upToGitTop } from "../source/ancestors.js";
 import { findCheckout } from "../source/checkout.js";
+import { keptIn } from "../workspace/keep.js";
 import { type Change, editsOf, withChangeOf } from "../workspace/runs/change.js";
 import { flagsOf } from "../workspace/runs/flags-of.js";
+import { readLog } from "../workspace/runs/log.js";
 import { applyPatch, pathsIn } from "../workspace/runs/patch.js";
 import { Secrets } from "../workspace/runs/secrets.js";
 import { createRunStore } from "../workspace/runs/store.js";
 
-function storeAround(options: Options) {
+export function storeAround(options: Options) {
   const { tree } = locatorFor(options);
   const top = [...upToGitTop(tree, tree.cwd)].find((each) => isGitTop(tree, each)) ?? tree.cwd;
   return { cwd: tree.cwd, top, store: createRunStore(top) };
 }
 
-function reviewed({ formatVersion, secretsAt, ...run }: RunRecord, cwd: string): ReviewedRun {
-  return { ...run, patch: run.patch && relative(cwd, run.patch), flagged: run.flagged ?? [] };
+function reviewed(record: RunRecord, { cwd, store }: ReturnType<typeof storeAround>): ReviewedRun {
+  const { formatVersion, secretsAt, ranUnder, ...run } = record;
+  const fromHere = (path: string) => relative(cwd, path);
+  return {
+    ...run,
+    patch: run.patch && fromHere(run.patch),
+    flagged: run.flagged ?? [],
+    ...(run.kept && { kept: keptIn(store.folderOf(run.id), run).map(fromHere) }),
+  };
 }
 
 /** Flags are found afresh in the patch that would be applied, under the config as it is now. */
 async function inspect(id: string, options: Options) {
-  const { cwd, top, store } = storeAround(options);
+  const around = storeAround(options);
+  const { top, store } = around;
   const record = store.get(id);
   const paths = record.patch ? await pathsIn(top, record.patch) : [];
   const { mask } = await secretsOf(record);
@@ -33,7 +43,7 @@ async function inspect(id: string, options: Options) {
     .map((flag) => ({ ...flag, path: mask(flag.path) }))
     .filter(({ path }) => !known.has(path));
   const changed = paths.map((path) => mask(String(path)));
-  const run = { ...reviewed(record, cwd), flagged: [...saved, ...fresh], changed };
+  const run = { ...reviewed(record, around), flagged: [...saved, ...fresh], changed };
   return { top, store, patch: record.patch, paths, run, mask };
 }
 
@@ -57,13 +67,20 @@ async function flagsAfresh(
 }
 
 export function listRuns(options: Options): ReviewReport {
-  const { cwd, store } = storeAround(options);
-  const { runs, ...others } = store.list();
-  return { formatVersion: 1, runs: runs.map((run) => reviewed(run, cwd)), ...others };
+  const around = storeAround(options);
+  const { runs, ...others } = around.store.list();
+  return { formatVersion: 1, runs: runs.map((run) => reviewed(run, around)), ...others };
 }
 
 export async function showRun(id: string, options: Options): Promise<ReviewReport> {
   return { formatVersion: 1, runs: [(await inspect(id, options)).run] };
+}
+
+export function logOfRun(id: string, options: Options): ReviewReport {
+  const around = storeAround(options);
+  const record = around.store.get(id);
+  const events = readLog(around.store.folderOf(record.id)) ?? [];
+  return { formatVersion: 1, runs: [reviewed(record, around)], events };
 }
 
 export async function applyRun(id: string, options: Options): Promise<ReviewReport> {
@@ -77,9 +94,12 @@ export async function applyRun(id: string, options: Options): Promise<ReviewRepo
     formatVersion: 1,
     runs: [run],
     applied: reason === undefined,
-    reason: reason && mask(reason),
+    reason: reason && mask(reason) + (run.continues ? holdingEarlier(run.continues) : ""),
   };
 }
+
+const holdingEarlier = (id: string) =>
+  `; its patch also holds the changes of run ${id}, so if that was applied, undo it first with \`git apply -R\` and that run's patch`;
 
 export function dropRun(id: string, options: Options): ReviewReport {
   return { formatVersion: 1, runs: [], dropped: storeAround(options).store.drop(id) };

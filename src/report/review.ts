@@ -1,6 +1,8 @@
 import { printable } from "../finding/printable.js";
 import { count } from "../finding/words.js";
 import type { ReviewedRun, ReviewReport } from "../generated/types.js";
+import { eventText } from "./events.js";
+import { outcomeRows, SUMMARY_NAMES, startRows, summaryCells } from "./run-record.js";
 import { type Cell, header, lines, type Style, table } from "./style.js";
 
 export function runsText(report: ReviewReport, style: Style): string {
@@ -17,8 +19,18 @@ export function runsText(report: ReviewReport, style: Style): string {
     run.base?.slice(0, 12) ?? "-",
     String(run.exitCode),
     change(run),
+    ...summaryCells(run),
   ]);
-  const names = header(style, "ID", "TEMPLATE", "SAVED", "BASE", "EXIT", "CHANGE");
+  const names = header(
+    style,
+    "ID",
+    "TEMPLATE",
+    "SAVED",
+    "BASE",
+    "EXIT",
+    "CHANGE",
+    ...SUMMARY_NAMES,
+  );
   return lines(
     rows.length > 0 ? table([names, ...rows]) : [],
     unfinished.map((id) =>
@@ -42,6 +54,7 @@ export function runText({ runs }: ReviewReport, style: Style): string {
       ...table([
         ["run", run.id],
         ["template", run.template],
+        ...startRows(run),
         ["base", run.base ?? "-"],
         ["exit", String(run.exitCode)],
         [
@@ -49,10 +62,17 @@ export function runText({ runs }: ReviewReport, style: Style): string {
           run.unsaved ? "unknown: no patch was made" : count(run.changed?.length ?? 0, "path"),
         ],
         ...(run.branch ? [["branch", run.branch]] : []),
+        ...outcomeRows(run),
         ...(run.notes ?? []).map((note) => ["note", note]),
       ]),
     ]),
   );
+}
+
+export function logText({ runs: [run], events = [] }: ReviewReport, style: Style): string {
+  if (events.length > 0) return events.map((event) => eventText(event, style)).join("");
+  const why = run?.command ? "logged nothing" : "was saved without a log";
+  return lines(`Run ${run?.id} ${why}.`);
 }
 
 export function appliedText({ runs, applied, reason = "" }: ReviewReport, style: Style): string {

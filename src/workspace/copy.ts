@@ -8,7 +8,7 @@ import { messageOf, SandpactError } from "../finding/error.js";
 import { quote } from "../finding/words.js";
 import { type ArchiveEntry, readArchive } from "./archive.js";
 import { noteOn, repositoryOf, staysInside, textOf } from "./names.js";
-import { downloadFile, type Exec, endsInByte, inGuest } from "./transport.js";
+import { downloadFile, type Exec, endsInByte, inGuest, MOST_GIB } from "./transport.js";
 import { upload } from "./upload.js";
 
 /** Copies a file, or what a folder holds, so that it is at `guestPath`. */
@@ -29,7 +29,12 @@ export async function copyIn(exec: Exec, hostPath: string, guestPath: string): P
 }
 
 /** Copies a file, or what a folder holds, to `hostPath`. It returns notes on what it left out. */
-export async function copyOut(exec: Exec, guestPath: string, hostPath: string): Promise<string[]> {
+export async function copyOut(
+  exec: Exec,
+  guestPath: string,
+  hostPath: string,
+  mostMib = MOST_GIB * 2 ** 10,
+): Promise<string[]> {
   const purpose = `copy ${quote(guestPath)} out of the sandbox`;
   const args = [guestPath];
   const kind = `if [ -d "$1" ]; then echo folder; elif [ -x "$1" ]; then echo program; fi; printf '\\377'`;
@@ -43,7 +48,7 @@ export async function copyOut(exec: Exec, guestPath: string, hostPath: string): 
     fs.rmSync(scratch);
     const guest = { exec, carriesBytes: endsInByte(stdout) };
     await downloadFile(guest, { purpose, text, args }, received.fd);
-    if (found === "folder") return await unpack(received, resolve(hostPath));
+    if (found === "folder") return await unpack(received, resolve(hostPath), mostMib);
     const content = received.createReadStream({ start: 0 });
     await replaceFile(resolve(hostPath), content, found === "program");
     return [];
@@ -56,23 +61,31 @@ export async function copyOut(exec: Exec, guestPath: string, hostPath: string): 
 }
 
 /** A link could lead a later reader out of the folder, and a `.git` could make git run a program. */
-async function unpack(archive: FileHandle, folder: string): Promise<string[]> {
+async function unpack(archive: FileHandle, folder: string, mostMib: number): Promise<string[]> {
   fs.mkdirSync(folder, { recursive: true });
   const written = new Set<string>();
   const contentOf = ({ type, target, content }: ArchiveEntry) =>
     type === "link" ? bytesIn(join(folder, textOf(target))) : content;
+  const isFile = ({ type, target }: ArchiveEntry) =>
+    type === "file" || (type === "link" && written.has(textOf(target)));
   const leftOut: string[] = [];
+  // Each hard link becomes a copy, so the files may be far larger than their archive.
+  let room = mostMib * 2 ** 20;
+  const charge = (path: string) => {
+    room -= fs.statSync(path).size;
+    if (room < 0) throw new Error(`it is over ${mostMib} MiB`);
+  };
   for await (const entry of readArchive(archive)) {
     const { path, type, mode } = entry;
     const repository = repositoryOf(path);
     const destination = join(folder, textOf(path));
-    const isFile = type === "file" || (type === "link" && written.has(textOf(entry.target)));
     if (repository !== undefined) leftOut.push(posix.join(repository, ".git"));
     else if (!staysInside(path) || passesLink(folder, path.split("/"))) leftOut.push(path);
     else if (type === "directory") fs.mkdirSync(destination, { recursive: true });
-    else if (isFile && !written.has(textOf(path))) {
+    else if (isFile(entry) && !written.has(textOf(path))) {
       await replaceFile(destination, contentOf(entry), (mode & 0o100) !== 0);
       written.add(textOf(path));
+      charge(destination);
     } else leftOut.push(path);
   }
   return noteOn("links, special files, .git and paths outside the folder are left out", leftOut);

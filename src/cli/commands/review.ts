@@ -3,7 +3,14 @@ import { Command, Option } from "clipanion";
 import { codeOf } from "../../finding/error.js";
 import type { ReviewReport } from "../../generated/types.js";
 import type { Options } from "../../options.js";
-import { appliedText, droppedText, patchText, runsText, runText } from "../../report/review.js";
+import {
+  appliedText,
+  droppedText,
+  logText,
+  patchText,
+  runsText,
+  runText,
+} from "../../report/review.js";
 import { styleFor } from "../../report/style.js";
 import { EXIT, wantsColor } from "../context.js";
 import { Interruption } from "../interruption.js";
@@ -17,7 +24,8 @@ class ListRunsCommand extends ReportCommand<ReviewReport> {
     description: "list the saved runs of this checkout",
     examples: [
       ["Read a run's patch; a prefix of its id is enough", "$0 review show ID"],
-      ["Apply it", "$0 review apply ID"],
+      ["Read what its agent or command said", "$0 review log ID"],
+      ["Apply its patch", "$0 review apply ID"],
       ["Remove the run", "$0 review drop ID"],
     ],
   });
@@ -36,7 +44,7 @@ class ListRunsCommand extends ReportCommand<ReviewReport> {
 class ShowRunCommand extends ReportCommand<ReviewReport> {
   static override paths = [["review", "show"]];
   static override usage = Command.Usage({
-    description: "print a run's flags and its patch",
+    description: "print a run's flags, its record and its patch",
     examples: [["A prefix of the run's id is enough", "$0 review show 3dae"]],
   });
 
@@ -65,6 +73,22 @@ class ShowRunCommand extends ReportCommand<ReviewReport> {
       () => code,
       (error) => (codeOf(error) === "EPIPE" ? code : fail(error, this.context, this.color)),
     );
+  }
+}
+
+class LogOfRunCommand extends ReportCommand<ReviewReport> {
+  static override paths = [["review", "log"]];
+  static override usage = Command.Usage({
+    description: "print a run's prompt, messages, tool calls and output",
+    examples: [["A prefix of the run's id is enough", "$0 review log 3dae"]],
+  });
+
+  id = Option.String({ name: "ID" });
+
+  protected readonly formats = { text: logText };
+
+  protected async report(options: Options) {
+    return (await operations()).logOfRun(this.id, options);
   }
 }
 
@@ -106,4 +130,10 @@ class DropRunCommand extends ReportCommand<ReviewReport> {
   }
 }
 
-export const REVIEW_COMMANDS = [ListRunsCommand, ShowRunCommand, ApplyRunCommand, DropRunCommand];
+export const REVIEW_COMMANDS = [
+  ListRunsCommand,
+  ShowRunCommand,
+  LogOfRunCommand,
+  ApplyRunCommand,
+  DropRunCommand,
+];

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { base64Within } from "../../finding/base64.js";
-import { mask } from "../../finding/secrets.js";
+import { findSecrets, mask } from "../../finding/secrets.js";
 import type { RunRecord } from "../../generated/types.js";
 import { rawOf, textOf } from "../names.js";
 
@@ -18,7 +18,8 @@ export class Secrets {
   /** The slot of each spelling. A spelling has one character for each byte. */
   readonly #slots: ReadonlyMap<string, string>;
   readonly #texts: readonly string[];
-  readonly #longest: number;
+  /** Of the spellings. */
+  readonly longest: number;
 
   private constructor(
     spellings: readonly (readonly [spelling: string, slot: string])[],
@@ -29,7 +30,7 @@ export class Secrets {
     const texts = [...this.#slots.keys()].map(textOf);
     // A host's name reaches the proxy in lower case.
     this.#texts = [...new Set([...texts, ...texts.map((text) => text.toLowerCase())])];
-    this.#longest = spellings.reduce((most, [{ length }]) => Math.max(most, length), 0);
+    this.longest = spellings.reduce((most, [{ length }]) => Math.max(most, length), 0);
   }
 
   static of(values: Readonly<Record<string, string>>): Secrets {
@@ -73,7 +74,7 @@ export class Secrets {
         unseen.delete(spelling);
         found.push({ slot, offset: start + at, length: spelling.length });
       }
-      tail = window.slice(Math.max(window.length - this.#longest, 0));
+      tail = window.slice(Math.max(window.length - this.longest, 0));
       start += window.length - tail.length;
       return found;
     };
@@ -87,23 +88,43 @@ export class Secrets {
           return { start, end };
       return [];
     });
-    return mask(text, [...this.#spans(text), ...cut]);
+    return mask(text, [...this.spansIn(text), ...cut]);
   };
+
+  /** Also masks what has the shape of a known kind of token. */
+  readonly maskAll = (text: string): string => mask(this.mask(text), findSecrets(text));
+
+  /** Where a value begins that `text` ends too soon to hold, or else the end of `text`. */
+  unendedAt(text: string): number {
+    let first = text.length;
+    for (const each of this.#texts) {
+      let at = text.indexOf(each.charAt(0), text.length - each.length + 1);
+      while (at >= 0 && !each.startsWith(text.slice(at))) at = text.indexOf(each.charAt(0), at + 1);
+      if (at >= 0) first = Math.min(first, at);
+    }
+    return first;
+  }
+
+  /** That start of a value, unless it is short enough to be there by chance. */
+  cutAtEnd(text: string): { start: number; end: number }[] {
+    const start = this.unendedAt(text);
+    return text.length - start >= SHORTEST_VALUE ? [{ start, end: text.length }] : [];
+  }
 
   /** Holds back the end of each chunk, where a value may begin. */
   async *masking(chunks: AsyncIterable<string>): AsyncGenerator<string> {
     let [tail, maskedTail] = ["", ""];
     for await (const chunk of chunks) {
       const window = tail + chunk;
-      const masked = mask(maskedTail + chunk, this.#spans(window));
-      const settled = Math.max(window.length - this.#longest, 0);
+      const masked = mask(maskedTail + chunk, this.spansIn(window));
+      const settled = Math.max(window.length - this.longest, 0);
       [tail, maskedTail] = [window.slice(settled), masked.slice(settled)];
       yield masked.slice(0, settled);
     }
     yield maskedTail;
   }
 
-  #spans(text: string): { start: number; end: number }[] {
+  spansIn(text: string): { start: number; end: number }[] {
     return this.#texts.flatMap((each) => {
       const spans = [];
       for (let at = text.indexOf(each); at >= 0; at = text.indexOf(each, at + each.length))
