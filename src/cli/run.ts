@@ -76,7 +76,7 @@ const GROUPS = {
   "Write templates": ["init", "new", "archive", "list", "show", "recall"],
   "Check them": ["validate", "diff", "gate", "explain", "golden"],
   "Plan and prove": ["plan", "pick", "boot", "doctor", "reap"],
-  "Run work": ["run", "review"],
+  "Run work": ["run", "review", "cache"],
   "Serve agents": ["mcp", "hook"],
 };
 

@@ -1,4 +1,5 @@
 import type { Finding } from "../generated/types.js";
+import { printable } from "./printable.js";
 
 /** A failure that sandpact can explain. Anything else that is thrown is a bug. */
 export class SandpactError extends Error {
@@ -14,6 +15,13 @@ export class SandpactError extends Error {
     readonly findings: readonly Finding[] = [],
   ) {
     super(message);
+  }
+}
+
+/** Its message has a program's output on the lines after the first. */
+export class FailureWithOutput extends SandpactError {
+  constructor(cause: string, output: readonly string[]) {
+    super("usage", [cause, ...output.map((line) => `  | ${printable(line)}`)].join("\n"));
   }
 }
 

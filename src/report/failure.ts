@@ -1,15 +1,16 @@
-import { messageOf, SandpactError } from "../finding/error.js";
-import { printable } from "../finding/printable.js";
+import { FailureWithOutput, messageOf, SandpactError } from "../finding/error.js";
+import { printable, printableLines } from "../finding/printable.js";
 import { maskSecrets } from "../finding/secrets.js";
 import { findingLines } from "./findings.js";
 import { lines, type Style } from "./style.js";
 
-/** Why there is no report: any findings, and then one line. */
+/** Why there is no report: any findings, and then one line, with the output of a program that failed. */
 export function failureText(error: unknown, style: Style): string {
   const isExplained = error instanceof SandpactError;
   const message = isExplained ? error.message : `unexpected error: ${messageOf(error)}`;
+  const shown = error instanceof FailureWithOutput ? printableLines : printable;
   return lines(
     isExplained ? findingLines(error.findings, style) : [],
-    `${style.red("sandpact")}: ${printable(maskSecrets(message))}`,
+    `${style.red("sandpact")}: ${shown(maskSecrets(message))}`,
   );
 }

@@ -3,12 +3,12 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, messageOf, SandpactError } from "../finding/error.js";
 import { ConnectionLost } from "../runtimes/driver.js";
-import { type Git, runGit, splitNul } from "./git.js";
+import { runGit, splitNul } from "./git.js";
 import { type Entry, type GuestTree, gitQuestion, packFiles } from "./guest-tree.js";
-import { bytesOf, foldersOf, isAtOrBelow, noteOn, textOf } from "./names.js";
+import { foldersOf, isAtOrBelow, noteOn, textOf } from "./names.js";
 import { receive } from "./receive.js";
 import type { Workspace } from "./send.js";
-import { createStore, emptyTree, storeIn, type Tree, type TreeEntry } from "./store.js";
+import { createStore, emptyTree, storeIn, type Tree, type TreeEntry, writeTree } from "./store.js";
 import { type Survey, Surveyor } from "./survey.js";
 import { downloadText, type Exec, MOST_GIB } from "./transport.js";
 
@@ -203,22 +203,6 @@ async function writePatch({ base, baseFiles }: Workspace, folder: string, files:
     rmSync(into, { force: true });
   }
   return { patch, tree, paths, unheld };
-}
-
-/** `unheld` are the paths that git would not take. */
-async function writeTree(store: Git, files: Tree) {
-  rmSync(join(store.cwd, "index"), { force: true });
-  // Sorted, since git inserts each entry into an array.
-  const lines = [...files]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([path, { mode, id }]) => `${mode} ${id}\t${path}\0`);
-  await runGit(store, ["update-index", "-z", "--index-info"], { input: bytesOf(lines.join("")) });
-  const [tree, listing] = await Promise.all([
-    runGit(store, ["write-tree"]),
-    runGit(store, ["ls-files", "-z"]),
-  ]);
-  const held = new Set(splitNul(listing));
-  return { tree, unheld: [...files.keys()].filter((path) => !held.has(path)) };
 }
 
 function noteOnSetup({ setup }: Workspace, changed: readonly string[]) {

@@ -1,21 +1,20 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join, posix, relative, resolve, sep } from "node:path";
-import { PassThrough } from "node:stream";
+import type { Readable } from "node:stream";
 import ENTER_WORKSPACE from "../../guest/enter-workspace.sh?raw";
 import { SandpactError } from "../finding/error.js";
 import { quote } from "../finding/words.js";
-import { spawnGit } from "../host/git.js";
 import type { Checkout } from "../source/checkout.js";
 import { currentBranch, resolveBase, uncommittedPaths } from "./checkout.js";
-import { type Git, gitFailure, splitNul, tryGit } from "./git.js";
+import { type Git, splitNul, tryGit } from "./git.js";
 import { type Stamps, takeStamps } from "./guest-tree.js";
 import { isGitFolder, noteOn, pathIn, rawOf, staysInside } from "./names.js";
 import {
-  asGuestGit,
   createStore,
   emptyTree,
   MODE,
   readTree,
+  sendArchive,
   storeIn,
   type Tree,
   type TreeEntry,
@@ -55,8 +54,8 @@ export interface Workspace {
 /** What a set-up did to the workspace, which is no part of the patch. */
 interface FromSetup {
   readonly cachePaths: readonly string[];
-  readonly written: readonly (TreeEntry & { readonly path: string })[];
-  readonly removed: readonly string[];
+  written: readonly (TreeEntry & { readonly path: string })[];
+  removed: readonly string[];
 }
 
 const PURPOSE = "put the workspace into the sandbox";
@@ -107,7 +106,7 @@ export function pathToCopy(top: string, prefix: string, named: string): string {
   return path;
 }
 
-export async function enterWorkspace(exec: Exec, args: string[] = [], stdin?: PassThrough) {
+export async function enterWorkspace(exec: Exec, args: string[] = [], stdin?: Readable) {
   const { stdout } = await inGuest(
     exec,
     { purpose: PURPOSE, text: ENTER_WORKSPACE, args },
@@ -139,35 +138,15 @@ export async function packCommit(checkout: Checkout, folder: string, ref?: strin
 }
 
 function sendCommit(exec: Exec, { checkout, store, gitFiles, tree }: Packed) {
-  const what = [...asGuestGit(gitFiles), "--prefix=", tree];
-  return withArchive(store, what, (stdin) => enterWorkspace(exec, [checkout.prefix], stdin));
+  return sendArchive(store, tree, gitFiles, (stdin) =>
+    enterWorkspace(exec, [checkout.prefix], stdin),
+  );
 }
 
 /** Unpacks a tree of the run's store in a folder of the sandbox, with no `.git`. */
 export async function sendTree(exec: Exec, { store }: Packed, tree: string, to: string) {
   const script = { purpose: PURPOSE, text: 'cd "$1" && tar -xmof -', args: [to] };
-  await withArchive(store, [tree], (stdin) => inGuest(exec, script, { stdin }));
-}
-
-async function withArchive<T>(
-  store: Git,
-  what: readonly string[],
-  unpack: (archive?: PassThrough) => Promise<T>,
-): Promise<T> {
-  const args = ["-c", "tar.umask=022", "archive", "--format=tar", ...what];
-  const { child, ended } = spawnGit(store, args);
-  // Node discards the output of a child that ends before anything reads it.
-  const stdin = child.stdout?.pipe(new PassThrough());
-  try {
-    const unpacked = await unpack(stdin);
-    // tar need not read the padding.
-    child.stdout?.unpipe().resume();
-    const { ok, stderr } = await ended;
-    if (!ok) throw gitFailure(args, stderr);
-    return unpacked;
-  } finally {
-    child.stdout?.destroy();
-  }
+  await sendArchive(store, tree, [], (stdin) => inGuest(exec, script, { stdin }));
 }
 
 async function lfsAttributes(store: Git, tree: string): Promise<string[]> {

@@ -93,10 +93,15 @@ export async function downloadText(guest: Guest, script: Script): Promise<string
 }
 
 /** Saves all that a script prints, at a path or in an open file. */
-export async function downloadFile(guest: Guest, script: Script, to: string | number) {
+export async function downloadFile(
+  guest: Guest,
+  script: Script,
+  to: string | number,
+  mostMib = MOST_GIB * 2 ** 10,
+) {
   const file = typeof to === "number" ? to : openSync(to, "w", 0o600);
   try {
-    await download(guest, script, MOST_GIB * 2 ** 10, (chunk) => writeFileSync(file, chunk));
+    await download(guest, script, mostMib, (chunk) => writeFileSync(file, chunk));
   } finally {
     if (file !== to) closeSync(file);
   }

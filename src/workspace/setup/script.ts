@@ -1,5 +1,4 @@
-import { SandpactError } from "../../finding/error.js";
-import { printable } from "../../finding/printable.js";
+import { FailureWithOutput } from "../../finding/error.js";
 import { maskSecrets } from "../../finding/secrets.js";
 import type { SetupStage } from "../../sandbox/open.js";
 import type { Exec } from "../transport.js";
@@ -29,15 +28,14 @@ export function runScript(exec: Exec, stage: SetupStage, top: string): Promise<v
     const ending = timedOut
       ? "ran out of time (compute.timeoutSeconds counts it too)"
       : `exited with ${exitCode}`;
-    const cause = `set-up ${ending}, so the command was not started`;
-    throw new SandpactError("usage", `${cause}; ${shown(tail, size > tail.length)}`);
+    throw failure(`set-up ${ending}, so the command was not started`, tail, size > tail.length);
   });
 }
 
-function shown(tail: Buffer, isCut: boolean): string {
+function failure(cause: string, tail: Buffer, isCut: boolean): FailureWithOutput {
   const text = maskSecrets(tail.toString()).trimEnd();
-  if (!text) return "it printed nothing";
-  const lines = text.split(/\r*\n|\r/);
-  const heading = isCut || lines.length > MOST_LINES ? "its output ends with:" : "it printed:";
-  return [heading, ...lines.slice(-MOST_LINES).map((line) => `  | ${printable(line)}`)].join("\n");
+  if (!text) return new FailureWithOutput(`${cause}; it printed nothing`, []);
+  const lines = text.split(/\r?\n|\r/);
+  const heading = isCut || lines.length > MOST_LINES ? "its output ends with" : "it printed";
+  return new FailureWithOutput(`${cause}; ${heading}:`, lines.slice(-MOST_LINES));
 }
