@@ -15,9 +15,24 @@ export interface Egress {
   readonly egress: readonly Target[];
   readonly requests: readonly RequestRule[];
   readonly brokered: readonly Brokered[];
+  readonly setup?: { readonly egress: readonly Target[] };
 }
 
+/** Whose hosts are open: set-up's, or the envelope's. */
+export type Phase = "setup" | "work";
+
+/** The spec as set-up has it: its own hosts, and nothing else of the envelope's network. */
+export const duringSetup = <Spec extends Egress>(spec: Spec): Spec => ({
+  ...spec,
+  egress: spec.setup?.egress ?? [],
+  requests: [],
+  brokered: [],
+});
+
 export const hasEgress = ({ egress, requests }: Egress) => egress.length + requests.length > 0;
+
+/** Whether a relayed sandbox has a way out in either phase. */
+export const needsProxy = (spec: Egress) => hasEgress(spec) || hasEgress(duringSetup(spec));
 
 /** Whether any host is decrypted, so that the sandbox must trust its own authority. */
 export const decrypts = ({ requests, brokered }: Egress) => requests.length + brokered.length > 0;

@@ -28,7 +28,9 @@ export interface Gap {
 
 export function doorsOf(spec: Network): { doors: Door[]; gaps: Gap[] } {
   if (spec.options?.directHosts === false) return { doors: [], gaps: [] };
-  const all = [...spec.brokered, ...spec.requests, ...spec.egress.flatMap(sitesOf)];
+  // /etc/hosts is written once, so it serves both phases. The proxy judges what comes to each door.
+  const targets = [...spec.egress, ...(spec.setup?.egress ?? [])];
+  const all = [...spec.brokered, ...spec.requests, ...targets.flatMap(sitesOf)];
   const sites = [...new Map(all.map((site) => [formatSite(site), site])).values()].filter(
     ({ host }) => !OWN_NAME.test(host),
   );
@@ -39,11 +41,11 @@ export function doorsOf(spec: Network): { doors: Door[]; gaps: Gap[] } {
   const doors = free
     .slice(0, MOST_DOORS)
     .map(({ host, port }) => ({ host, port, address: `127.77.0.${names.indexOf(host) + 1}` }));
-  const inexact = spec.egress.filter(({ host, port }) => host.kind !== "name" || port === "any");
+  const inexact = targets.filter(({ host, port }) => host.kind !== "name" || port === "any");
   return {
     doors,
     gaps: [
-      { hosts: inexact.map(formatTarget), why: "only an exact name and port works" },
+      { hosts: [...new Set(inexact.map(formatTarget))], why: "only an exact name and port works" },
       gapOf(sites.filter(isTaken), "the port is one of ingressPorts"),
       gapOf(free.slice(MOST_DOORS), `only the first ${MOST_DOORS} names and ports work`),
     ],

@@ -30,7 +30,7 @@ export interface Refusal extends Site {
 }
 
 /** A request that the proxy has judged. It was allowed unless it has a reason. */
-export type Connection = Site & Partial<Refusal>;
+export type Connection = Site & Partial<Refusal> & { readonly inSetup?: true };
 
 /** A connection that may go ahead, to these addresses and no others, or else by this machine's proxy. */
 export interface Admission extends Site {

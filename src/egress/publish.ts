@@ -10,7 +10,7 @@ const SILENT_CLIENT_MS = 1000;
  * Leads a free port of this machine's loopback to a port of the sandbox's. It is never that same
  * number, or a sandbox could stand in for a service that programs here trust, such as a database.
  */
-export async function publish(relay: Relay, port: number) {
+export async function publish(relay: Pick<Relay, "dial">, port: number) {
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     client.on("error", () => {});
     relay.dial(port).then(

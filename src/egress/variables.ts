@@ -1,4 +1,4 @@
-import { type Egress, hasEgress } from "./brokered.js";
+import { type Egress, needsProxy } from "./brokered.js";
 
 export const GUEST_PROXY_PORT = 3128;
 
@@ -18,8 +18,8 @@ export const PROXY_ENV: Readonly<Record<string, string>> = {
 };
 
 /** What each command of a relayed sandbox needs in order to find its way out. */
-export const proxyVariables = (spec: Egress) => (hasEgress(spec) ? PROXY_ENV : {});
+export const proxyVariables = (spec: Egress) => (needsProxy(spec) ? PROXY_ENV : {});
 
 /** The proxy's own port is never published, though a template accepts the gap. */
 export const publishedPorts = (spec: Egress & { readonly ingressPorts: readonly number[] }) =>
-  spec.ingressPorts.filter((port) => !hasEgress(spec) || port !== GUEST_PROXY_PORT);
+  spec.ingressPorts.filter((port) => !needsProxy(spec) || port !== GUEST_PROXY_PORT);

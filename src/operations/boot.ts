@@ -107,6 +107,8 @@ async function bootOne(
     result.findings.push(...prepared.findings);
     life = new Life(prepared, { ...shared, onEvent: (event) => record(result, event, prepared) });
     await life.open();
+    await life.enterSetup();
+    await life.leaveSetup();
     result.verdict = worstOf(result.checks);
   } catch (error) {
     Object.assign(result, failure(error, options.signal));

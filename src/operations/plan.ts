@@ -2,7 +2,7 @@ import { formatGrants } from "../envelope/grant.js";
 import { isError } from "../finding/finding.js";
 import type { PlanReport } from "../generated/types.js";
 import type { PlanOptions } from "../options.js";
-import { listProbes } from "../probe/list.js";
+import { listProbes, listSetupProbes } from "../probe/list.js";
 import { type Prepared, prepare } from "../project/prepare.js";
 import { locatorFor, selectTemplate } from "../project/select.js";
 import { grantsOf } from "../registry/listed-grants.js";
@@ -40,7 +40,10 @@ export function planReport(prepared: Prepared): PlanReport {
       ...(accepted && status === "unsupported" && { accepted }),
     })),
     cost: costOf(prepared),
-    probes: listProbes({ ...spec, ...plan.probed }, RUNTIMES[runtime].isRelayed),
+    probes: [
+      ...listProbes({ ...spec, ...plan.probed }, RUNTIMES[runtime].isRelayed),
+      ...listSetupProbes(prepared),
+    ],
     notes: [...notes, ...maskedVariables(template)],
     approved: !findings.some(isError),
     findings: [...findings],

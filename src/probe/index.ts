@@ -99,7 +99,7 @@ async function inspect(sandbox: Sandbox): Promise<Inspection> {
 }
 
 /** An observation quotes names and paths that the guest chose. */
-function fitToShow(observed: string): string {
+export function fitToShow(observed: string): string {
   const text = printable(maskSecrets(observed));
   return text.length > LONGEST_OBSERVATION ? `${text.slice(0, LONGEST_OBSERVATION)}…` : text;
 }

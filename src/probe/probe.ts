@@ -33,6 +33,16 @@ export const broken = (observed: string): Judgement => ({ verdict: "broken", obs
 export const unproven = (observed: string): Judgement => ({ verdict: "unproven", observed });
 export const conceded = (observed: string): Judgement => ({ verdict: "conceded", observed });
 
+const OF_CLOSURE =
+  /^(?:secrets|brokering|requests|mounts|engine-sockets|setup:(?:only|closed)|egress:(?:name|address|port|dns|ipv6|closed))$/;
+
+/**
+ * Whether a check is that something stays shut. Behind a local proxy, that of open egress is that
+ * this machine stays out of reach.
+ */
+export const isOfClosure = (check: string, hasProxy: boolean): boolean =>
+  OF_CLOSURE.test(check) || (hasProxy && check === "egress:open");
+
 export function isPartial({ promises }: Setting, field: PlanField): boolean {
   return promises.some((promise) => promise.field === field && promise.status === "partial");
 }

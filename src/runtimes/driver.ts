@@ -1,4 +1,5 @@
 import type { Readable, Writable } from "node:stream";
+import type { Phase } from "../egress/brokered.js";
 import type { Refusal } from "../egress/policy.js";
 import type { Listener, Loopback } from "../egress/relay.js";
 import { SandpactError } from "../finding/error.js";
@@ -85,6 +86,8 @@ interface Described extends Listed {
   useSecrets?(values: Readonly<Record<string, string>>): Promise<void>;
   /** Ends every process of the workload from outside its limits, and frees what they held. */
   stopAll?(): Promise<void>;
+  /** Differs whenever the system that it starts from does. */
+  imageId?(): Promise<string | undefined>;
   /** Throws if this sandbox would give real work away, though it may be probed. */
   requireFitForWork?(): Promise<void>;
   /** The limits that the workload has run into so far. */
@@ -109,6 +112,10 @@ export interface Instance extends Described {
   spawn(command: Command & Shortcut): Spawned;
   /** Gives every later command these, which are not secret, where that is quicker than its `env`. */
   addVariables?(env: Readonly<Record<string, string>>): void;
+  /** Ends every process between two phases, where `stopAll` would leave it unfit for more work. */
+  endPhase?(): Promise<void>;
+  /** Has its provider allow that phase's hosts and no others. It starts with the envelope's. */
+  useHosts?(phase: Phase): Promise<void>;
   /** Given when it has no network but its loopback. Its owner then relays its egress and its ports. */
   readonly loopback?: Loopback;
 }

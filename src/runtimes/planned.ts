@@ -1,3 +1,4 @@
+import { Bound } from "../envelope/bound.js";
 import { type Envelope, LIMIT_NAMES, type LimitName, type Limits } from "../envelope/envelope.js";
 import { formatGrant, type Grant, PLAN_FIELDS } from "../envelope/grant.js";
 import { formatSite, targetOf } from "../envelope/request.js";
@@ -92,11 +93,14 @@ export function planOf(template: Template): Planned | undefined {
   const planFor = (asked: Spec) =>
     accountingFor(grantsOf(template.requested), runtime, runtime.plan(asked));
   let plan = planFor(spec);
-  const { requests } = plan.enforcement;
-  if (requests?.status === "unsupported" && isAccepted("requests")) {
-    spec = withWholeHosts(spec);
-    const whole = planFor(spec);
-    plan = { ...whole, enforcement: { ...whole.enforcement, requests } };
+  const givenUp: Partial<Record<PlanField, FieldEnforcement>> = {};
+  for (const [field, widen] of WIDENINGS) {
+    const row = plan.enforcement[field];
+    if (row?.status !== "unsupported" || !isAccepted(field)) continue;
+    givenUp[field] = row;
+    spec = widen(spec);
+    const wider = planFor(spec);
+    plan = { ...wider, enforcement: { ...wider.enforcement, ...givenUp } };
   }
   const isUsed: Partial<Record<PlanField, unknown>> = {
     disk: spec.compute.diskMb,
@@ -122,6 +126,19 @@ function withWholeHosts(spec: Spec): Spec {
   const sites = new Map(spec.requests.map((rule) => [formatSite(rule), targetOf(rule)]));
   return { ...spec, egress: [...spec.egress, ...sites.values()], requests: [] };
 }
+
+/** What the accepted gap `setup` grants. Set-up then has the envelope's network, and so has no other. */
+function withSetupHosts({ setup, ...spec }: Spec): Spec {
+  if (!setup) return spec;
+  const granted = new Bound(spec.egress.map((target) => ({ kind: "egress", target })));
+  const more = setup.egress.filter((target) => !granted.covers({ kind: "egress", target }));
+  return { ...spec, egress: [...spec.egress, ...more], setup: { ...setup, egress: [] } };
+}
+
+const WIDENINGS = [
+  ["requests", withWholeHosts],
+  ["setup", withSetupHosts],
+] as const;
 
 /** A plan would pass over a kind of grant that it has never heard of, and seem to keep every promise. */
 function accountingFor(grants: readonly Grant[], runtime: Runtime, plan: Plan): Plan {

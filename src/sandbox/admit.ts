@@ -3,6 +3,7 @@ import { SandpactError } from "../finding/error.js";
 import { isError } from "../finding/finding.js";
 import { listed } from "../finding/words.js";
 import type { Check } from "../generated/types.js";
+import { isOfClosure } from "../probe/probe.js";
 import { WRITABLE } from "../probe/probes/writable.js";
 import { refusal } from "../project/findings.js";
 import type { Prepared } from "../project/prepare.js";
@@ -32,9 +33,6 @@ export function requireApproval(prepared: Prepared, asWritten: Selected): void {
     throw refused(`the gate of ${id} does not approve ${grants} on ${runtime}`);
 }
 
-const OF_CLOSURE =
-  /^(?:secrets|brokering|requests|mounts|engine-sockets|egress:(?:name|address|port|dns|ipv6))$/;
-
 /** Throws unless the checks admit real work. It gives the doubts that the caller chose to allow. */
 export function requireProof(
   id: string,
@@ -47,10 +45,8 @@ export function requireProof(
   const broken = checks.filter(({ verdict, optional }) => verdict === "broken" && !optional);
   if (broken.length > 0) throw refused(`the sandbox of ${id} breaks its template: ${show(broken)}`);
 
-  // Behind a local proxy, the check of open egress is that this machine stays out of reach.
   const doubts = checks.filter(
-    ({ check, verdict }) =>
-      verdict === "unproven" && (OF_CLOSURE.test(check) || (hasProxy && check === "egress:open")),
+    ({ check, verdict }) => verdict === "unproven" && isOfClosure(check, hasProxy),
   );
   if (doubts.length === 0 || allowUnproven) return doubts;
   throw refused(

@@ -1,9 +1,14 @@
-import { decrypts, hasEgress } from "../egress/brokered.js";
+import { decrypts, needsProxy, type Phase } from "../egress/brokered.js";
 import type { ProxyOptions } from "../egress/proxy.js";
 import type { CreateRequest, Driver, Listed, Machine, Sandbox } from "../runtimes/driver.js";
 import { exec } from "./exec.js";
 import type { Network } from "./network.js";
 import type { Trust } from "./trust.js";
+
+export interface Launched extends Sandbox {
+  /** Ends every process and connection, and then opens that phase's hosts and no others. */
+  turnTo(phase: Phase): Promise<void>;
+}
 
 /** Has the driver create a sandbox, and adds what every sandbox has in the same way: a network, trust and `exec`. */
 export async function launch(
@@ -11,14 +16,14 @@ export async function launch(
   request: CreateRequest,
   machine: Machine,
   options: Omit<ProxyOptions, "env" | "roots"> = {},
-): Promise<Sandbox> {
+): Promise<Launched> {
   const { spec } = request;
   const instance = await driver.create(request, machine);
   const { env, roots = [] } = machine;
   let network: Network | undefined;
   let trust: Trust | undefined;
   try {
-    if (instance.loopback && (hasEgress(spec) || spec.ingressPorts.length > 0)) {
+    if (instance.loopback && (needsProxy(spec) || spec.ingressPorts.length > 0)) {
       const { openNetwork } = await import("./network.js");
       network = await openNetwork(instance.loopback, spec, { ...options, env, roots });
     }
@@ -40,6 +45,7 @@ export async function launch(
     notes.push(
       "the provider's proxy verifies ruled and brokered hosts by its own roots, and cannot take those of --ca-file",
     );
+  let current: Phase = "work";
   return {
     ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage, notes },
     useSecrets: network?.useSecrets ?? instance.useSecrets?.bind(instance),
@@ -49,6 +55,15 @@ export async function launch(
       await network?.mend();
       return exec(instance, { ...command, env: { ...variables, ...command.env } });
     },
+    async turnTo(phase) {
+      await network?.suspend();
+      await (instance.endPhase ? instance.endPhase() : instance.stopAll?.());
+      await trust?.restore();
+      if (phase !== current) await instance.useHosts?.(phase);
+      await network?.resume(phase);
+      current = phase;
+    },
+    imageId: instance.imageId?.bind(instance),
     inspect: () => instance.inspect(),
     async stopAll() {
       // What is left to do is to save the work, which needs no network.

@@ -1,8 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { duringSetup } from "../egress/brokered.js";
 import type { Connection } from "../egress/policy.js";
 import { messageOf, SandpactError } from "../finding/error.js";
 import type { Check } from "../generated/types.js";
-import { probe } from "../probe/index.js";
+import { type ProbeContext, probe } from "../probe/index.js";
+import { hasOwnPhase } from "../probe/list.js";
+import { probeAfterSetup, probeInSetup } from "../probe/setup.js";
 import type { Prepared } from "../project/prepare.js";
 import { devcontainerPath } from "../registry/devcontainer-file.js";
 import type { ExecRequest, ExecResult, HitLimit, Sandbox } from "../runtimes/driver.js";
@@ -14,9 +17,10 @@ import type { PublishedPort } from "../work.js";
 import { CLOUD_CANARY } from "./canary.js";
 import { destroyRun } from "./destroy.js";
 import { guardMounts } from "./guard-checkout.js";
-import { launch } from "./launch.js";
+import { type Launched, launch } from "./launch.js";
 import { newLabels } from "./ownership.js";
 import type { Provider, Providers } from "./providers.js";
+import { systemId } from "./system-id.js";
 import { withToolAdvice } from "./tool-advice.js";
 
 /** A cloud may still be starting a sandbox whose create has failed here. */
@@ -28,7 +32,7 @@ export type SandboxEvent =
   | { readonly type: "created"; readonly id: string; readonly readyMs: number }
   | { readonly type: "check"; readonly check: Check }
   /** The workload's, and not the probes'. It was refused if it has a reason. */
-  | ({ readonly type: "connection"; readonly inSetup?: true } & Connection)
+  | ({ readonly type: "connection" } & Connection)
   | { readonly type: "limit"; readonly limit: HitLimit }
   /** After every attempt to create. `leak` says what is left, unless it is confirmed that nothing is. */
   | {
@@ -61,8 +65,9 @@ interface Proven {
 export class Life {
   readonly labels: Labels;
   readonly #limitsHit = new Set<HitLimit>();
-  #sandbox?: Sandbox;
+  #sandbox?: Launched;
   #attempt?: { readonly provider: Provider; readonly startedAt: number };
+  #probing?: ProbeContext;
   #isProbed = false;
   #closing?: Promise<void>;
 
@@ -103,26 +108,50 @@ export class Life {
     signal.throwIfAborted();
 
     await this.useSecrets(dummyBrokered(spec));
-    const probed = await probe(sandbox, {
+    this.#probing = {
       spec: { ...spec, mounts, ...plan.probed },
       promises,
       limits: plan.limits,
-      canary: this.#canary(spec, sandbox, provider),
       // A cluster may be inside this machine's own network, whose firewall would pass for its filter.
       controlEnv: provider.isCloud && runtime !== "kubernetes" ? provider.machine.env : undefined,
       marker: providers.marker,
       signal,
-    });
-    signal.throwIfAborted();
-    this.#isProbed = true;
-    const checks = probed.map((check) => withToolAdvice(check, this.prepared, providers.machine));
-    for (const check of checks) this.#emit({ type: "check", check });
+    };
+    const checks = await this.#probe(probe, spec);
     const ports = (sandbox.ingress?.published ?? []).map(({ port, address }) => ({
       port,
       address,
     }));
     return { id: sandbox.id, checks, deadline, hasProxy: sandbox.proxy !== undefined, ports };
   }
+
+  /** Opens set-up's hosts in place of the envelope's, and gives the checks of that. */
+  async enterSetup(): Promise<Check[]> {
+    if (!hasOwnPhase(this.prepared)) return [];
+    await this.#live().turnTo("setup");
+    return this.#probe(probeInSetup, duringSetup(this.prepared.spec));
+  }
+
+  /** Ends all that set-up started, gives the envelope's hosts back, and probes them again. */
+  async leaveSetup(): Promise<Check[]> {
+    const { spec } = this.prepared;
+    if (!spec.setup) return [];
+    await this.#live().turnTo("work");
+    return this.#probe(probeAfterSetup, spec);
+  }
+
+  /** Ends every process, and leaves the sandbox fit for work. */
+  readonly endProcesses = async (): Promise<void> => this.#live().turnTo("work");
+
+  readonly imageId = async (): Promise<string | undefined> => {
+    const { runtime, spec } = this.prepared;
+    if (RUNTIMES[runtime].imageKind !== "folder") return this.#live().imageId?.();
+    const added = this.#probing?.spec.mounts.slice(spec.mounts.length) ?? [];
+    return systemId(
+      this.#live(),
+      added.map(({ guestPath }) => guestPath),
+    );
+  };
 
   readonly exec = async (request: ExecRequest): Promise<ExecResult> => this.#live().exec(request);
 
@@ -162,11 +191,25 @@ export class Life {
     throw error;
   }
 
-  #canary({ egress }: Spec, { proxy }: Sandbox, { isCloud }: Provider): URL | undefined {
+  /** What connects meanwhile is the probes', and is no event. */
+  async #probe(how: typeof probe, inForce: Spec): Promise<Check[]> {
+    const { providers, signal } = this.options;
+    const sandbox = this.#live();
+    if (!this.#probing) throw new SandpactError("usage", "the sandbox is not open");
+    this.#isProbed = false;
+    const probed = await how(sandbox, { ...this.#probing, canary: this.#canary(inForce, sandbox) });
+    signal.throwIfAborted();
+    this.#isProbed = true;
+    const checks = probed.map((check) => withToolAdvice(check, this.prepared, providers.machine));
+    for (const check of checks) this.#emit({ type: "check", check });
+    return checks;
+  }
+
+  #canary({ egress }: Spec, { proxy }: Sandbox): URL | undefined {
     const { canary, skipsAllowedCanary } = this.options;
     const isAllowed = proxy && egress.some(({ host }) => host.kind === "anywhere");
     if (isAllowed && skipsAllowedCanary) return undefined;
-    return canary ?? (isCloud ? new URL(CLOUD_CANARY) : undefined);
+    return canary ?? (this.#attempt?.provider.isCloud ? new URL(CLOUD_CANARY) : undefined);
   }
 
   async #destroy(): Promise<void> {
@@ -187,7 +230,7 @@ export class Life {
       throw new SandpactError("provider", `NOT DESTROYED: ${leak}. Run \`sandpact reap --yes\``);
   }
 
-  #live(): Sandbox {
+  #live(): Launched {
     if (this.#sandbox && this.#closing === undefined) return this.#sandbox;
     throw new SandpactError("usage", `the sandbox ${this.#sandbox?.id} is closed`);
   }

@@ -1,10 +1,11 @@
-import { hasEgress } from "../egress/brokered.js";
+import { duringSetup, needsProxy, type Phase } from "../egress/brokered.js";
 import { withNodeExtras } from "../egress/certificates.js";
 import { type Door, doorsOf, gapNotes, gapOf } from "../egress/direct.js";
 import { EgressProxy, type ProxyOptions } from "../egress/proxy.js";
 import { publish } from "../egress/publish.js";
 import { type Listener, type Loopback, Relay } from "../egress/relay.js";
 import { GUEST_PROXY_PORT, publishedPorts } from "../egress/variables.js";
+import { SandpactError } from "../finding/error.js";
 import type { Sandbox } from "../runtimes/driver.js";
 import type { Spec } from "../runtimes/spec.js";
 import { isWithin } from "../source/tree.js";
@@ -21,7 +22,17 @@ export interface Network extends Pick<Sandbox, "proxy" | "ingress" | "useSecrets
   readonly certificate?: string;
   /** Starts the relay again if a command has killed it. A command may run though that fails. */
   mend(): Promise<void>;
+  /** Cuts every connection, and leaves no way in or out until `resume`. */
+  suspend(): Promise<void>;
+  /** The next command gets that phase's hosts. */
+  resume(phase: Phase): Promise<void>;
   close(): Promise<void>;
+}
+
+interface Way {
+  readonly phase: Phase;
+  readonly proxy: EgressProxy;
+  readonly relay: Relay;
 }
 
 export async function openNetwork(
@@ -29,41 +40,66 @@ export async function openNetwork(
   spec: Spec,
   options: ProxyOptions,
 ): Promise<Network> {
-  const refusals = new Refusals();
+  let refusals = new Refusals();
   const obstacles = new Map<string, string>();
-  const proxy = await EgressProxy.start(spec, {
-    ...options,
-    roots: withNodeExtras(options.roots ?? []),
-    onObstacle(host, obstacle) {
-      if (obstacles.size < MOST_OBSTACLES) obstacles.set(host, obstacle);
-    },
-    onConnection(connection) {
-      refusals.add(connection);
-      options.onConnection?.(connection);
-    },
-  });
-  const toProxy = { address: "127.0.0.1", port: GUEST_PROXY_PORT, accept: proxy.accept };
+  const startProxy = (phase: Phase) =>
+    EgressProxy.start(phase === "setup" ? duringSetup(spec) : spec, {
+      ...options,
+      roots: withNodeExtras(options.roots ?? []),
+      onObstacle(host, obstacle) {
+        if (obstacles.size < MOST_OBSTACLES) obstacles.set(host, obstacle);
+      },
+      onConnection(connection) {
+        if (phase === open?.phase) refusals.add(connection);
+        options.onConnection?.(phase === "setup" ? { ...connection, inSetup: true } : connection);
+      },
+    });
   const { doors, gaps } = doorsOf(spec);
   const isMountedOver = spec.mounts.some(({ guestPath }) => isWithin("/etc/hosts", guestPath));
   const hasNames = loopback.hasNames && !isMountedOver;
   const shut = new Set<Door>();
-  const toHosts = (hasNames ? doors : []).map(
-    (door): Listener => ({
-      ...door,
-      accept: (connection) => proxy.acceptFor(door, connection),
-      onUnable: () => shut.add(door),
-    }),
-  );
-  const relay = new Relay(loopback, hasEgress(spec) ? [toProxy, ...toHosts] : []);
+  function relayTo(proxy: EgressProxy): Relay {
+    const toProxy = { address: "127.0.0.1", port: GUEST_PROXY_PORT, accept: proxy.accept };
+    const toHosts = (hasNames ? doors : []).map(
+      (door): Listener => ({
+        ...door,
+        accept: (connection) => proxy.acceptFor(door, connection),
+        onUnable: () => shut.add(door),
+      }),
+    );
+    return new Relay(loopback, needsProxy(spec) ? [toProxy, ...toHosts] : []);
+  }
+
+  // Set-up has a proxy and a relay of its own, so nothing that it holds can lead to the envelope's.
+  const forWork = await startProxy("work");
+  let open: Way | undefined = { phase: "work", proxy: forWork, relay: relayTo(forWork) };
+  let isClosed = false;
   const published: Awaited<ReturnType<typeof publish>>[] = [];
+  async function suspend() {
+    const way = open;
+    open = undefined;
+    if (way?.phase === "setup") way.proxy.close();
+    await way?.relay.close();
+  }
+  async function resume(phase: Phase) {
+    const proxy = phase === "setup" ? await startProxy(phase) : forWork;
+    // An earlier phase's refusal is no evidence for this one.
+    refusals = new Refusals();
+    if (!isClosed) open = { phase, proxy, relay: relayTo(proxy) };
+  }
+  async function dial(port: number) {
+    if (open?.phase === "work") return open.relay.dial(port);
+    throw new SandpactError("usage", "the sandbox's ports are closed");
+  }
   const close = () => {
+    isClosed = true;
     for (const each of published) each.close();
-    proxy.close();
-    return relay.close();
+    forWork.close();
+    return suspend();
   };
   try {
-    await relay.start();
-    for (const port of publishedPorts(spec)) published.push(await publish(relay, port));
+    await open.relay.start();
+    for (const port of publishedPorts(spec)) published.push(await publish({ dial }, port));
   } catch (error) {
     await close();
     throw error;
@@ -76,8 +112,8 @@ export async function openNetwork(
   }
   const obstacleAt = (host: string) => obstacles.get(host);
   return {
-    proxy: hasEgress(spec)
-      ? { guestPort: GUEST_PROXY_PORT, refusals: refusals.list, obstacleAt }
+    proxy: needsProxy(spec)
+      ? { guestPort: GUEST_PROXY_PORT, refusals: () => refusals.list(), obstacleAt }
       : undefined,
     notes: gapNotes([
       ...gaps,
@@ -85,10 +121,12 @@ export async function openNetwork(
         ? gapOf([...shut], CANNOT_LISTEN)
         : gapOf(doors, "sandpact does not write this sandbox's /etc/hosts"),
     ]),
-    certificate: proxy.certificate,
+    certificate: forWork.certificate,
     ingress: { published, listen },
-    useSecrets: async (values) => proxy.useSecrets(values),
-    mend: () => relay.start().catch(() => {}),
+    useSecrets: async (values) => forWork.useSecrets(values),
+    mend: async () => open?.relay.start().catch(() => {}),
+    suspend,
+    resume,
     close,
   };
 }

@@ -6,7 +6,6 @@ import { locatorFor, selectTemplate } from "../project/select.js";
 import { resolvedTemplate } from "../registry/resolved.js";
 import type { ResolvedTemplate } from "../resolved-template.js";
 import type { ExecRequest, ExecResult, HitLimit, Machine } from "../runtimes/driver.js";
-import type { Setup } from "../runtimes/spec.js";
 import type { PublishedPort } from "../work.js";
 import { requireApproval, requireProof, warningsOf } from "./admit.js";
 import { adviser } from "./advice.js";
@@ -16,7 +15,10 @@ import { guardMounts } from "./guard-checkout.js";
 import { Life, type SandboxEvent } from "./life.js";
 import { Providers } from "./providers.js";
 import { type Advised, Refusals } from "./refused.js";
+import { type SetupStage, setUp } from "./setup.js";
 import { requireHidden, slotValues } from "./slots.js";
+
+export type { SetupStage };
 
 /** The workload can cause any number. */
 const MOST_NOTES = 100;
@@ -42,17 +44,6 @@ export interface OpenSandboxOptions extends PlanOptions {
 export interface Planned extends Pick<Opened, "template" | "runtime" | "run" | "secrets"> {
   /** After `--set`. */
   readonly resolved: ResolvedTemplate;
-}
-
-export interface SetupStage extends Pick<Opened, "execPlain" | "deadline"> {
-  readonly setup: Setup;
-  /** Differs whenever the system that the sandbox starts from does. Undefined if that cannot be told. */
-  imageId(): Promise<string | undefined>;
-  /**
-   * Lets `work` reach set-up's hosts and no others. Then it ends every process, closes those hosts,
-   * and throws unless egress is proven again.
-   */
-  withHosts<T>(work: () => Promise<T>): Promise<T>;
 }
 
 export interface Opened {
@@ -93,7 +84,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   const { spec, runtime } = prepared;
   const secrets = readSecrets(prepared, options);
 
-  const refusals = new Refusals();
+  const [refusals, inSetup] = [new Refusals(), new Refusals()];
   const advise = await adviser(prepared);
   const notes: string[] = [];
   const life = new Life(prepared, {
@@ -103,7 +94,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
     skipsAllowedCanary: true,
     onEvent(event) {
       options.onSandboxEvent?.(event);
-      if (event.type === "connection") refusals.add(event);
+      if (event.type === "connection") (event.inSetup ? inSetup : refusals).add(event);
       if (event.type === "note" && notes.length < MOST_NOTES && !notes.includes(event.note))
         notes.push(event.note);
     },
@@ -115,9 +106,17 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   });
   try {
     const { id, checks, deadline, hasProxy, ports } = await life.open();
-    const doubts = requireProof(spec.id, checks, hasProxy, options.allowUnproven);
+    const admit = (some: readonly Check[]) =>
+      requireProof(spec.id, some, hasProxy, options.allowUnproven);
+    const doubts = admit(checks);
     await life.requireFitForWork();
     notes.push(...warningsOf(checks));
+    if (spec.setup && options.onSetup) {
+      const stage = { setup: spec.setup, deadline, life, admit, refusals: inSetup };
+      const outcome = await setUp(stage, options.onSetup);
+      doubts.push(...outcome.doubts);
+      notes.push(...outcome.notes);
+    } else if (spec.setup) notes.push(withoutSetup(prepared));
     await life.useSecrets(secrets.brokered);
     return {
       ...planned,
@@ -136,6 +135,11 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   } catch (error) {
     return life.abandon(error);
   }
+}
+
+function withoutSetup({ spec }: Prepared): string {
+  const hosts = spec.setup?.egress.length ? ", and its hosts stay closed" : "";
+  return `the setup of ${spec.id} was not run${hosts}; only \`run\` has the workspace that it needs`;
 }
 
 /** The values, split by who may have them. What is wrong with one is refused before a sandbox is paid for. */

@@ -36,6 +36,8 @@ export interface Trust {
   /** What each command needs in order to find the files. */
   readonly env: Readonly<Record<string, string>>;
   readonly notes: readonly string[];
+  /** Writes the files anew, whatever has become of them. */
+  restore(): Promise<void>;
 }
 
 /** Has a sandbox's programs trust these certificates, besides all that they trusted before. */
@@ -56,7 +58,7 @@ export async function addTrust(
   const others = new Set(
     [...system, ...REPLACING.flatMap(inRecord)].filter((one) => !added.has(one)),
   );
-  await run(instance, writeScript, [folder], `${toPem(added)}\n${toPem(others)}`);
+  const writes = [() => run(instance, writeScript, [folder], `${toPem(added)}\n${toPem(others)}`)];
   const env = Object.fromEntries(REPLACING.map((name) => [name, `${folder}/bundle.pem`]));
   env[ADDING] = `${folder}/added.pem`;
   const lost = VARIABLES.filter((name) => found.has(name) && inRecord(name).length === 0);
@@ -65,13 +67,19 @@ export async function addTrust(
   if (javaOptions !== undefined) {
     const path = `${folder}/java.jks`;
     const store = javaKeyStore([...added, ...others].map((one) => Buffer.from(one, "base64")));
-    await run(instance, 'PATH=$PATH:/usr/bin:/bin; cat >"$1"', [path], Readable.from([store]));
+    writes.push(() =>
+      run(instance, 'PATH=$PATH:/usr/bin:/bin; cat >"$1"', [path], Readable.from([store])),
+    );
     const ours = [`=${path}`, "Type=JKS", "Password=changeit"].map((end) => JAVA_STORE + end);
     env.JAVA_TOOL_OPTIONS = [javaOptions, ...ours].join(" ").trim();
     if (javaOptions.includes(`${JAVA_STORE}=`)) lost.push("the trustStore of JAVA_TOOL_OPTIONS");
   }
   const note = `the sandbox's own certificates take the place of ${listed(lost, "and")}, where no PEM certificate was found as it started; to trust yours too, pass --ca-file`;
-  return { env, notes: lost.length > 0 ? [note] : [] };
+  async function restore() {
+    for (const write of writes) await write();
+  }
+  await restore();
+  return { env, restore, notes: lost.length > 0 ? [note] : [] };
 }
 
 /** In base64, by which two copies of a certificate are the same. */

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import routesScript from "../../../guest/probe/routes.sh?raw";
 import type { Environment } from "../../egress/upstream.js";
 import { formatRange, parseRange } from "../../envelope/address.js";
+import type { Target } from "../../envelope/target.js";
 import type { Check } from "../../generated/types.js";
 import type { Sandbox } from "../../runtimes/driver.js";
 import type { Promised } from "../../runtimes/planned.js";
@@ -12,7 +13,7 @@ import { Attempts } from "./attempts.js";
 import { excused, known } from "./evidence.js";
 import type { Site } from "./greeting.js";
 import { lookUpInGuest } from "./guest-addresses.js";
-import { decrypted, egressProbes, reachable } from "./list.js";
+import { decrypted, type EgressProbe, egressProbes, reachable } from "./list.js";
 import { EgressProber } from "./prober.js";
 import { readRoutes } from "./routes.js";
 import { Trials } from "./trials.js";
@@ -29,6 +30,8 @@ export interface EgressContext {
   readonly signal: AbortSignal;
   /** From a script that included routes.sh. With them, a closed sandbox needs no command here. */
   readonly facts?: Facts;
+  /** The other phase's hosts. They add the check `egress:closed`. */
+  readonly closed?: readonly Target[];
 }
 
 const MOST_HOSTS_TRIED = 64;
@@ -65,9 +68,14 @@ export async function probeEgress(sandbox: Sandbox, context: EgressContext): Pro
     trials,
     signal,
   });
+  const probes: EgressProbe[] = egressProbes(spec);
+  if (context.closed) {
+    const targets = context.closed.slice(0, MOST_HOSTS_TRIED);
+    probes.push({ kind: "closed", check: "egress:closed", declared: "refused", targets });
+  }
   try {
     const checks = await Promise.all(
-      egressProbes(spec).map(async (probe, index) => {
+      probes.map(async (probe, index) => {
         const pending =
           probe.kind === "allow" && index >= MOST_HOSTS_TRIED
             ? known(unproven(`only the first ${MOST_HOSTS_TRIED} hosts are tried`))

@@ -5,6 +5,7 @@ import type { Spec } from "../../runtimes/spec.js";
 
 export type EgressProbe = { readonly check: string; readonly declared: string } & (
   | { readonly kind: "allow"; readonly target: Target }
+  | { readonly kind: "closed"; readonly targets: readonly Target[] }
   | { readonly kind: "open" | "name" | "address" | "port" | "dns" | "ipv6" }
 );
 
@@ -34,7 +35,10 @@ export const decrypted = ({ requests, brokered }: Spec) => distinct([...requests
 
 export function egressProbes(spec: Spec): EgressProbe[] {
   const egress = reachable(spec);
-  const probe = (kind: Exclude<EgressProbe["kind"], "allow">, declared: string): EgressProbe => ({
+  const probe = (
+    kind: Exclude<EgressProbe["kind"], "allow" | "closed">,
+    declared: string,
+  ): EgressProbe => ({
     kind,
     check: `egress:${kind}`,
     declared,

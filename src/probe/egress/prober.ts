@@ -1,4 +1,5 @@
 import { isIP, isIPv4, isIPv6 } from "node:net";
+import { formatRange } from "../../envelope/address.js";
 import { Bound } from "../../envelope/bound.js";
 import { Invalid } from "../../envelope/invalid.js";
 import { targetOf } from "../../envelope/request.js";
@@ -56,6 +57,18 @@ const mayNeedLookup = (observed: string) =>
     `${observed}, which could not look it up first: its resolver is at a link-local address`,
   );
 
+/** A host and ports that the target covers. */
+function samplesOf({ host, port }: Target): Site[] {
+  const name =
+    host.kind === "range"
+      ? formatRange({ ...host.range, prefix: host.range.bits })
+      : formatHost(host).replace(/^\*$/, NOBODY).replace(/^\*/, "sandpact-probe");
+  return (typeof port === "number" ? [port] : WEB_PORTS).map((each) => ({
+    host: name,
+    port: each,
+  }));
+}
+
 /** Chooses the trials that decide each probe. A way out is the proxy or a route, and both must hold. */
 export class EgressProber {
   readonly #granted: Bound;
@@ -73,6 +86,8 @@ export class EgressProber {
     switch (probe.kind) {
       case "allow":
         return this.#allowed(probe.target);
+      case "closed":
+        return this.#closed(probe.targets);
       case "open":
         return allOf([await this.#open(), ...stray]);
       case "name":
@@ -114,6 +129,20 @@ export class EgressProber {
     }
     const onSilence = inGuest(site.host).isUntried ? mayNeedLookup : broken;
     return this.#at(site.host, ([address]) => trials.reached(site, address, onSilence));
+  }
+
+  /** Each was open a moment ago, or will be. What this phase allows too is not tried. */
+  async #closed(targets: readonly Target[]): Promise<Pending> {
+    const { proxy, trials } = this.setting;
+    const sites = targets.flatMap(samplesOf).filter((site) => !this.#grants(site));
+    if (sites.length === 0) return known(held("no host is for one phase alone"));
+    if (!proxy && this.#isClosed()) return NO_ROUTE;
+    const refusals = sites.map(async (site) => {
+      if (!proxy) return this.#at(site.host, ([address]) => trials.blocked(site, address));
+      const isTried = site.host.endsWith(NOBODY) || !(await this.#locate(site.host)).isOffLimits;
+      return isTried ? trials.refusedBy(proxy, site) : offLimits(site.host);
+    });
+    return sampled(await Promise.all(refusals));
   }
 
   async #open(): Promise<Pending> {

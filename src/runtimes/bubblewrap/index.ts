@@ -17,6 +17,6 @@ export const bubblewrap: Runtime = {
   plan: planBubblewrap,
   takesWork: true,
   isRelayed: true,
-  handles: ["request", "broker"],
+  handles: ["request", "broker", "setup"],
   driver: async () => (await import("./launch.js")).driver,
 };

@@ -14,6 +14,6 @@ export const podman: Runtime = {
   plan: (spec) => planContainer(spec, planning),
   takesWork: true,
   isRelayed: true,
-  handles: ["request", "broker"],
+  handles: ["request", "broker", "setup"],
   driver: async () => (await import("./launch.js")).driver,
 };

@@ -11,6 +11,6 @@ export const ssh: Runtime = {
   plan: planSsh,
   takesWork: true,
   isRelayed: true,
-  handles: ["request", "broker"],
+  handles: ["request", "broker", "setup"],
   driver: async () => (await import("./launch.js")).driver,
 };

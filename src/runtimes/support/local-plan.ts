@@ -1,4 +1,4 @@
-import { hasEgress } from "../../egress/brokered.js";
+import { hasEgress, needsProxy } from "../../egress/brokered.js";
 import { GUEST_PROXY_PORT } from "../../egress/variables.js";
 import { formatGrants } from "../../envelope/grant.js";
 import { formatHostPath } from "../../envelope/host-path.js";
@@ -20,9 +20,11 @@ export interface LocalOptions {
   readonly proxyAllows: readonly string[];
   /** What it allows of other hosts, as grants. */
   readonly proxyAllowsOnly?: readonly string[];
+  /** All that it allows while set-up runs. */
+  readonly proxyAllowsInSetup?: readonly string[];
 }
 
-export function localOptions({ mounts, egress, requests }: Spec): LocalOptions {
+export function localOptions({ mounts, egress, requests, setup }: Spec): LocalOptions {
   return {
     mounts: mounts.map(({ path, guestPath, mode }) => ({
       hostPath: formatHostPath(path),
@@ -33,17 +35,21 @@ export function localOptions({ mounts, egress, requests }: Spec): LocalOptions {
     ...(requests.length > 0 && {
       proxyAllowsOnly: formatGrants(requests.map((rule) => ({ kind: "request", ...rule }))),
     }),
+    ...(setup && { proxyAllowsInSetup: setup.egress.map(formatTarget) }),
   };
 }
 
 /** The promises that every runtime on this machine keeps in the same way. */
 export function localEnforcement(
   spec: Spec,
-): Pick<EnforcementTable, "egress" | "ingress" | "mounts" | "secrets" | "requests" | "brokering"> {
+): Pick<
+  EnforcementTable,
+  "egress" | "ingress" | "mounts" | "secrets" | "requests" | "brokering" | "setup"
+> {
   return {
     egress: enforced(
       !hasEgress(spec)
-        ? "it has no network but its own loopback"
+        ? `it has no network but its own loopback${needsProxy(spec) ? ", where a proxy refuses every host outside set-up" : ""}`
         : "it has no network, only a relay to a proxy outside it that checks host, port and TLS name; a request inside a tunnel that is not decrypted can still name another site at the same address",
     ),
     requests: enforced(
@@ -51,6 +57,11 @@ export function localEnforcement(
     ),
     brokering: enforced(
       "the proxy sets the header; the value stays with sandpact, outside the sandbox",
+    ),
+    setup: enforced(
+      spec.setup?.egress.length
+        ? "it gets a proxy of its own, for its hosts alone; that is closed, and its processes are ended, before any secret is used"
+        : "it reaches no host, and its processes are ended before any secret is used",
     ),
     ingress: ingressKeeping(spec),
     mounts: enforced(
@@ -67,7 +78,7 @@ export function localEnforcement(
 function ingressKeeping(spec: Spec): FieldEnforcement {
   const { ingressPorts } = spec;
   if (ingressPorts.length === 0) return enforced("it has no network to be reached on");
-  if (hasEgress(spec) && ingressPorts.includes(GUEST_PROXY_PORT)) {
+  if (needsProxy(spec) && ingressPorts.includes(GUEST_PROXY_PORT)) {
     const name = String(GUEST_PROXY_PORT);
     return unsupported(`port ${name} is the egress proxy's; use another`, {
       kind: "ingress",

@@ -119,8 +119,7 @@ export class EngineSandbox implements Instance {
     await this.#setUp();
     await this.#start(spec.compute.timeoutSeconds);
     await requireSameFiles(this.#transport(this.#userIds), this.#binds, this.host, this.#user);
-    if (volumes.some(({ tmpfsKib }) => !tmpfsKib))
-      writeFileSync(reserveOf(this.labels), randomBytes(RESERVE_BYTES));
+    this.#keepReserve();
   }
 
   /** Takes over the volumes of an abandoned sandbox. */
@@ -163,6 +162,15 @@ export class EngineSandbox implements Instance {
     return stopped;
   }
 
+  async endPhase(): Promise<void> {
+    await this.stopAll();
+    this.#keepReserve();
+  }
+
+  async imageId(): Promise<string> {
+    return (await inspectContainer(this.cli, this.id)).Image;
+  }
+
   async destroy(): Promise<void> {
     this.#isDestroyed = true;
     await this.#stopping;
@@ -193,6 +201,11 @@ export class EngineSandbox implements Instance {
   get #tmpfsFolders() {
     const { volumes } = this.request.plan.options;
     return volumes.flatMap(({ containerPath, tmpfsKib }) => (tmpfsKib ? containerPath : []));
+  }
+
+  #keepReserve(): void {
+    if (this.request.plan.options.volumes.some(({ tmpfsKib }) => !tmpfsKib))
+      writeFileSync(reserveOf(this.labels), randomBytes(RESERVE_BYTES));
   }
 
   /** The folder comes first, so that `reap` finds all that follows. */
