@@ -62,6 +62,8 @@ export interface RefusedHost {
    * `other-name`: a TLS hello or a Host header named another host.
    */
   readonly reason?: "request" | "ruled-host" | "ruled-address" | "other-name";
+  /** The template's `expectedRefusals` names it, so it comes with no advice. */
+  readonly expected?: true;
   /** The request's method and path, or the other name. The sandbox chose it. */
   readonly detail?: string;
   /** The entry of `allowedRequests` that would allow the request, if one would and `validate` accepts it. */

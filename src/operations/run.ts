@@ -11,7 +11,7 @@ import { type Checkout, findCheckout } from "../source/checkout.js";
 import type { RunOptions, RunResult } from "../work.js";
 import { checkBranchName } from "../workspace/branch.js";
 import { requireNoRepository, resolveBase } from "../workspace/checkout.js";
-import { readEarlier } from "../workspace/earlier.js";
+import { notesOnCopies, readEarlier } from "../workspace/earlier.js";
 import { sendHistory } from "../workspace/history.js";
 import { type Job, sceneIn } from "../workspace/job.js";
 import { Journal } from "../workspace/journal.js";
@@ -73,6 +73,7 @@ export async function run(
       if (history) await sendHistory(exec, sent, start.folder);
       if (!earlier) return;
       note(...(await resume(exec, sent, start.folder, earlier)));
+      note(...notesOnCopies(earlier, options.copy));
       start.unfinished?.start(sent);
     },
   });
@@ -100,7 +101,8 @@ export async function run(
     sandbox: opened,
     signal: options.signal,
     gatherers: [
-      async () => ({ continues: earlier?.record.id, history, ...(await job.collect?.(scene)) }),
+      async () => ({ continues: earlier?.record.id, history, copied: options.copy?.slice() }),
+      async () => (await job.collect?.(scene)) ?? {},
       () => keepPaths(scene, options.keep ?? []),
       () => account.finish(),
     ],

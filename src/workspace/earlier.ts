@@ -4,6 +4,7 @@ import type { Checkout } from "../source/checkout.js";
 import type { WorkspaceOptions } from "../work.js";
 import { resolveBase } from "./checkout.js";
 import { tryGit, userGit } from "./git.js";
+import { noteOn, rawOf } from "./names.js";
 import { createRunStore } from "./runs/store.js";
 
 /** The saved run that a new one continues. */
@@ -25,6 +26,12 @@ export async function readEarlier(
   if (obstacle)
     throw new SandpactError("usage", `run ${record.id} cannot be continued: ${obstacle}`);
   return { record, folder: store.folderOf(record.id) };
+}
+
+/** An unchanged copy is in no patch, so it does not come along. */
+export function notesOnCopies({ record }: Earlier, copy: readonly string[] = []): string[] {
+  const lacking = (record.copied ?? []).filter((path) => !copy.includes(path));
+  return noteOn(`run ${record.id} had these by --copy, and this run does not`, lacking.map(rawOf));
 }
 
 async function obstacleTo({ id, base, unsaved, secretsAt = [] }: RunRecord, checkout: Checkout) {

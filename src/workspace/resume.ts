@@ -28,7 +28,7 @@ export async function resume(
 ): Promise<string[]> {
   if (!record.patch) return [];
   const store = storeIn(folder);
-  const { base, baseFiles, copiedFiles } = workspace;
+  const { base, baseFiles, copiedFiles, setup } = workspace;
   const result = await treeAfter(store, base, record.patch);
   const edited = new Set((await editsOf({ store, base, result })).map(({ path }) => path));
   const files: Tree = new Map(
@@ -37,7 +37,11 @@ export async function resume(
   await remove(exec, workspace, [...edited]);
   await send(exec, workspace, store, files);
 
-  // A copy that is unchanged is left out of the patch, and these must not be.
+  // What set-up wrote or --copy brought is left out of the patch, and these must not be.
+  if (setup) {
+    setup.written = setup.written.filter(({ path }) => !edited.has(path));
+    setup.removed = setup.removed.filter((path) => !edited.has(path));
+  }
   const copies = [...copiedFiles].filter(([path]) => edited.has(path));
   for (const [path] of copies) copiedFiles.delete(path);
   const replaced = copies.flatMap(([path, { id }]) =>

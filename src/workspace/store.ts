@@ -152,7 +152,7 @@ export async function sendArchive<T>(
 }
 
 /** `git archive` flags that add the store's files as `.git`. */
-export function asGuestGit(names: readonly string[]): string[] {
+function asGuestGit(names: readonly string[]): string[] {
   return names.flatMap((name) => [
     `--prefix=${join(".git", dirname(name))}/`,
     `--add-file=${name}`,
