@@ -9,6 +9,11 @@ import { type Template, withFields } from "../registry/template.js";
 import { RUNTIMES } from "../runtimes/index.js";
 import { runtimeOf } from "../runtimes/planned.js";
 
+/** Those that run work and broker a key, as a coding agent needs. */
+export const AGENT_RUNTIMES = (Object.keys(RUNTIMES) as RuntimeName[]).filter(
+  (name) => RUNTIMES[name].takesWork && RUNTIMES[name].handles?.includes("broker"),
+);
+
 export function runtimeNamed(text: string): RuntimeName {
   const names = Object.keys(RUNTIMES) as RuntimeName[];
   const name = names.find((each) => each === text.trim().toLowerCase());

@@ -13,6 +13,7 @@ export class PickCommand extends ReportCommand<PickReport> {
     details: "If no template covers the stated needs, it names the nearest and exits 1.",
     examples: [
       ["Choose by the task's words", '$0 pick "run an untrusted eval script"'],
+      ["Find one for a coding agent", '$0 pick "run claude code on my repo"'],
       [
         "Choose the narrowest that covers some needs",
         '$0 pick "review a change" --tool git --egress api.github.com',

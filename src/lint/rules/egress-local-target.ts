@@ -67,7 +67,7 @@ function* localSites(template: Template): Generator<RuleFault> {
   }
 }
 
-function isLocalName(host: Host): boolean {
+export function isLocalName(host: Host): boolean {
   if (host.kind === "subdomains" && ABOVE_A_LOCAL_NAME.includes(host.name)) return true;
   return "name" in host && LOCAL_NAME.test(host.name);
 }

@@ -5,8 +5,10 @@ import type { PickReport, RuntimeName } from "../../generated/types.js";
 import type { Options } from "../../options.js";
 import { homeProject, locatorFor } from "../../project/select.js";
 import { RUNTIMES } from "../../runtimes/index.js";
+import { agentsIn, canRun, claimsAgent, whyAgent, withoutAgent } from "./agent.js";
 import { bestBy, type Candidate, candidatesIn, leastOf } from "./candidates.js";
 import { lifetimeOf, type Needs, parseNeeds, type StatedNeeds, unmetNeeds } from "./needs.js";
+import { matchesIn } from "./words.js";
 
 interface Choice {
   readonly candidate: Candidate | undefined;
@@ -14,25 +16,17 @@ interface Choice {
   readonly lacks?: string[];
 }
 
-const words = (text: string) =>
-  ` ${text
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}]+/gu, " ")
-    .trim()} `;
-
-/** The phrases that stand in the task as whole words. */
-const matchesIn = (task: string, phrases: readonly string[]) =>
-  [...new Map(phrases.map((phrase) => [words(phrase), phrase]))]
-    .filter(([spelling]) => spelling.trim() !== "" && words(task).includes(spelling))
-    .map(([, phrase]) => phrase);
-
 /** Chooses a valid template for a task: by its needs if any is stated, and otherwise by its words. */
 export async function pick(task: string, options: Options & StatedNeeds): Promise<PickReport> {
   const needs = parseNeeds(options);
   const home = homeProject(locatorFor(options));
   const isUntrusted = matchesIn(task, ["untrusted"]).length > 0;
-  const isFit = ({ envelope }: Candidate) => !isUntrusted || envelope.isolation === "vm";
+  const agents = agentsIn(task);
+  const isFit = ({ envelope, template }: Candidate) =>
+    (!isUntrusted || envelope.isolation === "vm") &&
+    (!agents || canRun(template, agents) || claimsAgent(template, task));
   const own = (await candidatesIn(home)).filter(isFit);
+  if (agents && own.length === 0) return withoutAgent(home, agents, isUntrusted);
   const builtIn = (await candidatesIn(home.builtIns)).filter(
     (each) => isFit(each) && home.named(each.template.folder.id).length === 0,
   );
@@ -51,7 +45,11 @@ export async function pick(task: string, options: Options & StatedNeeds): Promis
       "usage",
       `there is no valid template${isUntrusted ? " on a VM" : ""} to pick from`,
     );
-  const because = isUntrusted ? `An untrusted task gets a VM. ${reason}` : reason;
+  const why =
+    agents && !needs && canRun(candidate.template, agents)
+      ? whyAgent(candidate.template, agents)
+      : reason;
+  const because = isUntrusted ? `An untrusted task gets a VM. ${why}` : why;
   return {
     formatVersion: 1,
     runtime: candidate.runtime,

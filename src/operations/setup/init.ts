@@ -4,14 +4,11 @@ import type { SetupReport } from "../../generated/types.js";
 import type { Options } from "../../options.js";
 import { homeProject, locatorFor } from "../../project/select.js";
 import { runtimeNamed } from "../../project/with-runtime.js";
-import { yamlText } from "../../registry/gate-draft.js";
-import { CONFIG_FILES, entriesOf } from "../../registry/layout.js";
-import type { Project } from "../../registry/project.js";
-import { holdsOurs } from "../../registry/recognise.js";
+import { CONFIG_FILES } from "../../registry/layout.js";
 import type { Machine } from "../../runtimes/driver.js";
 import { isGitTop, upToGitTop } from "../../source/ancestors.js";
-import { labelOf, type Tree } from "../../source/tree.js";
 import { addCodeowners, requireOwner } from "./codeowners.js";
+import { configText } from "./config-text.js";
 import { exposedWorkflows } from "./existing-workflows.js";
 import { addGitHook } from "./git-hook.js";
 import { newTemplate } from "./new.js";
@@ -30,7 +27,6 @@ export interface InitOptions extends Options {
 }
 
 const FIRST_TEMPLATE = "default";
-const SPARE_REGISTRY = "sandboxes";
 
 /** Adds what a repository lacks, and overwrites nothing of the user's. */
 export async function init(options: InitOptions): Promise<SetupReport> {
@@ -76,28 +72,4 @@ function requireSound(options: InitOptions, gitTop?: string): void {
   if (codeowners !== undefined) requireOwner(codeowners);
   if (hook && !gitTop)
     throw new SandpactError("usage", "--hook needs a git repository; run `git init` first");
-}
-
-/** Web frameworks and Backstage keep a templates/ of their own, which would fail as a registry. */
-function isTaken(tree: Tree, folder: string): boolean {
-  const isUsed = entriesOf(tree, folder).some(({ name }) => !/^(?:\.|readme|archive$)/i.test(name));
-  return isUsed && !holdsOurs(tree, folder);
-}
-
-function configText({ tree, config: { root }, registries }: Project, schemas: Schemas): string {
-  const folders = registries
-    .map((registry) =>
-      isTaken(tree, registry) ? SPARE_REGISTRY : labelOf({ cwd: root }, registry),
-    )
-    .map((name) => `  - ${yamlText(name)}`);
-  return `${schemas.pointer(root, "config")}
-templates:
-${folders.join("\n")}
-
-# A ceiling that no gate lifts:
-# policy:
-#   minIsolation: container
-#   grants: ["egress:*.acme.example", "secret:*"]
-#   limits: { cpu: 4, memoryMb: 8192, timeoutSeconds: 3600 }
-`;
 }

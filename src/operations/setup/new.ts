@@ -1,53 +1,45 @@
-import { cpSync, realpathSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
-import { printable } from "../../finding/printable.js";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { SandpactError } from "../../finding/error.js";
 import type { SetupReport } from "../../generated/types.js";
 import { gateUnapproved } from "../../lint/rules/gate-unapproved.js";
-import type { Options } from "../../options.js";
-import { findingsOf, refusal } from "../../project/findings.js";
+import { findingsOf } from "../../project/findings.js";
 import { homeProject, locatorFor, selectTemplate } from "../../project/select.js";
-import { runtimeNamed, withRuntime } from "../../project/with-runtime.js";
-import { devcontainerPath } from "../../registry/devcontainer-file.js";
-import { TEMPLATE_FILES } from "../../registry/layout.js";
+import { CONFIG_FILES } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
-import { lineage, type Template } from "../../registry/template.js";
-import type { Machine } from "../../runtimes/driver.js";
-import { fixedSizeOf, runtimeOf } from "../../runtimes/planned.js";
-import { isWithin, labelOf } from "../../source/tree.js";
 import { draftGate, isUngateable } from "../gate.js";
+import type { AgentOptions } from "./agent/choice.js";
+import { agentContent } from "./agent/index.js";
+import { configText, isTaken } from "./config-text.js";
+import type { Content } from "./content.js";
+import { type CopyOptions, copiedContent } from "./copy.js";
 import { filesIn, inNewFolder, newFolderFor } from "./new-folder.js";
 import { Schemas } from "./schemas.js";
-import { type Source, starterFor, workingStarter } from "./starter.js";
-import { fieldsOfCopy, templateYaml, withGapsOf, withinLimits } from "./template-copy.js";
 import { Writer } from "./writer.js";
 
-export interface NewOptions extends Options {
-  readonly runtime?: string;
-  /** The template to copy, in place of the runtime's closed one. */
-  readonly from?: string;
-  readonly machine: Machine;
-}
+export interface NewOptions extends CopyOptions, Partial<Omit<AgentOptions, "machine">> {}
 
 /** Writes a template folder. Whatever it grants gets a draft gate, and never an approval. */
 export async function newTemplate(id: string, options: NewOptions): Promise<SetupReport> {
+  requireOneSource(options);
+  const found = homeProject(locatorFor(options));
+  newFolderFor(found, id, "choose another");
+  const content = await contentFor(found, id, options);
+  const schemas = new Schemas(found);
+  const writer = new Writer(found.tree);
+  if (options.agent !== undefined) avoidOthersFolder(found, schemas, writer);
   const project = homeProject(locatorFor(options));
   const folder = newFolderFor(project, id, "choose another");
-  const { template: source, note } = await sourceOf(project, options);
-  const schemas = new Schemas(project);
 
   return inNewFolder(project, folder, async () => {
-    const fields = fieldsFor(project, source, folder);
-    const { compute } = options.from ? fields : withinLimits(fields, project.config.ceiling.limits);
-    const yaml = templateYaml({ ...fields, compute: { ...compute, ...fixedSizeOf(source)?.size } });
-    const text = `${schemas.pointer(folder, "template")}\n${yaml}`;
+    const text = `${schemas.pointer(folder, "template")}\n${content.yaml(folder)}`;
     writeFileSync(join(folder, "template.yaml"), text);
-    writeFileSync(join(folder, "README.md"), readmeText(id, source));
+    writeFileSync(join(folder, "README.md"), content.readme);
 
     const written = selectTemplate(locatorFor(options), folder);
     const findings = await findingsOf(written);
     const needsGate = written.template.granted.length > 0 && !findings.some(isUngateable);
     const gate = needsGate ? await draftGate(folder, options) : undefined;
-    const writer = new Writer(project.tree);
     schemas.provide(writer);
     return {
       formatVersion: 1,
@@ -58,65 +50,35 @@ export async function newTemplate(id: string, options: NewOptions): Promise<Setu
       ],
       undone: [],
       notes: [
-        ...(note ? [note] : []),
-        ...(source.isMoved
-          ? [`What ${source.folder.id} chose for its own runtime is left out.`]
-          : []),
+        ...content.notes,
         ...(gate
           ? [`${id} fails validation until a reviewer fills in approvedBy in its gate.`]
           : []),
+        ...(content.steps ?? []),
       ],
       findings: findings.filter(({ rule }) => !gate || rule !== gateUnapproved.id),
     };
   });
 }
 
-async function sourceOf(project: Project, options: NewOptions): Promise<Source> {
-  const runtime = options.runtime === undefined ? undefined : runtimeNamed(options.runtime);
-  if (options.from === undefined)
-    return runtime
-      ? { template: starterFor(project, runtime) }
-      : workingStarter(project, options.machine);
-  const selected = selectTemplate(locatorFor(options), options.from);
-  const { template } = selected;
-  if (!template.fields.isGiven() || template.problems.length > 0)
-    throw refusal(template.folder.id, await findingsOf(selected));
-  return { template: runtime ? withRuntime(template, runtime).template : template };
+function requireOneSource({ agent, from, subscription, modelUrl }: NewOptions): void {
+  const refuse = (message: string) => new SandpactError("usage", message);
+  if (agent !== undefined && from !== undefined)
+    throw refuse("--agent and --from each say what to write; give one of them");
+  if (agent === undefined && (subscription || modelUrl !== undefined))
+    throw refuse(`${subscription ? "--subscription" : "--model-url"} needs --agent`);
 }
 
-function fieldsFor(project: Project, source: Template, folder: string) {
-  const copy = fieldsOfCopy(source, basename(folder));
-  // All that is tied to a runtime comes from a template that was written for it.
-  const native = source.isMoved && copy.runtime ? starterFor(project, copy.runtime) : source;
-  const stated = native.fields.get("devcontainerJson").unmaskedValue;
-  const isPath = typeof stated === "string";
-  const hasFile = isPath || runtimeOf(native)?.needsDevcontainerFile;
-  const path = hasFile ? bringDevcontainer(native, folder) : undefined;
-  const fields = { ...copy, devcontainerJson: isPath ? path : stated };
-  return source.isMoved ? withGapsOf(native, fields) : fields;
+function contentFor(project: Project, id: string, options: NewOptions): Promise<Content> {
+  const { agent } = options;
+  return agent === undefined
+    ? copiedContent(project, id, options)
+    : agentContent(project, id, { ...options, agent });
 }
 
-function readmeText(id: string, { fields }: Template): string {
-  const description = printable(fields.get("description").value ?? "");
-  return `# ${id}\n\n${description}\n\n<!-- Say when to use this template, and when not to. -->\n`;
-}
-
-/** Lets a new template boot the same dev container as `source`, and gives its `devcontainerJson`. */
-function bringDevcontainer(source: Template, folder: string) {
-  const path = devcontainerPath(source);
-  const home = path && [...lineage(source)].find((each) => isWithin(path, each.folder.path));
-  // A file that belongs to no template is shared, as it was.
-  if (!home) return path && labelOf({ cwd: folder }, path);
-  // The file may name any of its neighbours: a Dockerfile, a compose file, a feature.
-  const from = realpathSync(home.folder.path);
-  cpSync(from, folder, {
-    recursive: true,
-    verbatimSymlinks: true,
-    filter: (each) => each === from || !belongsToTemplate(basename(each)),
-  });
-  return labelOf({ cwd: home.folder.path }, path);
-}
-
-function belongsToTemplate(name: string): boolean {
-  return TEMPLATE_FILES.includes(name) || /^readme\.md$|trust.?gate/i.test(name);
+/** `--agent` is often the first command in a repository, whose templates/ may be a web application's. */
+function avoidOthersFolder(project: Project, schemas: Schemas, writer: Writer): void {
+  const { tree, config, registries } = project;
+  if (!config.file && registries.some((registry) => isTaken(tree, registry)))
+    writer.create(join(config.root, CONFIG_FILES[0]), configText(project, schemas));
 }

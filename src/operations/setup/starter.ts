@@ -31,8 +31,12 @@ export function starterFor({ builtIns }: Project, runtime: RuntimeName): Templat
   return starter;
 }
 
-/** Of the starters that the policy allows, the first local one that works here, or else the first. */
-export async function workingStarter(project: Project, machine: Machine): Promise<Source> {
+/** Of the starters that the policy allows, the first local one that works here, or else the first of `others`. */
+export async function workingStarter(
+  project: Project,
+  machine: Machine,
+  others = Object.keys(RUNTIMES) as readonly RuntimeName[],
+): Promise<Source> {
   const failed: { runtime: RuntimeName; why: string }[] = [];
   const reasons = () => failed.map(({ runtime, why }) => `${runtime}: ${why}.`).join(" ");
   for (const runtime of LOCAL) {
@@ -47,16 +51,18 @@ export async function workingStarter(project: Project, machine: Machine): Promis
   }
 
   const runtime = failed[0]?.runtime;
-  if (!runtime) return { template: starterFor(project, await firstAllowed(project)) };
+  if (!runtime) return { template: starterFor(project, await firstAllowed(project, others)) };
   return {
     template: starterFor(project, runtime),
     note: `The runtime is ${runtime}, though no local one can boot here yet. ${reasons()} For a hosted one, see \`sandpact doctor\`.`,
   };
 }
 
-async function firstAllowed(project: Project): Promise<RuntimeName> {
-  for (const runtime of Object.keys(RUNTIMES) as RuntimeName[])
-    if (await isAllowed(project, runtime)) return runtime;
+async function firstAllowed(
+  project: Project,
+  runtimes: readonly RuntimeName[],
+): Promise<RuntimeName> {
+  for (const runtime of runtimes) if (await isAllowed(project, runtime)) return runtime;
   return LOCAL[0];
 }
 
