@@ -8,11 +8,14 @@ import { gateNames } from "../registry/gate.js";
 import { isConfig } from "../registry/layout.js";
 import type { Machine, ResolvedMount } from "../runtimes/driver.js";
 import { RUNTIMES } from "../runtimes/index.js";
+import { realHome } from "../runtimes/support/real-path.js";
 import { isGitTop, upToGitTop } from "../source/ancestors.js";
 import { DiskTree } from "../source/disk.js";
 import { gitFolders } from "../source/git-index.js";
 import { follow } from "../source/links.js";
 import { isWithin, labelOf } from "../source/tree.js";
+import type { Host } from "./host-tools/host.js";
+import { type ToolMounts, toolMounts } from "./host-tools/mounts.js";
 import { resolveMounts } from "./resolve-mounts.js";
 import { runLogPath } from "./run-log.js";
 import { type Trusted, trustedIn } from "./trusted-files.js";
@@ -23,8 +26,9 @@ const MOST_COVERS = 64;
 const NARROWER = "mount only the work, or mount this folder read-only";
 
 export interface Guarded {
-  /** The template's, then an empty folder over each git folder that one of them would show. */
+  /** The template's and its tools', then an empty folder over each git folder that one of them would show. */
   readonly mounts: readonly ResolvedMount[];
+  readonly links?: ToolMounts["links"];
   /** The real paths that must not show through what a driver mounts for itself. */
   readonly hidden: readonly string[];
   /** What the mounts leave open, for the user to hear before the command starts. */
@@ -43,17 +47,7 @@ export function guardMounts(
   mostEntries = MOST_ENTRIES,
 ): Guarded {
   const { config } = project;
-  const disk = new DiskTree(project.tree.cwd);
-  const root = follow(config.root).end;
-  const tops = [follow(disk.cwd).end, root].flatMap(
-    (folder) => [...upToGitTop(disk, folder)].find((each) => isGitTop(disk, each)) ?? [],
-  );
-  const git = tops.flatMap((top) => gitPlaces(disk, top));
-  // Outside a repository, the root is all that is known to be the user's project.
-  const homes =
-    template.folder.builtIn || dirname(root) === root ? tops : outermost([...tops, root]);
-  const hidden = outermost([...homes, ...git.map(checkoutAround)]);
-
+  const { disk, tops, git, homes, hidden } = checkoutsOf({ template, project });
   const declared = resolveMounts(spec.mounts, config.root, machine);
   // A dev container mounts what its file says, and gets a copy in place of the root.
   const mountsItself = RUNTIMES[runtime].needsDevcontainerFile;
@@ -66,8 +60,13 @@ export function guardMounts(
     : [];
   for (const mount of ofHost) requireClosed(mount, tops, git, trusted);
 
-  const [mounts, notes] = [[...declared], [] as string[]];
-  for (const mount of ofHost) {
+  const tools =
+    runtime === "bubblewrap" && spec.hostTools
+      ? toolMounts(spec, declared, hostOf({ spec, template, project }, machine))
+      : undefined;
+  const all = [...declared, ...(tools?.mounts ?? [])];
+  const [mounts, notes] = [[...all], [...(tools?.notes ?? [])]];
+  for (const mount of [...ofHost, ...(tools?.mounts ?? [])]) {
     const found = search(mount.realPath, git, mostEntries);
     const [approval] = mount.mode === "rw" ? found.approvals : [];
     if (approval) throw refusal(mount, `${approval}, which decides what a sandbox may do`);
@@ -75,13 +74,38 @@ export function guardMounts(
       (path) => isWithin(path, mount.realPath) && disk.kind(path) === "folder",
     );
     const shown = outermost([...own, ...found.repositories]).filter(
-      (folder) => !isMountedOver(guestPathOf(mount, folder), mount, declared),
+      (folder) => !isMountedOver(guestPathOf(mount, folder), mount, all),
     );
     const covered = shown.splice(0, mountsItself ? 0 : MOST_COVERS);
     mounts.push(...covered.map((folder) => cover(mount, folder, machine)));
     notes.push(...notesOn(mount, found, shown));
   }
-  return { mounts, hidden, notes };
+  return { ...tools, mounts, hidden, notes };
+}
+
+/** This machine, with the places that no tool may come from. */
+export function hostOf(
+  { spec, template, project }: Pick<Prepared, "spec" | "template" | "project">,
+  machine: Machine,
+): Host {
+  const { disk, hidden } = checkoutsOf({ template, project });
+  const writable = resolveMounts(spec.mounts, project.config.root, machine)
+    .filter(({ mode }) => mode === "rw")
+    .map(({ realPath }) => realPath);
+  return { env: machine.env, home: realHome(machine), cwd: disk.cwd, checkouts: hidden, writable };
+}
+
+function checkoutsOf({ template, project }: Pick<Prepared, "template" | "project">) {
+  const disk = new DiskTree(project.tree.cwd);
+  const root = follow(project.config.root).end;
+  const tops = [follow(disk.cwd).end, root].flatMap(
+    (folder) => [...upToGitTop(disk, folder)].find((each) => isGitTop(disk, each)) ?? [],
+  );
+  const git = tops.flatMap((top) => gitPlaces(disk, top));
+  // Outside a repository, the root is all that is known to be the user's project.
+  const homes =
+    template.folder.builtIn || dirname(root) === root ? tops : outermost([...tops, root]);
+  return { disk, tops, git, homes, hidden: outermost([...homes, ...git.map(checkoutAround)]) };
 }
 
 /** In a linked worktree or a submodule, `.git` is a file that says where the repository is. */

@@ -39,7 +39,9 @@ export function startBwrap(invocation: Invocation): Transport {
   // An earlier command could have locked its home, or put a link in the place of a mount that lies
   // in a writable one.
   for (const name of ["home", "tmp"]) chmodSync(join(runFolder(run), name), 0o700);
-  const moved = mounts.find(({ source }) => realpathSync(source) !== source);
+  const moved = mounts.find(
+    ({ flag, source }) => flag !== "--symlink" && realpathSync(source) !== source,
+  );
   if (moved) throw new SandpactError("provider", `the mount on ${moved.target} has become a link`);
 
   const all = [...system.binds, ...own, ...mounts];

@@ -2,19 +2,22 @@ import { spawnSync } from "node:child_process";
 import {
   chmodSync,
   chownSync,
+  lchownSync,
   lstatSync,
   mkdirSync,
   readdirSync,
   readlinkSync,
   realpathSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import hostEtcScript from "../../../guest/host-etc.sh?raw";
 import { Invalid } from "../../envelope/invalid.js";
 import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
 import { findProgram } from "../../host/child.js";
+import { GUEST_HOME } from "../../registry/access.js";
 import { isWithin } from "../../source/tree.js";
 import type { CreateRequest, Machine } from "../driver.js";
 import { type Bind, coversOver, HOST_SYSTEM, hostEtcBinds } from "../support/bubblewrap/binds.js";
@@ -142,12 +145,40 @@ export function makeOwnFiles(folder: string, user: HostUser | undefined, hostLin
 }
 
 /** The outer ones first, or they would hide those within them. */
-export function mountBinds({ mounts }: CreateRequest): Bind[] {
-  return mounts
+export function mountBinds({ mounts, links = [] }: CreateRequest): Bind[] {
+  const binds = mounts
     .toSorted((a, b) => a.guestPath.length - b.guestPath.length)
-    .map(({ realPath, guestPath, mode }) => ({
-      flag: mode === "rw" ? "--bind" : "--ro-bind",
-      source: realPath,
-      target: guestPath,
-    }));
+    .map(
+      ({ realPath, guestPath, mode }): Bind => ({
+        flag: mode === "rw" ? "--bind" : "--ro-bind",
+        source: realPath,
+        target: guestPath,
+      }),
+    );
+  const remade = links
+    .filter(({ path }) => !ownPlaceOf(path))
+    .map(({ path, target }): Bind => ({ flag: "--symlink", source: target, target: path }));
+  return [...remade, ...binds];
+}
+
+/** Where a guest path is in the sandbox's own folder, if it lies in its home or /tmp. */
+function ownPlaceOf(path: string): string | undefined {
+  if (isWithin(path, GUEST_HOME)) return join("home", relative(GUEST_HOME, path));
+  return isWithin(path, "/tmp") ? relative("/", path) : undefined;
+}
+
+/** The home and /tmp outlive each bwrap, and an older one fails on a link that is there already. */
+export function makeOwnLinks(
+  folder: string,
+  user: HostUser | undefined,
+  { links = [] }: CreateRequest,
+): void {
+  for (const { path, target } of links) {
+    const place = ownPlaceOf(path);
+    if (!place) continue;
+    mkdirSync(join(folder, dirname(place)), { recursive: true });
+    symlinkSync(target, join(folder, place));
+    for (let made = place; user && made !== "."; made = dirname(made))
+      lchownSync(join(folder, made), user.uid, user.gid);
+  }
 }

@@ -23,8 +23,9 @@ export function hostUser(mounts: readonly ResolvedMount[]): HostUser | undefined
     (a, b) => Number(b.mode === "rw") - Number(a.mode === "rw"),
   );
   const owner = writableFirst
-    .map(({ realPath }) => statSync(realPath))
-    .find(({ uid }) => uid !== 0);
+    .map(({ realPath, tool }) => ({ ...statSync(realPath), tool }))
+    // A tool that anyone may read is no reason to become its owner.
+    .find(({ uid, mode, tool }) => uid !== 0 && !(tool && mode & 0o004));
   return { uid: owner?.uid ?? NOBODY, gid: owner?.gid || NOBODY };
 }
 

@@ -24,7 +24,7 @@ import {
 } from "../support/run-folder.js";
 import { type Invocation, killProcessesOf, startBwrap } from "./bwrap.js";
 import { bwrapOf, diagnose } from "./diagnose.js";
-import { findPerl, makeOwnFiles, mountBinds, systemOf } from "./file-system.js";
+import { findPerl, makeOwnFiles, makeOwnLinks, mountBinds, systemOf } from "./file-system.js";
 import { canReach, hostUser } from "./host-user.js";
 import { openLimits } from "./limits.js";
 
@@ -89,6 +89,7 @@ async function create(
     createRunFolder("bubblewrap", labels, { cgroup: cgroupPaths, recipe, path: env.PATH });
     createCgroup(cgroup, spec.compute);
     makeOwnFiles(runFolder(run), user, hostLines(spec));
+    makeOwnLinks(runFolder(run), user, request);
     await sandbox.requireStart(signal);
   } catch (error) {
     await destroy();

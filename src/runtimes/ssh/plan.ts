@@ -27,6 +27,9 @@ export function planSsh(spec: Spec): Plan<SshPlanOptions> {
       image: rootFileSystem(spec)
         ? unsupported("only the remote host's own system folders can be the image")
         : enforced("the remote host's system folders, read-only"),
+      tools: enforced(
+        "nothing of this machine is mounted: the remote machine must have each tool in its system folders, which a boot checks",
+      ),
       cpu: noCgroup,
       memory: noCgroup,
       processes: noCgroup,

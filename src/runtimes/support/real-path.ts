@@ -7,7 +7,7 @@ import { exposedByMount } from "../../envelope/sensitive-paths.js";
 import { isWithin } from "../../source/tree.js";
 import type { Machine } from "../driver.js";
 
-function realHome({ env }: Machine): string {
+export function realHome({ env }: Machine): string {
   const home = env.HOME || homedir();
   try {
     return realpathSync(home);

@@ -82,6 +82,11 @@ export function planBubblewrap(spec: Spec): Plan<BubblewrapOptions> {
           ? "root in its own user namespace, and never on the host"
           : "it runs as an ordinary user, and cannot gain privileges",
       ),
+      tools: enforced(
+        rootFileSystem(spec)
+          ? "this machine's installation of each, read-only at its own path; for one in its system folders, the image must have its own"
+          : "this machine's installation of each, and its interpreter's, read-only at their own paths",
+      ),
       disk: unsupported("its home and /tmp are folders on the host's disk, with no quota"),
     },
     price: OWN_MACHINE,

@@ -1,0 +1,61 @@
+// Which files around a program are its own. Where that is in doubt, it gets fewer.
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { exposedByRealPath } from "../../runtimes/support/real-path.js";
+import { isWithin } from "../../source/tree.js";
+import { namesIn, upFrom } from "./disk.js";
+import type { Host } from "./host.js";
+
+/** Folders that hold many programs, or a user's own files, whatever is in them. */
+const SHARED =
+  /^\/[^/]*$|^\/(?:var\/(?:tmp|lib|opt|home)|(?:var\/)?home\/[^/]+|opt\/(?:local|homebrew))$|\/\.(?:local(?:\/(?:share|state|opt|lib))?|cache|config|cargo|linuxbrew|npm-global|bun|deno)$/;
+const VERSIONED = /\d\.\d|^v?\d+$|-\d{1,2}$/;
+const OWN_TOP = /^\/nix\/store\/[^/]+$|\/Cellar\/[^/]+\/[^/]+$/;
+/** What people and installers keep in a prefix that is not the program: other environments, and tokens. */
+const NOT_OF_PROGRAM =
+  /^(?:envs|pkgs|\.?condarc|pip\.conf|\.env(?:\..*)?|\.(?:npmrc|netrc|pypirc|ssh|gnupg|aws|kube)|\.?(?:credentials|auth)(?:\.\w+)?)$/;
+
+export function isShared(folder: string, host: Host): boolean {
+  return (
+    SHARED.test(folder) ||
+    [host.home, ...host.checkouts].some((path) => isWithin(path, folder)) ||
+    exposedByRealPath(folder, host) !== undefined
+  );
+}
+
+const has = (folder: string, ...names: string[]) =>
+  names.some((name) => existsSync(join(folder, name)));
+
+/** The files and folders that make up the installation of a program, given its real path. */
+export function installationOf(file: string, host: Host): string[] {
+  const [name, folder] = [basename(file), dirname(file)];
+  const isInBin = /^(?:s?bin|libexec)$/.test(basename(folder));
+  const prefix = isInBin ? dirname(folder) : folder;
+  const marked = upFrom(folder).find((each) => OWN_TOP.test(each) || has(each, "conda-meta"));
+  if (marked && !isShared(marked, host)) return partsOf(marked);
+  // Node's prefix is also where every global package goes.
+  if (name === "node" && has(prefix, "lib/node_modules"))
+    return [file, ...own("node", prefix, "include")];
+  if (!isShared(prefix, host) && isOwnPrefix(prefix, name, isInBin, host)) return partsOf(prefix);
+  // Not share/NAME, since under ~/.local that is where a program keeps its user's login.
+  return [file, ...(isInBin ? own(name, prefix, "lib", "libexec") : [])];
+}
+
+const own = (name: string, prefix: string, ...folders: string[]) =>
+  folders.map((folder) => join(prefix, folder, name)).filter((path) => existsSync(path));
+
+function isOwnPrefix(prefix: string, program: string, isInBin: boolean, { home }: Host): boolean {
+  const name = basename(prefix);
+  if (has(prefix, "pyvenv.cfg") || VERSIONED.test(name)) return true;
+  if (/\/opt$/.test(dirname(prefix))) return true;
+  const isNamed = name.toLowerCase() === program.replace(/\.\w+$/, "").toLowerCase();
+  // ~/.NAME holds settings, and ~/apps or ~/go the programs of many.
+  if (dirname(prefix) === home) return isNamed;
+  return isNamed || (isInBin && has(prefix, "lib", "lib64", "libexec", "share"));
+}
+
+export function partsOf(prefix: string): string[] {
+  const names = namesIn(prefix);
+  const kept = names.filter((name) => !NOT_OF_PROGRAM.test(name));
+  return kept.length === names.length ? [prefix] : kept.map((name) => join(prefix, name));
+}
