@@ -62,7 +62,7 @@ export function guardMounts(
 
   const tools =
     runtime === "bubblewrap" && spec.hostTools
-      ? toolMounts(spec, declared, hostOf({ spec, template, project }, machine))
+      ? toolMounts({ ...spec, env: template.fields.get("env").unmaskedValue ?? {} }, declared, hostOf({ spec, template, project }, machine))
       : undefined;
   const all = [...declared, ...(tools?.mounts ?? [])];
   const [mounts, notes] = [[...all], [...(tools?.notes ?? [])]];

@@ -48,7 +48,7 @@ export const findPerl = (machine: Machine) => findProgram("perl", systemFirst(ma
 /** The read-only system that programs run from, and the perl that runs its PID 1. */
 export function systemOf(request: CreateRequest, machine: Machine): System {
   const image = imageFolder(request, machine);
-  const binds = image ? imageBinds(image) : hostBinds(request, machine);
+  const binds = image ? imageBinds(image, request) : hostBinds(request, machine);
   const covers = coversOver(binds, request.hidden);
   const found = findPerl(machine);
   if (!found) throw new SandpactError("provider", NO_PERL);
@@ -82,9 +82,16 @@ function hostBinds({ mounts }: CreateRequest, machine: Machine): Bind[] {
   return [...HOST_SYSTEM, ...hostEtcBinds(stdout)];
 }
 
-function imageBinds(image: string): Bind[] {
+function imageBinds(image: string, { mounts, links = [] }: CreateRequest): Bind[] {
+  const places = [...mounts.flatMap(({ tool, guestPath }) => (tool ? guestPath : [])), ...links.map(({ path }) => path)];
+  // A read-only folder has no room for a tool, so one such as /opt is rebuilt entry by entry.
+  const withRoom = (bind: Bind): Bind[] => {
+    if (!places.some((place) => isWithin(place, bind.target))) return [bind];
+    const isFolder = bind.flag !== "--symlink" && lstatSync(bind.source).isDirectory();
+    return isFolder && !places.includes(bind.target) ? entryBinds(bind.source, bind.target).flatMap(withRoom) : [];
+  };
   const top = entryBinds(image, "/").filter(({ target }) => IMAGE_FOLDERS.test(target));
-  return [...top, ...imageEtcBinds(image)];
+  return [...top.flatMap(withRoom), ...imageEtcBinds(image)];
 }
 
 /** A file can be bound only over a file, so an /etc that lacks one of ours is rebuilt entry by entry. */

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { exposedByRealPath } from "../../runtimes/support/real-path.js";
 import { isWithin } from "../../source/tree.js";
-import { namesIn, upFrom } from "./disk.js";
+import { jsonOf, namesIn, upFrom } from "./disk.js";
 import type { Host } from "./host.js";
 
 /** Folders that hold many programs, or a user's own files, whatever is in them. */
@@ -31,14 +31,29 @@ export function installationOf(file: string, host: Host): string[] {
   const [name, folder] = [basename(file), dirname(file)];
   const isInBin = /^(?:s?bin|libexec)$/.test(basename(folder));
   const prefix = isInBin ? dirname(folder) : folder;
-  const marked = upFrom(folder).find((each) => OWN_TOP.test(each) || has(each, "conda-meta"));
-  if (marked && !isShared(marked, host)) return partsOf(marked);
+  const managed = managedPrefixOf(file, host);
+  if (managed) return partsOf(managed);
   // Node's prefix is also where every global package goes.
   if (name === "node" && has(prefix, "lib/node_modules"))
     return [file, ...own("node", prefix, "include")];
   if (!isShared(prefix, host) && isOwnPrefix(prefix, name, isInBin, host)) return partsOf(prefix);
   // Not share/NAME, since under ~/.local that is where a program keeps its user's login.
   return [file, ...(isInBin ? own(name, prefix, "lib", "libexec") : [])];
+}
+
+/** The Nix package, Homebrew keg or conda environment that holds a file. */
+export function managedPrefixOf(file: string, host: Host): string | undefined {
+  const prefix = upFrom(dirname(file)).find((each) => OWN_TOP.test(each) || has(each, "conda-meta"));
+  return prefix && !isShared(prefix, host) ? prefix : undefined;
+}
+
+/** Homebrew's programs know their own keg, and each one that they need, by its link in `opt`. */
+export function kegsNeededBy(file: string): string[] {
+  const [keg, brew = "", name] = /^(.*)\/Cellar\/([^/]+)\/[^/]+/s.exec(file) ?? [];
+  if (!keg) return [];
+  const needed = [jsonOf(join(keg, "INSTALL_RECEIPT.json")).runtime_dependencies].flat();
+  const names = [name, ...needed.map((each) => Object(each).full_name)];
+  return names.flatMap((each) => (typeof each === "string" ? join(brew, "opt", basename(each)) : []));
 }
 
 const own = (name: string, prefix: string, ...folders: string[]) =>

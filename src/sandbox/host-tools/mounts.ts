@@ -1,4 +1,4 @@
-import { dirname, posix } from "node:path";
+import { basename, dirname, join, posix } from "node:path";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
@@ -7,11 +7,13 @@ import type { ResolvedMount } from "../../runtimes/driver.js";
 import type { Spec } from "../../runtimes/spec.js";
 import { BASE_ENV } from "../../runtimes/support/bubblewrap/plan.js";
 import { isWithin, labelOf } from "../../source/tree.js";
-import { upFrom } from "./disk.js";
+import { isProgram, upFrom } from "./disk.js";
 import { type Host, isOfSystem, Unusable } from "./host.js";
+import { isShared } from "./installation.js";
 import { Needs } from "./needs.js";
 
 const WORKSPACE = `${GUEST_HOME}/workspace`;
+const MOST_MOUNTS = 100;
 
 export interface ToolMounts {
   readonly mounts: readonly (ResolvedMount & { readonly tool: string })[];
@@ -39,7 +41,7 @@ export function toolMounts(
       return [];
     }
   });
-  const toolOf = new Map(all.flatMap(({ name, paths }) => [...paths].map((path) => [path, name])));
+  const toolOf = new Map(all.flatMap((needs) => fewer(needs, host, notes).map((path) => [path, needs.name])));
   const isShown = (path: string) =>
     upFrom(dirname(path)).some((folder) => toolOf.has(folder)) || holderOf(path, declared);
   const mounts = [...toolOf]
@@ -54,7 +56,10 @@ export function toolMounts(
   const links = [...new Map(all.flatMap(({ links }) => [...links]))]
     .filter(([path]) => !isShown(path))
     .map(([path, target]) => ({ path, target }));
-  return { mounts, links, notes, variables: pathWith(all, env.PATH ?? BASE_ENV.PATH) };
+  const asked = all.flatMap(({ variables }) => Object.entries(variables));
+  const variables = Object.fromEntries(asked.filter(([name]) => !(name in env)));
+  const PATH = pathWith(all, env.PATH ?? BASE_ENV.PATH);
+  return { mounts, links, notes, variables: { ...variables, PATH } };
 }
 
 const placeOf = ({ guestPath }: ResolvedMount) => posix.resolve("/", guestPath);
@@ -83,14 +88,30 @@ function placed(needs: Needs, declared: readonly ResolvedMount[]): Needs {
 }
 
 /** The tools come in the host's order, after the template's own folders and before the system's. */
-function pathWith(all: readonly Needs[], given: string): Record<string, string> {
-  const found = all.flatMap(({ onPath }) => onPath).toSorted((a, b) => a.rank - b.rank);
-  const folders = [...new Set(found.map(({ path }) => dirname(path)))];
+function pathWith(all: readonly Needs[], given: string): string {
   const entries = given.split(":");
-  const lastOwn = folders.findLastIndex((each) => !isOfSystem(each) || !entries.includes(each));
-  if (lastOwn < 0) return {};
+  const found = all.flatMap(({ onPath }) => onPath).toSorted((a, b) => a.rank - b.rank);
+  const folders = found.map(({ path }) => dirname(path));
+  const isThere = (folder: string) => isOfSystem(folder) && entries.includes(folder);
+  // A system folder moves up only to keep its tool from being hidden by one of the same name.
+  const isHidden = (name: string, index: number) =>
+    folders.slice(index + 1).some((later) => !isThere(later) && isProgram(join(later, name)));
+  const added = found.flatMap(({ path }, index) =>
+    !isThere(dirname(path)) || isHidden(basename(path), index) ? dirname(path) : [],
+  );
   const system = entries.findIndex(isOfSystem);
-  const added = folders.slice(0, lastOwn + 1);
-  const joined = entries.toSpliced(system < 0 ? entries.length : system, 0, ...added);
-  return { PATH: [...new Set(joined)].join(":") };
+  return [...new Set(entries.toSpliced(system < 0 ? entries.length : system, 0, ...added))].join(":");
+}
+
+/** Each mount slows every start, so a tool with very many packages gets the folder that holds them. */
+function fewer({ name, paths }: Needs, host: Host, notes: string[]): string[] {
+  const outer = [...paths].filter((path) => !upFrom(dirname(path)).some((each) => paths.has(each)));
+  if (outer.length <= MOST_MOUNTS) return outer;
+  const widened = outer.map((path) => {
+    const [folder] = /^.*?\/(?:node_modules|site-packages)(?=\/)/s.exec(path) ?? [];
+    return folder && !isShared(folder, host) ? folder : path;
+  });
+  for (const folder of new Set(widened.filter((path) => !paths.has(path))))
+    notes.push(printable(`the tool ${name} needs over ${MOST_MOUNTS} packages, so the sandbox can read all of ${folder}`));
+  return widened;
 }

@@ -1,11 +1,14 @@
 import { existsSync, readlinkSync } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
+import { BASE_ENV } from "../../runtimes/support/bubblewrap/plan.js";
 import { exposedByRealPath } from "../../runtimes/support/real-path.js";
 import { follow } from "../../source/links.js";
 import { isProgram, textOf } from "./disk.js";
+import { librariesOf } from "./elf.js";
 import { type Host, isOfSystem, Unusable, untrustedPlace } from "./host.js";
-import { installationOf, isShared, partsOf } from "./installation.js";
+import { installationOf, isShared, kegsNeededBy, managedPrefixOf, partsOf } from "./installation.js";
 import { dependenciesOf, packageOf } from "./node-package.js";
+import { userPackagesOf } from "./pip-user.js";
 import { type Found, findTool } from "./search.js";
 import { startedBy } from "./starts.js";
 
@@ -17,65 +20,89 @@ const COMPANIONS = new Map([
 
 /** All that a sandbox needs of this machine to start one tool by its name. It throws `Unusable`. */
 export class Needs {
+  readonly tool: Found;
   /** Real paths, none of them in a system folder. */
   readonly paths = new Set<string>();
   /** What each link on the way to them holds. */
   readonly links = new Map<string, string>();
   /** The tool, then each program that it starts by name. */
   readonly onPath: Found[] = [];
+  readonly variables: Record<string, string> = {};
   readonly #seen = new Set<string>();
 
   constructor(
     readonly name: string,
     private readonly host: Host,
   ) {
-    const { path } = this.#named(name);
+    this.tool = findTool(name, host);
+    this.onPath.push(this.tool);
+    this.#program(this.tool.path);
     for (const other of COMPANIONS.get(name) ?? []) {
-      const beside = join(dirname(path), other);
+      const beside = join(dirname(this.tool.path), other);
       if (isProgram(beside) && !untrustedPlace(beside, host)) this.#program(beside);
     }
   }
 
-  #named(name: string, first: readonly string[] = []): Found {
-    const found = findTool(name, this.host, first);
-    this.onPath.push(found);
-    this.#program(found.path);
-    return found;
-  }
-
   #program(path: string): void {
     const file = this.#reach(path);
-    this.#venv(dirname(dirname(path)));
+    // A venv's python is a link that leads out of it.
+    for (const each of [path, file]) this.#venv(dirname(dirname(each)));
     if (!this.#isNew(file)) return;
-    const folder = isOfSystem(file) ? undefined : packageOf(file);
-    if (folder && !isShared(folder, this.host)) this.#package(folder);
-    else if (!isOfSystem(file)) {
-      this.#venv(dirname(dirname(file)));
-      for (const part of installationOf(file, this.host)) this.#part(part);
-    }
     const { interpreter, wrapped } = startedBy(file);
-    // A script that was installed under nvm is for the node beside it.
-    const beside = isOfSystem(file) ? [] : [dirname(path)];
-    if (interpreter) this.#start(interpreter, beside, file);
-    for (const each of isOfSystem(file) ? [] : wrapped) this.#start(each, beside, file);
+    if (isOfSystem(file)) {
+      if (interpreter) this.#start(interpreter, BASE_ENV.PATH.split(":"), file);
+      return;
+    }
+    const folder = packageOf(file);
+    if (folder && !isShared(folder, this.host)) this.#package(folder);
+    else this.#installation(file, interpreter);
+    this.#libraries(file);
+    // What was installed under nvm is for the node of that version.
+    const beside = [file.replace(/\/lib\/node_modules\/.*/s, "/bin"), dirname(path)];
+    for (const each of [interpreter ?? [], wrapped].flat()) this.#start(each, beside, file);
+  }
+
+  #installation(file: string, interpreter = ""): void {
+    const parts = installationOf(file, this.host);
+    const packages = parts.includes(file) && /python/.test(interpreter) ? userPackagesOf(file) : [];
+    // Python would look in the sandbox's home.
+    if (packages.length > 0) this.variables.PYTHONUSERBASE = dirname(dirname(file));
+    for (const part of [...parts, ...packages, ...kegsNeededBy(file)]) this.#part(part);
+  }
+
+  #libraries(file: string): void {
+    for (const path of librariesOf(file)) {
+      const library = this.#reach(path);
+      if (isOfSystem(library) || !this.#isNew(library)) continue;
+      const prefix = managedPrefixOf(library, this.host);
+      for (const part of prefix ? partsOf(prefix) : [library]) this.#part(part);
+      this.#libraries(library);
+    }
   }
 
   #start(program: string, first: readonly string[], script: string): void {
-    if (!program.includes("/")) this.#named(program, first);
-    else if (isAbsolute(program) && existsSync(program)) this.#program(program);
-    else
-      throw new Unusable(
-        `${script} needs ${program}, which is not there; install ${this.name} again`,
-      );
+    if (isAbsolute(program) && existsSync(program)) {
+      this.#program(program);
+      return;
+    }
+    try {
+      if (program.includes("/")) throw new Unusable(`it is not there; install ${this.name} again`);
+      const found = findTool(program, this.host, first);
+      this.onPath.push(found.rank < 0 ? { ...found, rank: this.tool.rank } : found);
+      this.#program(found.path);
+    } catch (error) {
+      throw error instanceof Unusable ? new Unusable(`${script} starts ${program}, but ${error.message}`) : error;
+    }
   }
 
   /** Its python may be a link or a copy. Either way the standard library is where `home` says. */
   #venv(path: string): void {
     const config = join(path, "pyvenv.cfg");
-    if (!existsSync(config) || isShared(follow(path).end, this.host)) return;
+    if (!existsSync(config)) return;
     const venv = this.#reach(path);
     if (!this.#isNew(venv)) return;
-    for (const part of partsOf(venv)) this.#part(part);
+    const own = ["bin", "lib", "lib64", "pyvenv.cfg"].map((name) => join(venv, name));
+    for (const part of isShared(venv, this.host) ? own : partsOf(venv)) this.#part(part);
     const [, home = ""] = /^home *= *(.*?)\s*$/m.exec(textOf(config)) ?? [];
     const [, version = ""] = /^version(?:_info)? *= *(\d+\.\d+)/m.exec(textOf(config)) ?? [];
     const base = [version, "3", ""].map((each) => join(home, `python${each}`)).find(isProgram);
@@ -96,15 +123,13 @@ export class Needs {
   #part(path: string): void {
     if (!existsSync(path)) return;
     const real = this.#reach(path);
-    if (isOfSystem(real)) return;
-    if (real !== path && isShared(real, this.host)) return;
-    this.paths.add(real);
+    if (!isOfSystem(real) && (real === path || !isShared(real, this.host))) this.paths.add(real);
   }
 
   /** The real path. It keeps the links that lead there, and judges where they end. */
   #reach(path: string): string {
     const { links, end } = follow(path);
-    const cure = `install ${basename(this.name)} elsewhere, and put that first on the PATH`;
+    const cure = `install ${this.name} elsewhere, and put that first on the PATH`;
     const place = untrustedPlace(path, this.host);
     if (place) throw new Unusable(`it needs ${path}, which comes from ${place}; ${cure}`);
     const exposed = isOfSystem(end) ? undefined : exposedByRealPath(end, this.host);

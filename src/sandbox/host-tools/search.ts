@@ -12,8 +12,11 @@ export interface Found {
   readonly rank: number;
 }
 
+export class Missing extends Unusable {}
+
 /** Finds a program as a shell would, and then where installers put it. It only reads. */
 export function findTool(name: string, host: Host, first: readonly string[] = []): Found {
+  if (name.includes("/")) throw new Missing("it is a path; name the program alone, and put its folder on the PATH");
   const folders = [...first, ...foldersFor(name, host)];
   let skipped: string | undefined;
   for (const [index, folder] of folders.entries()) {
@@ -26,8 +29,8 @@ export function findTool(name: string, host: Host, first: readonly string[] = []
     if (!place) return { path: real, rank: index - first.length };
     skipped ??= `${path} comes from ${place}, which is not trusted; install ${name} outside it`;
   }
-  throw new Unusable(
-    skipped ??
+  if (skipped) throw new Unusable(skipped);
+  throw new Missing(
       `${name} is neither on the PATH nor where installers put it; install it, or add its folder to the PATH`,
   );
 }
