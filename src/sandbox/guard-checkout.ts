@@ -17,7 +17,7 @@ import { isWithin, labelOf } from "../source/tree.js";
 import type { Host } from "./host-tools/host.js";
 import { type ToolMounts, toolMounts } from "./host-tools/mounts.js";
 import { resolveMounts } from "./resolve-mounts.js";
-import { runLogPath } from "./run-log.js";
+import { runLogPath, setupCachePath } from "./run-log.js";
 import { type Trusted, trustedIn } from "./trusted-files.js";
 
 /** For each mount. A larger one would slow every boot. */
@@ -58,11 +58,16 @@ export function guardMounts(
         ...trustedIn(top, [config]).trusted,
       ])
     : [];
-  for (const mount of ofHost) requireClosed(mount, tops, git, trusted);
+  const cache = { path: follow(setupCachePath(machine)).end, reason: "set-up's cache" };
+  for (const mount of ofHost) requireClosed(mount, tops, git, [...trusted, cache]);
 
   const tools =
     runtime === "bubblewrap" && spec.hostTools
-      ? toolMounts({ ...spec, env: template.fields.get("env").unmaskedValue ?? {} }, declared, hostOf({ spec, template, project }, machine))
+      ? toolMounts(
+          { ...spec, env: template.fields.get("env").unmaskedValue ?? {} },
+          declared,
+          hostOf({ spec, template, project }, machine),
+        )
       : undefined;
   const all = [...declared, ...(tools?.mounts ?? [])];
   const [mounts, notes] = [[...all], [...(tools?.notes ?? [])]];

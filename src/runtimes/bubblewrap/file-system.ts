@@ -83,12 +83,17 @@ function hostBinds({ mounts }: CreateRequest, machine: Machine): Bind[] {
 }
 
 function imageBinds(image: string, { mounts, links = [] }: CreateRequest): Bind[] {
-  const places = [...mounts.flatMap(({ tool, guestPath }) => (tool ? guestPath : [])), ...links.map(({ path }) => path)];
+  const places = [
+    ...mounts.flatMap(({ tool, guestPath }) => (tool ? guestPath : [])),
+    ...links.map(({ path }) => path),
+  ];
   // A read-only folder has no room for a tool, so one such as /opt is rebuilt entry by entry.
   const withRoom = (bind: Bind): Bind[] => {
     if (!places.some((place) => isWithin(place, bind.target))) return [bind];
     const isFolder = bind.flag !== "--symlink" && lstatSync(bind.source).isDirectory();
-    return isFolder && !places.includes(bind.target) ? entryBinds(bind.source, bind.target).flatMap(withRoom) : [];
+    return isFolder && !places.includes(bind.target)
+      ? entryBinds(bind.source, bind.target).flatMap(withRoom)
+      : [];
   };
   const top = entryBinds(image, "/").filter(({ target }) => IMAGE_FOLDERS.test(target));
   return [...top.flatMap(withRoom), ...imageEtcBinds(image)];

@@ -18,7 +18,8 @@ const rowsOf = (bytes: Buffer, size: number) =>
  */
 export function librariesOf(file: string): string[] {
   const header = bytesOf(file, HEADER_BYTES);
-  if (header.length < HEADER_BYTES || header.toString("latin1", 0, MAGIC.length) !== MAGIC) return [];
+  if (header.length < HEADER_BYTES || header.toString("latin1", 0, MAGIC.length) !== MAGIC)
+    return [];
   const table = bytesOf(file, header.readUInt16LE(56) * SEGMENT_BYTES, numberAt(header, 32));
   const segments = rowsOf(table, SEGMENT_BYTES).map((row) => ({
     type: row.readUInt32LE(0),
@@ -27,17 +28,26 @@ export function librariesOf(file: string): string[] {
     size: numberAt(row, 32),
   }));
   const ofType = (wanted: number) => segments.filter(({ type }) => type === wanted);
-  const stringAt = (offset: number) => String(bytesOf(file, 4096, offset)).split("\0", 1).join("");
+  const stringAt = (offset: number) =>
+    String(bytesOf(file, 4096, offset))
+      .split("\0", 1)
+      .join("");
   const entries = ofType(PT_DYNAMIC)
     .slice(0, 1)
-    .flatMap(({ offset, size }) => rowsOf(bytesOf(file, Math.min(size, 16384), offset), ENTRY_BYTES));
+    .flatMap(({ offset, size }) =>
+      rowsOf(bytesOf(file, Math.min(size, 16384), offset), ENTRY_BYTES),
+    );
   const valuesOf = (...tags: number[]) =>
     entries.filter((row) => tags.includes(numberAt(row, 0))).map((row) => numberAt(row, 8));
 
   const [strings = -1] = valuesOf(DT_STRTAB);
-  const holder = ofType(PT_LOAD).find(({ address, size }) => strings >= address && strings < address + size);
+  const holder = ofType(PT_LOAD).find(
+    ({ address, size }) => strings >= address && strings < address + size,
+  );
   const stringsOf = (...tags: number[]) =>
-    holder ? valuesOf(...tags).map((at) => stringAt(holder.offset + strings - holder.address + at)) : [];
+    holder
+      ? valuesOf(...tags).map((at) => stringAt(holder.offset + strings - holder.address + at))
+      : [];
   const folders = stringsOf(DT_RPATH, DT_RUNPATH)
     .flatMap((list) => list.replace(/\$ORIGIN|\$\{ORIGIN\}/g, () => dirname(file)).split(":"))
     .filter(isAbsolute);
@@ -45,6 +55,8 @@ export function librariesOf(file: string): string[] {
   const needed = stringsOf(DT_NEEDED).flatMap(
     (name) => [name, ...folders.map((folder) => join(folder, name))].find(isLibrary) ?? [],
   );
-  const loaders = ofType(PT_INTERP).slice(0, 1).map(({ offset }) => stringAt(offset));
+  const loaders = ofType(PT_INTERP)
+    .slice(0, 1)
+    .map(({ offset }) => stringAt(offset));
   return [...loaders.filter(isLibrary), ...needed];
 }

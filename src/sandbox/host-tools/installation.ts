@@ -43,7 +43,9 @@ export function installationOf(file: string, host: Host): string[] {
 
 /** The Nix package, Homebrew keg or conda environment that holds a file. */
 export function managedPrefixOf(file: string, host: Host): string | undefined {
-  const prefix = upFrom(dirname(file)).find((each) => OWN_TOP.test(each) || has(each, "conda-meta"));
+  const prefix = upFrom(dirname(file)).find(
+    (each) => OWN_TOP.test(each) || has(each, "conda-meta"),
+  );
   return prefix && !isShared(prefix, host) ? prefix : undefined;
 }
 
@@ -53,7 +55,9 @@ export function kegsNeededBy(file: string): string[] {
   if (!keg) return [];
   const needed = [jsonOf(join(keg, "INSTALL_RECEIPT.json")).runtime_dependencies].flat();
   const names = [name, ...needed.map((each) => Object(each).full_name)];
-  return names.flatMap((each) => (typeof each === "string" ? join(brew, "opt", basename(each)) : []));
+  return names.flatMap((each) =>
+    typeof each === "string" ? join(brew, "opt", basename(each)) : [],
+  );
 }
 
 const own = (name: string, prefix: string, ...folders: string[]) =>

@@ -41,7 +41,9 @@ export function toolMounts(
       return [];
     }
   });
-  const toolOf = new Map(all.flatMap((needs) => fewer(needs, host, notes).map((path) => [path, needs.name])));
+  const toolOf = new Map(
+    all.flatMap((needs) => fewer(needs, host, notes).map((path) => [path, needs.name])),
+  );
   const isShown = (path: string) =>
     upFrom(dirname(path)).some((folder) => toolOf.has(folder)) || holderOf(path, declared);
   const mounts = [...toolOf]
@@ -100,7 +102,9 @@ function pathWith(all: readonly Needs[], given: string): string {
     !isThere(dirname(path)) || isHidden(basename(path), index) ? dirname(path) : [],
   );
   const system = entries.findIndex(isOfSystem);
-  return [...new Set(entries.toSpliced(system < 0 ? entries.length : system, 0, ...added))].join(":");
+  return [...new Set(entries.toSpliced(system < 0 ? entries.length : system, 0, ...added))].join(
+    ":",
+  );
 }
 
 /** Each mount slows every start, so a tool with very many packages gets the folder that holds them. */
@@ -112,6 +116,10 @@ function fewer({ name, paths }: Needs, host: Host, notes: string[]): string[] {
     return folder && !isShared(folder, host) ? folder : path;
   });
   for (const folder of new Set(widened.filter((path) => !paths.has(path))))
-    notes.push(printable(`the tool ${name} needs over ${MOST_MOUNTS} packages, so the sandbox can read all of ${folder}`));
+    notes.push(
+      printable(
+        `the tool ${name} needs over ${MOST_MOUNTS} packages, so the sandbox can read all of ${folder}`,
+      ),
+    );
   return widened;
 }

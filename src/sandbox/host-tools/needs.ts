@@ -6,7 +6,13 @@ import { follow } from "../../source/links.js";
 import { isProgram, textOf } from "./disk.js";
 import { librariesOf } from "./elf.js";
 import { type Host, isOfSystem, Unusable, untrustedPlace } from "./host.js";
-import { installationOf, isShared, kegsNeededBy, managedPrefixOf, partsOf } from "./installation.js";
+import {
+  installationOf,
+  isShared,
+  kegsNeededBy,
+  managedPrefixOf,
+  partsOf,
+} from "./installation.js";
 import { dependenciesOf, packageOf } from "./node-package.js";
 import { userPackagesOf } from "./pip-user.js";
 import { type Found, findTool } from "./search.js";
@@ -91,7 +97,9 @@ export class Needs {
       this.onPath.push(found.rank < 0 ? { ...found, rank: this.tool.rank } : found);
       this.#program(found.path);
     } catch (error) {
-      throw error instanceof Unusable ? new Unusable(`${script} starts ${program}, but ${error.message}`) : error;
+      throw error instanceof Unusable
+        ? new Unusable(`${script} starts ${program}, but ${error.message}`)
+        : error;
     }
   }
 

@@ -16,7 +16,8 @@ export class Missing extends Unusable {}
 
 /** Finds a program as a shell would, and then where installers put it. It only reads. */
 export function findTool(name: string, host: Host, first: readonly string[] = []): Found {
-  if (name.includes("/")) throw new Missing("it is a path; name the program alone, and put its folder on the PATH");
+  if (name.includes("/"))
+    throw new Missing("it is a path; name the program alone, and put its folder on the PATH");
   const folders = [...first, ...foldersFor(name, host)];
   let skipped: string | undefined;
   for (const [index, folder] of folders.entries()) {
@@ -31,7 +32,7 @@ export function findTool(name: string, host: Host, first: readonly string[] = []
   }
   if (skipped) throw new Unusable(skipped);
   throw new Missing(
-      `${name} is neither on the PATH nor where installers put it; install it, or add its folder to the PATH`,
+    `${name} is neither on the PATH nor where installers put it; install it, or add its folder to the PATH`,
   );
 }
 
