@@ -8,6 +8,7 @@ import { gateNames } from "../registry/gate.js";
 import { isConfig } from "../registry/layout.js";
 import type { Machine, ResolvedMount } from "../runtimes/driver.js";
 import { RUNTIMES } from "../runtimes/index.js";
+import type { Shown } from "../runtimes/support/bubblewrap/binds.js";
 import { realHome } from "../runtimes/support/real-path.js";
 import { isGitTop, upToGitTop } from "../source/ancestors.js";
 import { DiskTree } from "../source/disk.js";
@@ -15,7 +16,7 @@ import { gitFolders } from "../source/git-index.js";
 import { follow } from "../source/links.js";
 import { isWithin, labelOf } from "../source/tree.js";
 import type { Host } from "./host-tools/host.js";
-import { type ToolMounts, toolMounts } from "./host-tools/mounts.js";
+import { toolMounts } from "./host-tools/mounts.js";
 import { resolveMounts } from "./resolve-mounts.js";
 import { runLogPath, setupCachePath } from "./run-log.js";
 import { type Trusted, trustedIn } from "./trusted-files.js";
@@ -28,7 +29,7 @@ const NARROWER = "mount only the work, or mount this folder read-only";
 export interface Guarded {
   /** The template's and its tools', then an empty folder over each git folder that one of them would show. */
   readonly mounts: readonly ResolvedMount[];
-  readonly links?: ToolMounts["links"];
+  readonly links?: Shown["links"];
   /** The real paths that must not show through what a driver mounts for itself. */
   readonly hidden: readonly string[];
   /** What the mounts leave open, for the user to hear before the command starts. */

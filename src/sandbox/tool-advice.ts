@@ -15,7 +15,11 @@ export function withToolAdvice(check: Check, prepared: Prepared, machine: Machin
   const { spec, runtime } = prepared;
   const name = spec.tools.find((tool) => check.check === `tool:${tool.name}`)?.name;
   if (!name || check.verdict !== "broken") return check;
-  const fault = { name, isMissing: check.observed === "not found", isGranted: spec.hostTools?.includes(name) ?? false };
+  const fault = {
+    name,
+    isMissing: check.observed === "not found",
+    isGranted: spec.hostTools?.includes(name) ?? false,
+  };
   const place = runtime === "ssh" ? "the remote machine" : "the image";
   const advice =
     runtime === "bubblewrap"
@@ -41,7 +45,11 @@ function adviceFromHost(fault: Fault, prepared: Prepared, machine: Machine): str
   }
 }
 
-function adviceOn({ tool, paths }: Needs, { name, isMissing, isGranted }: Fault, spec: Spec): string | false {
+function adviceOn(
+  { tool, paths }: Needs,
+  { name, isMissing, isGranted }: Fault,
+  spec: Spec,
+): string | false {
   const where = `this machine has it at ${tool.path}`;
   const isInSystem = paths.size === 0 && isOfSystem(tool.path);
   if (isInSystem && rootFileSystem(spec))

@@ -20,7 +20,13 @@ import { findProgram } from "../../host/child.js";
 import { GUEST_HOME } from "../../registry/access.js";
 import { isWithin } from "../../source/tree.js";
 import type { CreateRequest, Machine } from "../driver.js";
-import { type Bind, coversOver, HOST_SYSTEM, hostEtcBinds } from "../support/bubblewrap/binds.js";
+import {
+  type Bind,
+  coversOver,
+  HOST_SYSTEM,
+  hostEtcBinds,
+  type Shown,
+} from "../support/bubblewrap/binds.js";
 import { etcFiles, IDENTITY_FILES } from "../support/bubblewrap/etc.js";
 import { rootFileSystem } from "../support/bubblewrap/plan.js";
 import { declaredLocation, exposedByRealPath } from "../support/real-path.js";
@@ -82,7 +88,7 @@ function hostBinds({ mounts }: CreateRequest, machine: Machine): Bind[] {
   return [...HOST_SYSTEM, ...hostEtcBinds(stdout)];
 }
 
-function imageBinds(image: string, { mounts, links = [] }: CreateRequest): Bind[] {
+function imageBinds(image: string, { mounts, links = [] }: Shown): Bind[] {
   const places = [
     ...mounts.flatMap(({ tool, guestPath }) => (tool ? guestPath : [])),
     ...links.map(({ path }) => path),
@@ -157,7 +163,7 @@ export function makeOwnFiles(folder: string, user: HostUser | undefined, hostLin
 }
 
 /** The outer ones first, or they would hide those within them. */
-export function mountBinds({ mounts, links = [] }: CreateRequest): Bind[] {
+export function mountBinds({ mounts, links = [] }: Shown): Bind[] {
   const binds = mounts
     .toSorted((a, b) => a.guestPath.length - b.guestPath.length)
     .map(
@@ -183,7 +189,7 @@ function ownPlaceOf(path: string): string | undefined {
 export function makeOwnLinks(
   folder: string,
   user: HostUser | undefined,
-  { links = [] }: CreateRequest,
+  { links = [] }: Shown,
 ): void {
   for (const { path, target } of links) {
     const place = ownPlaceOf(path);

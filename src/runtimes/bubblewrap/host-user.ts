@@ -3,8 +3,7 @@ import { chmodSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import stageScript from "../../../guest/stage.sh?raw";
 import { isWithin } from "../../source/tree.js";
-import type { ResolvedMount } from "../driver.js";
-import type { Bind } from "../support/bubblewrap/binds.js";
+import type { Bind, Shown } from "../support/bubblewrap/binds.js";
 
 export interface HostUser {
   readonly uid: number;
@@ -17,7 +16,7 @@ const NOBODY = 65534;
  * Who bwrap runs as when root starts it; undefined for anyone else, who stays themselves. Left as
  * root, the workload would own root's files in every folder that it sees.
  */
-export function hostUser(mounts: readonly ResolvedMount[]): HostUser | undefined {
+export function hostUser(mounts: Shown["mounts"]): HostUser | undefined {
   if (process.getuid?.() !== 0) return undefined;
   const writableFirst = mounts.toSorted(
     (a, b) => Number(b.mode === "rw") - Number(a.mode === "rw"),

@@ -5,6 +5,7 @@ import { printable } from "../../finding/printable.js";
 import { GUEST_HOME } from "../../registry/access.js";
 import type { ResolvedMount } from "../../runtimes/driver.js";
 import type { Spec } from "../../runtimes/spec.js";
+import type { Shown } from "../../runtimes/support/bubblewrap/binds.js";
 import { BASE_ENV } from "../../runtimes/support/bubblewrap/plan.js";
 import { isWithin, labelOf } from "../../source/tree.js";
 import { isProgram, upFrom } from "./disk.js";
@@ -15,9 +16,7 @@ import { Needs } from "./needs.js";
 const WORKSPACE = `${GUEST_HOME}/workspace`;
 const MOST_MOUNTS = 100;
 
-export interface ToolMounts {
-  readonly mounts: readonly (ResolvedMount & { readonly tool: string })[];
-  readonly links: readonly { readonly path: string; readonly target: string }[];
+interface ToolMounts extends Shown {
   readonly notes: readonly string[];
   readonly variables: Readonly<Record<string, string>>;
 }

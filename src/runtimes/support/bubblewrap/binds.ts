@@ -3,6 +3,7 @@ import { dirname, join, relative } from "node:path";
 import { SandpactError } from "../../../finding/error.js";
 import { GUEST_HOME } from "../../../registry/access.js";
 import { isWithin } from "../../../source/tree.js";
+import type { ResolvedMount } from "../../driver.js";
 import { IDENTITY_FILES } from "./etc.js";
 import { SYSTEM_FOLDERS } from "./plan.js";
 
@@ -10,6 +11,14 @@ export interface Bind {
   readonly flag: "--bind" | "--ro-bind" | "--ro-bind-try" | "--symlink";
   readonly source: string;
   readonly target: string;
+}
+
+/** What a sandbox sees of this machine beside its system. */
+export interface Shown {
+  /** One that the template does not declare names the host tool that needs it. */
+  readonly mounts: readonly (ResolvedMount & { readonly tool?: string })[];
+  /** The links that lead to host tools, to be made anew in the sandbox. */
+  readonly links?: readonly { readonly path: string; readonly target: string }[];
 }
 
 export const HOST_SYSTEM = SYSTEM_FOLDERS.map(
