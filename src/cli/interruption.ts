@@ -1,5 +1,4 @@
 import { constants } from "node:os";
-import type { Writable } from "node:stream";
 import { ENDING_SIGNALS } from "../host/signals.js";
 
 /** Turns the signals that would end the process into an abort, so that it can clean up first. */
@@ -8,7 +7,7 @@ export class Interruption {
   exitCode: number | undefined;
 
   constructor(
-    private readonly stderr: Writable,
+    private readonly stderr: { write(text: string): unknown },
     private readonly lastStep = "destroying sandboxes",
   ) {}
 

@@ -1,3 +1,4 @@
+import { closeSync, fstatSync } from "node:fs";
 import { codeOf, messageOf, SandpactError } from "../finding/error.js";
 import { fail } from "./report-command.js";
 import { failureCodeOf, run } from "./run.js";
@@ -16,9 +17,10 @@ export async function main(): Promise<void> {
       return process.stdin;
     },
   };
-  // A reader that has seen enough, such as `head`, is no failure. A report that is lost otherwise is.
+  // A reader that has seen enough, such as `head` or a closed terminal, is no failure.
+  // A report that is lost otherwise is.
   stdout.on("error", (error) => {
-    if (codeOf(error) === "EPIPE") return;
+    if (codeOf(error) === "EPIPE" || (stdout.isTTY && codeOf(error) === "EIO")) return;
     fail(new SandpactError("usage", `stdout cannot be written: ${messageOf(error)}`), context);
     process.exitCode = failureCodeOf(args);
   });
@@ -27,4 +29,13 @@ export async function main(): Promise<void> {
   if (env.SANDPACT_LOG) (await import("./log.js")).logOnExit(args, context);
   const code = await run(args, context);
   process.exitCode ??= code;
+  if (stdout.isTTY || stderr.isTTY) await dropClosedTerminalOnExit();
+}
+
+/** Node aborts as it exits if it cannot restore a terminal, and passes over one that it no longer has. */
+async function dropClosedTerminalOnExit(): Promise<void> {
+  const { isatty } = await import("node:tty");
+  process.once("exit", () => {
+    for (const fd of [0, 1, 2]) if (fstatSync(fd).isCharacterDevice() && !isatty(fd)) closeSync(fd);
+  });
 }

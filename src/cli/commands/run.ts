@@ -1,6 +1,7 @@
 import { Command, Option } from "clipanion";
 import { codeOf, SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
+import type { HostTerminal } from "../../host/terminal/terminal.js";
 import { runRemarks } from "../../report/run.js";
 import { markThisProcess } from "../../sandbox/marker.js";
 import { type Context, RUN_FAILED } from "../context.js";
@@ -22,6 +23,7 @@ export class RunCommand extends Command<Context> {
       ["Run a script, and keep what it changes", "$0 run local-default -- ./format.sh --all"],
       ["Give the template's agent a task", '$0 run fixer --prompt "Fix the failing test"'],
       ["Go on from that run", '$0 run fixer --continue 3dae --prompt "Add a test for it"'],
+      ["Work with the agent on its own screen", "$0 run fixer --tty"],
       ["Run a shell line", "$0 run local-default --shell -- 'sort -u words >sorted'"],
     ],
   });
@@ -76,8 +78,11 @@ export class RunCommand extends Command<Context> {
 
   async execute(): Promise<number> {
     const { cwd, env, stdin, stdout, stderr } = this.context;
-    const say = (line: string) => stderr.write(`sandpact: ${printable(line)}\n`);
-    const interruption = new Interruption(stderr);
+    let terminal: HostTerminal | undefined;
+    const write = (text: string) =>
+      terminal ? terminal.whenFree(() => stderr.write(text)) : stderr.write(text);
+    const say = (line: string) => write(`sandpact: ${printable(line)}\n`);
+    const interruption = new Interruption({ write });
     // Its reason is the exit code.
     const unread = new AbortController();
     const lose = (error: Error) =>
@@ -86,6 +91,8 @@ export class RunCommand extends Command<Context> {
     try {
       const { run } = await import("../../operations/run.js");
       markThisProcess();
+      terminal = this.tty ? await this.#terminal() : undefined;
+      const stop = AbortSignal.any([...(terminal ? [terminal.signal] : []), unread.signal]);
       const { config, set, envFile, base, copy, workspace, branch, merge, canary } = this;
       const { name, keep, history } = this;
       const prompt = await promptOf(this, this.context);
@@ -97,10 +104,11 @@ export class RunCommand extends Command<Context> {
           caFile: this.caFile,
           allowUnproven: this.allowUnproven,
           machine: { env },
-          signal: AbortSignal.any([signal, unread.signal]),
-          abortCode: () => interruption.exitCode ?? unread.signal.reason,
-          stdin,
-          onStdout: outlet(stdout),
+          signal: AbortSignal.any([signal, stop]),
+          abortCode: () => interruption.exitCode ?? terminal?.signal.reason ?? unread.signal.reason,
+          terminal,
+          stdin: terminal?.keys ?? stdin,
+          onStdout: terminal?.show ?? outlet(stdout),
           onStderr: outlet(stderr),
           onNote: say,
           onEvent: progressOn(this.context),
@@ -113,6 +121,19 @@ export class RunCommand extends Command<Context> {
       if (!isOnlyInterrupted) fail(error, this.context);
       return interruption.exitCode ?? RUN_FAILED;
     }
+  }
+
+  async #terminal(): Promise<HostTerminal> {
+    const { stdin, stdout, env } = this.context;
+    if (this.promptFile === "-")
+      throw new SandpactError("usage", "--tty needs stdin for the keys: give --prompt-file a file");
+    const { HostTerminal } = await import("../../host/terminal/terminal.js");
+    const terminal = HostTerminal.of(stdin, stdout, env);
+    if (terminal) return terminal;
+    throw new SandpactError(
+      "usage",
+      "--tty needs a terminal on both stdin and stdout; in a pipe or a script, leave it out",
+    );
   }
 
   #command(): string[] {

@@ -1,10 +1,17 @@
 import { SandpactError } from "../../finding/error.js";
+import { HostTerminal } from "../../host/terminal/terminal.js";
+import { execStreaming, requireCommand } from "../../sandbox/command.js";
 import { type Opened, openSandbox } from "../../sandbox/open.js";
 import { copyIn, copyOut } from "../../workspace/copy.js";
 import { inGuest } from "../../workspace/transport.js";
 import { show } from "../show.js";
 import { MOST_CHARACTERS, Output } from "./output.js";
-import type { SandcastleExecOptions, SandcastleHandle, SandcastleOptions } from "./types.js";
+import type {
+  SandcastleExecOptions,
+  SandcastleHandle,
+  SandcastleOptions,
+  SandcastleStreams,
+} from "./types.js";
 
 export async function createCastleHandle(
   reference: string,
@@ -29,6 +36,8 @@ export async function createCastleHandle(
     worktreePath,
     sandboxId: opened.id,
     exec: (command, more) => execIn(opened, command, { ...more, cwd: more?.cwd ?? worktreePath }),
+    interactiveExec: (argv, more) =>
+      interactIn(opened, argv, { ...more, cwd: more.cwd ?? worktreePath }),
     copyIn: (hostPath, sandboxPath) => copyIn(opened.execPlain, hostPath, sandboxPath),
     async copyFileOut(sandboxPath, hostPath) {
       await copyOut(opened.execPlain, sandboxPath, hostPath);
@@ -53,10 +62,7 @@ async function execIn(
     const fix = "a template with allowRoot runs every command as root";
     throw new SandpactError("refused", `sudo is not available; ${fix}`);
   }
-  const expired = () =>
-    new SandpactError("provider", `the sandbox of ${opened.template} reached its timeoutSeconds`);
-  const timeoutMs = opened.deadline - Date.now();
-  if (timeoutMs <= 0) throw expired();
+  const timeoutMs = timeLeftIn(opened);
 
   const [stdout, stderr] = [new Output(onLine), new Output(onLine && (() => {}))];
   const overflow = new AbortController();
@@ -76,6 +82,36 @@ async function execIn(
   if (overflow.signal.aborted)
     throw new SandpactError("provider", `a command printed over ${MOST_CHARACTERS} characters`);
   const result = { stdout: stdout.end(), stderr: stderr.end(), exitCode };
-  if (timedOut) throw expired();
+  if (timedOut) throw expired(opened);
   return result;
+}
+
+async function interactIn(
+  opened: Opened,
+  argv: readonly string[],
+  { stdin, stdout, stderr, cwd }: SandcastleStreams,
+) {
+  requireCommand(argv);
+  const terminal = HostTerminal.of(stdin, stdout, process.env);
+  const { exitCode, timedOut } = await execStreaming(
+    opened.exec,
+    { argv, cwd, terminal, timeoutMs: timeLeftIn(opened), signal: terminal?.signal },
+    // With no terminal the streams are plain pipes, as with Sandcastle's own providers.
+    {
+      stdin: terminal?.keys ?? stdin,
+      onStdout: terminal?.show ?? ((chunk) => stdout.write(chunk)),
+      onStderr: (chunk) => stderr.write(chunk),
+    },
+  );
+  if (timedOut) throw expired(opened);
+  return { exitCode: terminal?.signal.reason ?? exitCode };
+}
+
+const expired = ({ template }: Opened) =>
+  new SandpactError("provider", `the sandbox of ${template} reached its timeoutSeconds`);
+
+function timeLeftIn(opened: Opened): number {
+  const left = opened.deadline - Date.now();
+  if (left <= 0) throw expired(opened);
+  return left;
 }

@@ -10,6 +10,13 @@ export interface SandcastleExecOptions {
   readonly stdin?: string;
 }
 
+export interface SandcastleStreams {
+  readonly stdin: NodeJS.ReadableStream;
+  readonly stdout: NodeJS.WritableStream;
+  readonly stderr: NodeJS.WritableStream;
+  readonly cwd?: string;
+}
+
 export interface SandcastleHandle {
   readonly worktreePath: string;
   /** The runtime's own id of the sandbox. */
@@ -18,6 +25,7 @@ export interface SandcastleHandle {
     command: string,
     options?: SandcastleExecOptions,
   ): Promise<{ stdout: string; stderr: string; exitCode: number }>;
+  interactiveExec(argv: string[], options: SandcastleStreams): Promise<{ exitCode: number }>;
   copyIn(hostPath: string, sandboxPath: string): Promise<void>;
   copyFileOut(sandboxPath: string, hostPath: string): Promise<void>;
   close(): Promise<void>;
