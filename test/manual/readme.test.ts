@@ -1,22 +1,10 @@
-import { mkdirSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
-import { BIN } from "../support/cli.js";
-import { folderWith } from "../support/files.js";
 import { hostRepositories } from "../support/git-host.js";
 import { textOf } from "../support/manual.js";
 import { describeUnless } from "../support/needs.js";
 import { networkLack, startNetwork } from "../support/network.js";
-import { follow, followReadme, WHOLE_PATH } from "../support/readme-path.js";
-
-/** The package's own test walks the whole path after a real install. */
-function projectWithProgram(): string {
-  const project = folderWith();
-  mkdirSync(join(project, "node_modules/.bin"), { recursive: true });
-  symlinkSync(BIN, join(project, "node_modules/.bin/sandpact"));
-  return project;
-}
+import { follow, followReadme, projectWithProgram, WHOLE_PATH } from "../support/readme-path.js";
 
 test("the README's audit prints what it shows", async () => {
   expect(await followReadme(projectWithProgram(), "Audit")).toBe("audit");

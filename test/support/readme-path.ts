@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { execute } from "./cli.js";
+import { BIN, execute } from "./cli.js";
 import { folderWith, writeFiles } from "./files.js";
 import { type Block, blocksIn, commandsIn, outputPattern, textOf } from "./manual.js";
 import { gitIn } from "./pull-request.js";
@@ -13,6 +13,15 @@ export const WHOLE_PATH = {
 };
 
 const RUN_ID = /\b[\da-f]{16}\b/g;
+const lastId = (text: string) => text.match(RUN_ID)?.at(-1);
+
+/** The package's own test walks the whole path after a real install. */
+export function projectWithProgram(): string {
+  const project = folderWith();
+  mkdirSync(join(project, "node_modules/.bin"), { recursive: true });
+  symlinkSync(BIN, join(project, "node_modules/.bin/sandpact"));
+  return project;
+}
 
 /**
  * Does all that a section of the README says, in a folder where the package is installed, and
@@ -40,16 +49,16 @@ export async function follow(
   };
   const [program = "", ...shell] = [...via, "sh", "-c"];
   const typed: string[] = [];
-  let runId: string | undefined;
+  const realIds = new Map<string | undefined, string | undefined>();
   for (const block of blocksIn(markdown)) {
     if (block.title) writeFiles(project, { [block.title]: edited(project, block) });
     for (const { line, output = "…\n" } of commandsIn(block)) {
-      const command = line.replace(RUN_ID, (shown) => runId ?? shown);
+      const command = line.replace(RUN_ID, (shown) => realIds.get(shown) ?? shown);
       const { code, stdout } = await execute(program, [...shell, `${command} 2>&1`], {
         cwd: project,
         env,
       });
-      runId ??= line.includes("sandpact run") ? stdout.match(RUN_ID)?.[0] : undefined;
+      if (line.includes("sandpact run")) realIds.set(lastId(output), lastId(stdout));
       expect(stdout, line).toMatch(outputPattern(output.replace(RUN_ID, "…")));
       expect(code, `${line}\n${stdout}`).toBe(output.includes("✗") ? 1 : 0);
       typed.push(...(line.match(/(?<=sandpact )\w+/) ?? []));

@@ -1,0 +1,6 @@
+title: every host
+template: local-default
+change:
+  set:
+    expectedRefusals: ["*"]
+expect: [refusal-invalid-entry]
