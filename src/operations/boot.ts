@@ -5,6 +5,7 @@ import { maskSecrets } from "../finding/secrets.js";
 import type { BootReport, BootResult, Check } from "../generated/types.js";
 import { Linter } from "../lint/linter.js";
 import type { PlanOptions } from "../options.js";
+import { hasOwnPhase } from "../probe/list.js";
 import { refusal } from "../project/findings.js";
 import { type Prepared, prepare } from "../project/prepare.js";
 import { homeProject, locatorFor, type Selected, selectTemplate } from "../project/select.js";
@@ -107,8 +108,10 @@ async function bootOne(
     result.findings.push(...prepared.findings);
     life = new Life(prepared, { ...shared, onEvent: (event) => record(result, event, prepared) });
     await life.open();
-    await life.enterSetup();
-    await life.leaveSetup();
+    if (hasOwnPhase(prepared)) {
+      await life.enterSetup();
+      await life.leaveSetup();
+    }
     result.verdict = worstOf(result.checks);
   } catch (error) {
     Object.assign(result, failure(error, options.signal));

@@ -29,18 +29,13 @@ export interface ProbeContext
 }
 
 const SCRIPT_SECONDS = 30;
+const CUT_SHORT = "the probe script did not run to its end";
 const LONGEST_OBSERVATION = 400;
 
 /** Tests each promise of the spec from inside the sandbox, in the order of `listProbes`. */
 export async function probe(sandbox: Sandbox, context: ProbeContext): Promise<Check[]> {
-  const { spec, promises, canary, controlEnv, marker, signal } = context;
-  const setting = {
-    promises,
-    marker,
-    sizedBy: sandbox.sizedBy,
-    ownMounts: sandbox.ownMounts,
-    hasWritableImage: sandbox.hasWritableImage,
-  };
+  const { spec, promises, canary, controlEnv, signal } = context;
+  const setting = settingOf(sandbox, context);
   const asGranted = probesOf({ ...spec, compute: { ...spec.compute, ...context.limits } });
   const probes = probesOf(spec).map((asked) =>
     conceding(
@@ -58,8 +53,7 @@ export async function probe(sandbox: Sandbox, context: ProbeContext): Promise<Ch
   // Afterwards, since a provider may reset the lifetime when a command connects.
   const inspection = await inspect(sandbox);
   if (!facts) {
-    const cause =
-      lackOfRoom(spec.compute.maxProcesses) ?? "the probe script did not run to its end";
+    const cause = lackOfRoom(spec.compute.maxProcesses) ?? CUT_SHORT;
     return listProbes(spec, Boolean(sandbox.ingress)).map((listed) => ({
       ...listed,
       ...unproven(cause),
@@ -75,6 +69,29 @@ export async function probe(sandbox: Sandbox, context: ProbeContext): Promise<Ch
     ...(await probeIngress(sandbox.ingress)),
   ];
   return checks.map((check) => ({ ...check, observed: fitToShow(check.observed) }));
+}
+
+/** Repeats one check that needs only the guest's own word. */
+export async function probeAgain(
+  sandbox: Sandbox,
+  context: ProbeContext,
+  name: string,
+): Promise<Check[]> {
+  const setting = settingOf(sandbox, context);
+  const probes = probesOf(context.spec).filter(({ check }) => check === name);
+  const script = probes.flatMap(({ scripts }) => scripts(setting)).join("\n");
+  const options = { signal: context.signal, timeoutMs: SCRIPT_SECONDS * 1000 };
+  const facts = await runScript(sandbox, script, options);
+  return probes.map(({ check, declared, judge }) => ({
+    check,
+    declared,
+    ...(facts ? judge({ ...setting, facts, inspection: {} }) : unproven(CUT_SHORT)),
+  }));
+}
+
+function settingOf(sandbox: Sandbox, { promises, marker }: ProbeContext): Setting {
+  const { sizedBy, ownMounts, hasWritableImage } = sandbox;
+  return { promises, marker, sizedBy, ownMounts, hasWritableImage };
 }
 
 function conceding(asked: Probe, granted: Probe | undefined): Probe {

@@ -38,7 +38,6 @@ export const hasOwnPhase = (subject: Subject): boolean =>
 export function listSetupProbes(subject: Subject): Listed[] {
   const { setup } = subject.spec;
   const { open, only, closed } = SETUP_CHECKS;
-  if (!setup) return [];
-  if (!hasOwnPhase(subject)) return [closed];
+  if (!setup || !hasOwnPhase(subject)) return [];
   return setup.egress.some(isOneHost) ? [open, only, closed] : [only, closed];
 }

@@ -4,9 +4,9 @@ import type { Sandbox } from "../runtimes/driver.js";
 import { allOf, known } from "./egress/evidence.js";
 import { probeEgress } from "./egress/index.js";
 import { reachable } from "./egress/list.js";
-import { fitToShow, type ProbeContext } from "./index.js";
-import { type Listed, SETUP_CHECKS } from "./list.js";
-import { isOfClosure } from "./probe.js";
+import { fitToShow, type ProbeContext, probeAgain } from "./index.js";
+import { hasOwnPhase, type Listed, SETUP_CHECKS } from "./list.js";
+import { conceded, isOfClosure } from "./probe.js";
 import { probeRequests } from "./requests/index.js";
 
 export async function probeInSetup(sandbox: Sandbox, context: ProbeContext): Promise<Check[]> {
@@ -22,10 +22,14 @@ export async function probeInSetup(sandbox: Sandbox, context: ProbeContext): Pro
 
 export async function probeAfterSetup(sandbox: Sandbox, context: ProbeContext): Promise<Check[]> {
   const parts = [
+    // Ending its processes may have started the sandbox anew, over paths that set-up could change.
+    ...(context.spec.mounts.length > 0 ? await probeAgain(sandbox, context, "mounts") : []),
     ...(await probeEgress(sandbox, { ...context, closed: context.spec.setup?.egress })),
     ...(await probeRequests(sandbox, context)),
   ];
-  return [closure(SETUP_CHECKS.closed, parts, sandbox)];
+  const check = closure(SETUP_CHECKS.closed, parts, sandbox);
+  if (check.verdict !== "held" || hasOwnPhase(context)) return [check];
+  return [{ ...check, ...conceded("set-up's hosts stay open, by the accepted gap") }];
 }
 
 /** As at admission, it does not count that an allowed host is down. What holds is told by the hosts. */

@@ -1,3 +1,4 @@
+import { hasEgress } from "../egress/brokered.js";
 import { Bound } from "../envelope/bound.js";
 import { type Envelope, LIMIT_NAMES, type LimitName, type Limits } from "../envelope/envelope.js";
 import { formatGrant, type Grant, PLAN_FIELDS } from "../envelope/grant.js";
@@ -13,10 +14,12 @@ import {
   type FieldEnforcement,
   type FixedSize,
   type Plan,
+  partial,
   type Runtime,
   unsupported,
 } from "./runtime.js";
 import { COMMON_KINDS, FIELD_OF_KIND, type Spec, specOf } from "./spec.js";
+import { ENDED_FROM_INSIDE } from "./support/cloud/setup.js";
 
 export interface Promised extends FieldEnforcement {
   readonly field: PlanField;
@@ -91,7 +94,7 @@ export function planOf(template: Template): Planned | undefined {
   const isAccepted = (field: PlanField) =>
     field !== "brokering" && gaps.some((gap) => gap.field === field);
   const planFor = (asked: Spec) =>
-    accountingFor(grantsOf(template.requested), runtime, runtime.plan(asked));
+    accountingFor(grantsOf(template.requested), runtime, withSetupRow(runtime, asked));
   let plan = planFor(spec);
   const givenUp: Partial<Record<PlanField, FieldEnforcement>> = {};
   for (const [field, widen] of WIDENINGS) {
@@ -99,7 +102,7 @@ export function planOf(template: Template): Planned | undefined {
     if (row?.status !== "unsupported" || !isAccepted(field)) continue;
     givenUp[field] = row;
     spec = widen(spec);
-    const wider = planFor(spec);
+    const wider = planFor(givenUp.setup ? { ...spec, setup: undefined } : spec);
     plan = { ...wider, enforcement: { ...wider.enforcement, ...givenUp } };
   }
   const isUsed: Partial<Record<PlanField, unknown>> = {
@@ -121,6 +124,24 @@ export function planOf(template: Template): Planned | undefined {
   return { spec, plan, promises };
 }
 
+/** A runtime whose plan has no row for set-up keeps the network that a sandbox was created with. */
+function withSetupRow(runtime: Runtime, spec: Spec): Plan {
+  const plan = runtime.plan(spec);
+  if (!spec.setup || plan.enforcement.setup) return plan;
+  return { ...plan, enforcement: { ...plan.enforcement, setup: unswitched(runtime, spec) } };
+}
+
+function unswitched({ takesWork }: Runtime, spec: Spec): FieldEnforcement {
+  const [target] = spec.setup?.egress ?? [];
+  const cause: Grant | undefined = target && { kind: "setup", target };
+  if (!takesWork) return unsupported("it can boot but not run real work, and so no set-up", cause);
+  const fixed = "sandpact cannot change this sandbox's network once it runs";
+  if (cause) return unsupported(`${fixed}, so set-up's hosts would stay open`, cause);
+  if (hasEgress(spec) || spec.ingressPorts.length > 0)
+    return unsupported(`${fixed}, so set-up would have the envelope's`);
+  return partial(`neither set-up nor the work reaches a host; ${ENDED_FROM_INSIDE}`);
+}
+
 /** What the accepted gap `requests` grants. */
 function withWholeHosts(spec: Spec): Spec {
   const sites = new Map(spec.requests.map((rule) => [formatSite(rule), targetOf(rule)]));
@@ -136,8 +157,8 @@ function withSetupHosts({ setup, ...spec }: Spec): Spec {
 }
 
 const WIDENINGS = [
-  ["requests", withWholeHosts],
   ["setup", withSetupHosts],
+  ["requests", withWholeHosts],
 ] as const;
 
 /** A plan would pass over a kind of grant that it has never heard of, and seem to keep every promise. */

@@ -1,9 +1,13 @@
 import { decrypts, needsProxy, type Phase } from "../egress/brokered.js";
 import type { ProxyOptions } from "../egress/proxy.js";
-import type { CreateRequest, Driver, Listed, Machine, Sandbox } from "../runtimes/driver.js";
+import type { CreateRequest, Driver, Instance, Listed, Machine, Sandbox } from "../runtimes/driver.js";
+import { endingSince } from "../runtimes/support/cloud/end-since.js";
 import { exec } from "./exec.js";
 import type { Network } from "./network.js";
 import type { Trust } from "./trust.js";
+
+const ENDING_MS = 60_000;
+const MOST_READ = 1000;
 
 export interface Launched extends Sandbox {
   /** Ends every process and connection, and then opens that phase's hosts and no others. */
@@ -45,6 +49,7 @@ export async function launch(
     notes.push(
       "the provider's proxy verifies ruled and brokered hosts by its own roots, and cannot take those of --ca-file",
     );
+  const endProcesses = (instance.endPhase ?? instance.stopAll)?.bind(instance) ?? endingSince((script) => outputOf(instance, script));
   let current: Phase = "work";
   return {
     ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage, notes },
@@ -57,7 +62,7 @@ export async function launch(
     },
     async turnTo(phase) {
       await network?.suspend();
-      await (instance.endPhase ? instance.endPhase() : instance.stopAll?.());
+      await endProcesses();
       await trust?.restore();
       if (phase !== current) await instance.useHosts?.(phase);
       await network?.resume(phase);
@@ -75,6 +80,18 @@ export async function launch(
       await Promise.all([network?.close(), instance.destroy()]);
     },
   };
+}
+
+async function outputOf(instance: Instance, script: string): Promise<string> {
+  let printed = "";
+  await exec(instance, {
+    argv: ["/bin/sh", "-c", script],
+    onStdout(chunk) {
+      printed = (printed + Buffer.from(chunk)).slice(-MOST_READ);
+    },
+    timeoutMs: ENDING_MS,
+  });
+  return printed;
 }
 
 /** What is left of a sandbox whose sandpact is gone. */

@@ -127,17 +127,25 @@ export class Life {
 
   /** Opens set-up's hosts in place of the envelope's, and gives the checks of that. */
   async enterSetup(): Promise<Check[]> {
-    if (!hasOwnPhase(this.prepared)) return [];
+    const { runtime, spec } = this.prepared;
+    if (!hasOwnPhase(this.prepared)) return this.endProcesses().then(() => []);
     await this.#live().turnTo("setup");
-    return this.#probe(probeInSetup, duringSetup(this.prepared.spec));
+    const inForce = duringSetup(spec);
+    // What a provider concedes depends on the hosts.
+    const { egress } = RUNTIMES[runtime].plan(inForce).enforcement;
+    const promises = this.prepared.promises.map((row) =>
+      row.field === "egress" ? { field: row.field, accepted: row.accepted, ...egress } : row,
+    );
+    return this.#probe(
+      (sandbox, context) => probeInSetup(sandbox, { ...context, promises }),
+      inForce,
+    );
   }
 
   /** Ends all that set-up started, gives the envelope's hosts back, and probes them again. */
   async leaveSetup(): Promise<Check[]> {
-    const { spec } = this.prepared;
-    if (!spec.setup) return [];
     await this.#live().turnTo("work");
-    return this.#probe(probeAfterSetup, spec);
+    return this.#probe(probeAfterSetup, this.prepared.spec);
   }
 
   /** Ends every process, and leaves the sandbox fit for work. */

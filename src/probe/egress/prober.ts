@@ -49,6 +49,9 @@ const NO_CANARY = known(
   unproven("there may be a route out, and no canary to try: pass --canary URL"),
 );
 
+const NO_SAMPLE = known(unproven("a wildcard has no host to try; list one of its hosts beside it"));
+const MADE_UP = "sandpact-probe.";
+
 const offLimits = (host: string) =>
   known(unproven(`${host} was not tried: it leads to a link-local, metadata or reserved address`));
 
@@ -58,11 +61,11 @@ const mayNeedLookup = (observed: string) =>
   );
 
 /** A host and ports that the target covers. */
-function samplesOf({ host, port }: Target): Site[] {
+function samplesOf({ host, port }: Target, anyHost: string): Site[] {
   const name =
     host.kind === "range"
       ? formatRange({ ...host.range, prefix: host.range.bits })
-      : formatHost(host).replace(/^\*$/, NOBODY).replace(/^\*/, "sandpact-probe");
+      : formatHost(host).replace(/^\*$/, anyHost).replace(/^\*\./, MADE_UP);
   return (typeof port === "number" ? [port] : WEB_PORTS).map((each) => ({
     host: name,
     port: each,
@@ -133,13 +136,18 @@ export class EgressProber {
 
   /** Each was open a moment ago, or will be. What this phase allows too is not tried. */
   async #closed(targets: readonly Target[]): Promise<Pending> {
-    const { proxy, trials } = this.setting;
-    const sites = targets.flatMap(samplesOf).filter((site) => !this.#grants(site));
+    const { proxy, trials, canary } = this.setting;
+    const anyHost = (!proxy && canary?.host) || NOBODY;
+    const sites = targets
+      .flatMap((each) => samplesOf(each, anyHost))
+      .filter((site) => !this.#grants(site));
     if (sites.length === 0) return known(held("no host is for one phase alone"));
     if (!proxy && this.#isClosed()) return NO_ROUTE;
     const refusals = sites.map(async (site) => {
-      if (!proxy) return this.#at(site.host, ([address]) => trials.blocked(site, address));
-      const isTried = site.host.endsWith(NOBODY) || !(await this.#locate(site.host)).isOffLimits;
+      const isMadeUp = site.host.startsWith(MADE_UP);
+      if (!proxy)
+        return isMadeUp ? NO_SAMPLE : this.#at(site.host, ([at]) => trials.blocked(site, at));
+      const isTried = isMadeUp || !(await this.#locate(site.host)).isOffLimits;
       return isTried ? trials.refusedBy(proxy, site) : offLimits(site.host);
     });
     return sampled(await Promise.all(refusals));

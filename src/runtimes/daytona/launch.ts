@@ -1,6 +1,8 @@
 import type { CreateSandbox } from "@daytona/api-client";
 import type { CreateRequest } from "../driver.js";
 import { cloudDriver } from "../support/cloud/driver.js";
+import { endingSince } from "../support/cloud/end-since.js";
+import { retry } from "../support/cloud/failure.js";
 import { polledSpawn } from "../support/cloud/polled-exec.js";
 import { findClient } from "./client.js";
 import { createSandbox } from "./create.js";
@@ -31,6 +33,8 @@ export const driver = cloudDriver({
       hasWritableImage: true,
       ownMounts: OWN_MOUNTS,
       spawn: (command) => polledSpawn(client, guest, command),
+      // In one request, since it would end the polls of a command too.
+      endPhase: endingSince((script) => retry(client, `end the processes of ${id}`, () => toolbox.run(script))),
       inspect: () => inspectSandbox(client, id),
       destroy: () => destroySandbox(client, id),
     };

@@ -1,13 +1,13 @@
 import { lookup } from "node:dns/promises";
 import type { SandboxOpts } from "e2b";
 import { intervalOf, PUBLIC_IPV4, parseRange } from "../../envelope/address.js";
+import type { Target } from "../../envelope/target.js";
 import { complete } from "../../host/child.js";
 import type { Command, Spawned } from "../driver.js";
-import type { Spec } from "../spec.js";
 import { failure } from "../support/cloud/failure.js";
 import { hostLists } from "../support/cloud/targets.js";
 import type { Client } from "./client.js";
-import type { E2bOptions } from "./egress.js";
+import type { Network } from "./egress.js";
 import { NEWEST_SDK } from "./facts.js";
 
 /** Set aside for documentation. E2B drops what is sent to a private address, and looks at no other. */
@@ -21,10 +21,10 @@ interface Dns {
 }
 
 /** What becomes of the plan's closed DNS with the SDK that is installed. */
-export function dnsWith({ isNewSdk }: Client, { network }: E2bOptions, spec: Spec): Dns {
+export function dnsWith({ isNewSdk }: Client, network: Network, targets: readonly Target[]): Dns {
   const { dnsServers, ...withOpenDns } = network;
   if (!dnsServers) return { network, names: [], notes: [] };
-  if (isNewSdk) return { network, names: hostLists(spec.egress).names, notes: [] };
+  if (isNewSdk) return { network, names: hostLists(targets).names, notes: [] };
   const cure = `install e2b@${NEWEST_SDK}, which needs Node 22.19`;
   const notes = [`the sandbox's DNS is open, since this e2b package cannot close it: ${cure}`];
   return { network: withOpenDns, names: [], notes };

@@ -16,9 +16,13 @@ import { NEWEST_SDK } from "./facts.js";
 const ALL_TRAFFIC = "0.0.0.0/0";
 
 /** SDK 2.52 does not know `dnsServers`. */
-type Network = NonNullable<SandboxOpts["network"]> & { dnsServers?: string[] };
+export type Network = NonNullable<SandboxOpts["network"]> & { dnsServers?: string[] };
 
-export type E2bOptions = SandboxOpts & { network: Network };
+export type E2bOptions = SandboxOpts & {
+  network: Network;
+  /** No option of a create: `updateNetwork` takes it, for as long as set-up runs. */
+  setupNetwork?: Network & { allowInternetAccess: boolean };
+};
 
 export interface EgressPlan {
   readonly allowInternetAccess: boolean;

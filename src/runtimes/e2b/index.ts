@@ -11,7 +11,7 @@ export const e2b: Runtime = {
   suits: ["untrusted", "eval", "evals", "script", "ephemeral", "code interpreter"],
   testedAgainst:
     "The real SDK, 2.52.0 and 2.62.1, and a loopback stand-in, which runs the probes in a local sandbox.",
-  handles: ["broker"],
+  handles: ["broker", "setup"],
   plan: planE2b,
   takesWork: true,
   driver: async () => (await import("./launch.js")).driver,

@@ -1,9 +1,10 @@
-import type { Sandbox as E2bSandbox, SandboxOpts } from "e2b";
+import type { Sandbox as E2bSandbox, SandboxNetworkUpdate, SandboxOpts } from "e2b";
 import { messageOf } from "../../finding/error.js";
 import type { Command, CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { createExactlyOne } from "../support/cloud/create.js";
 import { cloudDriver } from "../support/cloud/driver.js";
+import { retry } from "../support/cloud/failure.js";
 import { headerRules } from "./brokering.js";
 import type { Client } from "./client.js";
 import { findClient } from "./client.js";
@@ -23,17 +24,20 @@ export const driver = cloudDriver({
 
   async create(client, request: CreateRequest<E2bOptions>) {
     const { plan, spec, signal } = request;
-    const { network, names, notes } = dnsWith(client, plan.options, spec);
+    const { setupNetwork, ...planned } = plan.options;
+    const { network, names, notes } = dnsWith(client, planned.network, spec.egress);
     const stored = await Stored.create(client, request);
     const rules = network?.rules && headerRules(spec.brokered, stored.nameOf);
-    const options = { ...plan.options, network: { ...network, rules } };
+    const options = { ...planned, network: { ...network, rules } };
     const created = await createSandbox(client, options, request);
     const id = created.sandboxId;
-    if (names.length > 0) {
-      const asRoot = (command: Command) =>
-        spawnIn(client, created, { root: true, env: {} }, command);
-      await addToHosts(client, names, asRoot, signal);
-    }
+    const asRoot = (command: Command) => spawnIn(client, created, { root: true, env: {} }, command);
+    if (names.length > 0) await addToHosts(client, names, asRoot, signal);
+    // An update clears whatever it leaves out, the header rules too.
+    const replace = (update: SandboxNetworkUpdate) =>
+      retry(client, `change the network of the sandbox ${id}`, () =>
+        client.api.updateNetwork(id, update),
+      );
     return {
       id,
       labels: request.labels,
@@ -47,6 +51,15 @@ export const driver = cloudDriver({
       inspect: () => inspectSandbox(client, id),
       requireFitForWork: () => requireQuietEnvd(client, id),
       useSecrets: stored.use,
+      async useHosts(phase) {
+        const { allowInternetAccess } = options;
+        if (phase === "work" || !setupNetwork)
+          return replace({ ...options.network, allowInternetAccess });
+        const inSetup = dnsWith(client, setupNetwork, spec.setup?.egress ?? []);
+        if (inSetup.names.length > 0) await addToHosts(client, inSetup.names, asRoot, signal);
+        await replace({ ...inSetup.network });
+      },
+      imageId: () => buildOf(client, created),
       async destroy() {
         await Promise.all([destroySandbox(client, id), stored.destroy()]);
       },
@@ -83,6 +96,15 @@ function createSandbox(
       }
     },
   }).finally(retryAfter.stop);
+}
+
+/** A template's id stays when it is built again. Only a file that the build leaves tells them apart. */
+async function buildOf(client: Client, sandbox: E2bSandbox): Promise<string | undefined> {
+  const { requestTimeoutMs } = client.settings;
+  const text = await sandbox.files
+    .read("/.e2b", { user: "root", requestTimeoutMs })
+    .catch(() => "");
+  return /^BUILD_ID=([\w-]+)$/m.exec(text)?.[1];
 }
 
 /** These are the words of the server's router. */

@@ -10,6 +10,7 @@ import {
 } from "../runtime.js";
 import type { Spec } from "../spec.js";
 import { priceOf } from "../support/cloud/price.js";
+import { switchedSetup } from "../support/cloud/setup.js";
 import { brokeringOf, headerRules, TRUST_VARIABLES } from "./brokering.js";
 import { type E2bOptions, planEgress } from "./egress.js";
 import { DEFAULT_TEMPLATE, fixedSize, HOBBY_LIFETIME_SECONDS, PRICES } from "./facts.js";
@@ -18,6 +19,7 @@ import { DEFAULT_TEMPLATE, fixedSize, HOBBY_LIFETIME_SECONDS, PRICES } from "./f
 export function planE2b(spec: Spec): Plan<E2bOptions> {
   const { timeoutSeconds } = spec.compute;
   const egress = planEgress(spec.egress);
+  const inSetup = spec.setup && planEgress(spec.setup.egress);
   const template = templateName(spec.image);
   const limits = fixedSize(spec.image)?.size;
   // The launch gives each stored secret a name of its own run.
@@ -31,8 +33,15 @@ export function planE2b(spec: Spec): Plan<E2bOptions> {
       lifecycle: { onTimeout: "kill", autoResume: false },
       envs: { ...(rules && TRUST_VARIABLES), ...spec.env },
       metadata: { "sandpact.template": spec.id },
+      ...(inSetup && {
+        setupNetwork: { allowInternetAccess: inSetup.allowInternetAccess, ...inSetup.lists },
+      }),
     },
-    enforcement: { ...enforcementOf(spec, template), egress: egress.enforcement },
+    enforcement: {
+      ...enforcementOf(spec, template),
+      egress: egress.enforcement,
+      setup: inSetup && switchedSetup("E2B", inSetup.enforcement),
+    },
     limits,
     price: priceOf(limits ?? spec.compute, PRICES),
   };

@@ -13,6 +13,7 @@ export interface StoredPod {
     readonly phase?: string;
     readonly conditions?: readonly (Explained & { readonly status: string })[];
     readonly containerStatuses?: readonly {
+      readonly imageID?: string;
       readonly state: Partial<Record<"running" | "waiting" | "terminated", Explained>>;
     }[];
   };

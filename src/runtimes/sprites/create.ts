@@ -42,14 +42,7 @@ export async function createSprite(
 
 async function restrict(client: Client, sprite: Sprite, options: SpritesOptions): Promise<void> {
   const { networkPolicy, resourcesPolicy, privilegesPolicy } = options;
-  await retry(client, `apply the network rules to ${sprite.name}`, async () => {
-    await client.call(() => sprite.updateNetworkPolicy(networkPolicy));
-    if (
-      summaryOf(await client.call(() => sprite.getNetworkPolicy())) !== summaryOf(networkPolicy)
-    ) {
-      throw new Error("the rules that it reports are not those that were sent");
-    }
-  });
+  await applyRules(client, sprite.name, networkPolicy);
   await retry(client, `apply the memory limit to ${sprite.name}`, () =>
     client.call(() => sprite.updateResourcesPolicy(resourcesPolicy)),
   );
@@ -57,6 +50,15 @@ async function restrict(client: Client, sprite: Sprite, options: SpritesOptions)
   await retry(client, `take new privileges from ${sprite.name}`, () =>
     client.call(() => sprite.updatePrivilegesPolicy(privilegesPolicy)),
   );
+}
+
+export function applyRules(client: Client, name: string, policy: NetworkPolicy): Promise<void> {
+  return retry(client, `apply the network rules to ${name}`, async () => {
+    await client.call((api) => api.sprite(name).updateNetworkPolicy(policy));
+    const reported = await client.call((api) => api.sprite(name).getNetworkPolicy());
+    if (summaryOf(reported) !== summaryOf(policy))
+      throw new Error("the rules that it reports are not those that were sent");
+  });
 }
 
 /** The order of rules means nothing. */

@@ -13,6 +13,7 @@ export const sprites: Runtime = {
   driver: async () => (await import("./launch.js")).driver,
   testedAgainst:
     "The real @fly/sprites 0.1.0 and a loopback stand-in that runs commands in a local sandbox; never the live service.",
+  handles: ["setup"],
   takesWork: true,
   isCloud: true,
   suits: ["sprite"],

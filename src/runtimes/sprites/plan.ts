@@ -8,6 +8,7 @@ import { enforced, type Plan, partial, unbounded, unsupported } from "../runtime
 import type { Spec } from "../spec.js";
 import { noHostMounts, rounded } from "../support/cloud/enforcement.js";
 import { priceOf } from "../support/cloud/price.js";
+import { switchedSetup } from "../support/cloud/setup.js";
 import { planEgress } from "./egress.js";
 import { CPUS, DISK_MB, PRICES } from "./facts.js";
 
@@ -18,11 +19,14 @@ export interface SpritesOptions {
   readonly resourcesPolicy: ResourcesPolicy;
   /** Left out where root is granted, since sudo is the way to it. */
   readonly privilegesPolicy?: PrivilegesPolicy;
+  /** Takes the place of `networkPolicy` for as long as set-up runs. */
+  readonly setupNetworkPolicy?: NetworkPolicy;
 }
 
 export function planSprites(spec: Spec): Plan<SpritesOptions> {
   const { cpu, memoryMb, diskMb = DISK_MB } = spec.compute;
   const egress = planEgress(spec.egress);
+  const inSetup = spec.setup && planEgress(spec.setup.egress);
   const limits = { cpu: CPUS, memoryMb, diskMb: DISK_MB };
   return {
     options: {
@@ -30,6 +34,7 @@ export function planSprites(spec: Spec): Plan<SpritesOptions> {
       networkPolicy: { rules: egress.rules },
       resourcesPolicy: { memory: { limitMB: memoryMb, autoscale: false } },
       ...(!spec.root && { privilegesPolicy: { noNewPrivileges: true } }),
+      ...(inSetup && { setupNetworkPolicy: { rules: inSetup.rules } }),
     },
     enforcement: {
       image: spec.image
@@ -43,6 +48,7 @@ export function planSprites(spec: Spec): Plan<SpritesOptions> {
         "a sprite has no lifetime: if sandpact is killed outright, it stays until it is reaped",
       ),
       egress: egress.enforcement,
+      setup: inSetup && switchedSetup("the sprite", inSetup.enforcement),
       ingress: partial("no public traffic, but any port can be reached with the account's token"),
       mounts: noHostMounts(spec, "Sprites"),
       secrets: enforced(

@@ -7,7 +7,7 @@ export const vercel: Runtime = {
   imageKind: "provider",
   credentials: ["VERCEL_TOKEN", "VERCEL_OIDC_TOKEN"],
   accepts: ACCEPTS,
-  handles: ["request", "broker"],
+  handles: ["request", "broker", "setup"],
   plan: planVercel,
   driver: async () => (await import("./launch.js")).driver,
   testedAgainst:

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import type { Sandbox } from "@vercel/sandbox";
+import type { NetworkPolicy, Sandbox } from "@vercel/sandbox";
 import satisfies from "semver/functions/satisfies.js";
 import { decrypts, headerValue, placeholders } from "../../egress/brokered.js";
 import { SandpactError } from "../../finding/error.js";
@@ -7,6 +7,7 @@ import type { CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { createExactlyOne } from "../support/cloud/create.js";
 import { cloudDriver } from "../support/cloud/driver.js";
+import { retry } from "../support/cloud/failure.js";
 import { handOver } from "../support/cloud/hand-over.js";
 import { type Client, findClient } from "./client.js";
 import { spawnIn } from "./exec.js";
@@ -26,6 +27,14 @@ export const driver = cloudDriver({
     const id = created.name;
     // A command sent to the sandbox, and not to its session, would resume it after its deadline.
     const session = created.currentSession();
+    let known = placeholders(spec);
+    // The session's policy ends with it. The sandbox's own would be kept for a resume.
+    const update = (networkPolicy: NetworkPolicy) => () =>
+      session.update({ networkPolicy }, { signal: client.deadline() });
+    const useEnvelope = (action: string) => {
+      const { policy } = planNetwork(spec, (each) => headerValue(each, known[each.name] ?? ""));
+      return handOver(client, action, update(policy));
+    };
     return {
       id,
       labels,
@@ -33,13 +42,16 @@ export const driver = cloudDriver({
       ownMounts: [],
       spawn: (command) => spawnIn(client, session, spec, command),
       async useSecrets(values) {
-        const known = { ...placeholders(spec), ...values };
-        const { policy } = planNetwork(spec, (each) => headerValue(each, known[each.name] ?? ""));
-        // The session's policy ends with it. The sandbox's own would be kept for a resume.
-        await handOver(client, "take the brokered secrets", () =>
-          session.update({ networkPolicy: policy }, { signal: client.deadline() }),
-        );
+        known = { ...placeholders(spec), ...values };
+        await useEnvelope("take the brokered secrets");
       },
+      async useHosts(phase) {
+        const { setupNetworkPolicy = "deny-all" } = request.plan.options;
+        if (phase === "work") await useEnvelope("close set-up's hosts");
+        else await retry(client, "open set-up's hosts", update(setupNetworkPolicy));
+      },
+      // It is pinned by its digest.
+      imageId: async () => created.image,
       inspect: () => inspectSandbox(client, id),
       destroy: () => destroySandbox(client, id),
     };
@@ -65,7 +77,8 @@ function createSandbox(
 ): Promise<Sandbox> {
   // The SDK repeats a create after any 5xx. Only the name keeps that from making a twin.
   const name = `sandpact-${labels.run}`;
-  const options = { ...plan.options, name, tags: toProviderLabels(labels) };
+  const { setupNetworkPolicy: _, ...planned } = plan.options;
+  const options = { ...planned, name, tags: toProviderLabels(labels) };
   return createExactlyOne<Sandbox>(client, {
     action: "create a sandbox",
     timeoutMs: client.createTimeoutMs,

@@ -1,4 +1,4 @@
-import type { Sandbox } from "@vercel/sandbox";
+import type { NetworkPolicy, Sandbox } from "@vercel/sandbox";
 import type { BaseImage } from "../../generated/types.js";
 import {
   enforced,
@@ -11,17 +11,23 @@ import {
 import type { Spec } from "../spec.js";
 import { noHostMounts, rounded } from "../support/cloud/enforcement.js";
 import { priceOf } from "../support/cloud/price.js";
+import { switchedSetup } from "../support/cloud/setup.js";
 import { imageName } from "../support/engine/plan.js";
+import { planEgress } from "./egress.js";
 import { HOBBY, MEMORY_PER_CPU_MB, MOST_PORTS, MOST_PRO_CPUS, PRICES } from "./facts.js";
 import { brokeringOf, planNetwork, requestsOf } from "./rules.js";
 
-type VercelOptions = NonNullable<Parameters<typeof Sandbox.create>[0]>;
+type VercelOptions = NonNullable<Parameters<typeof Sandbox.create>[0]> & {
+  /** No option of a create: the session has it for as long as set-up runs. */
+  setupNetworkPolicy?: NetworkPolicy;
+};
 
 /** Vercel's defaults are open egress and a disk that is kept. The launch adds a name and tags. */
 export function planVercel(spec: Spec) {
   const asked = spec.compute;
   const limits = sizeFor(asked);
   const egress = planNetwork(spec);
+  const inSetup = spec.setup && planEgress(spec.setup.egress);
   const image = imageOf(spec.image);
   const forSize = limits.cpu > MOST_PRO_CPUS ? "Enterprise" : limits.cpu > HOBBY.cpu && "Pro";
   const forTime = asked.timeoutSeconds > HOBBY.timeoutSeconds && "Pro";
@@ -36,6 +42,7 @@ export function planVercel(spec: Spec) {
       networkPolicy: egress.policy,
       ports: [...spec.ingressPorts],
       env: { ...spec.env },
+      ...(inSetup && { setupNetworkPolicy: inSetup.policy }),
     },
     enforcement: {
       image: spec.image?.digest
@@ -54,6 +61,7 @@ export function planVercel(spec: Spec) {
       egress: egress.enforcement,
       requests: requestsOf(spec),
       brokering: brokeringOf(spec),
+      setup: inSetup && setupOf(spec, inSetup.enforcement),
       ingress: ingressOf(spec),
       mounts: noHostMounts(spec, "Vercel"),
       secrets: enforced(
@@ -83,6 +91,12 @@ function sizeFor(asked: Spec["compute"]): { cpu: number; memoryMb: number } {
 /** Vercel takes no digest. */
 function imageOf(image: BaseImage | undefined): string | undefined {
   return image && imageName({ source: image.source, tag: image.tag });
+}
+
+function setupOf({ ingressPorts }: Spec, egress: FieldEnforcement): FieldEnforcement {
+  return ingressPorts.length > 0
+    ? unsupported("Vercel gives each port its public URL at create, so set-up could be reached")
+    : switchedSetup("Vercel", egress);
 }
 
 function ingressOf({ ingressPorts: { length } }: Spec): FieldEnforcement {

@@ -26,6 +26,8 @@ export interface Behaviour {
   readonly mostConcurrent?: number;
   /** Plays a provider that accepts the network rules and does not apply them. */
   readonly ignoresNetwork?: boolean;
+  /** Plays one that accepts any further update of a sandbox's network, and does not apply it. */
+  readonly mostUpdates?: number;
   /** Plays a provider that resets the lifetime as `connect` does: at once, or at the first command. */
   readonly resetsLifetime?: "create" | "command";
 }
@@ -38,7 +40,10 @@ export class Vm {
   readonly ended = new AbortController();
   /** What envd has logged, which E2B keeps and serves to the whole team. */
   readonly log: string[] = [];
+  /** The order, with the last update of its network. */
+  inForce: Order;
   endAt = 0;
+  #updates = 0;
   #deadline?: NodeJS.Timeout;
   #guest?: Promise<Guest>;
 
@@ -48,6 +53,7 @@ export class Vm {
     readonly behaviour: Behaviour,
     private readonly store: Store,
   ) {
+    this.inForce = order;
     this.endIn(order.timeout ?? 300, this.startedAt);
     if (behaviour.resetsLifetime === "create") this.endIn(300);
   }
@@ -62,6 +68,12 @@ export class Vm {
     this.#deadline = setTimeout(() => this.kill(), seconds * 1000);
   }
 
+  useNetwork(update: Pick<Order, "allow_internet_access" | "network">): void {
+    const { ignoresDnsServers, mostUpdates = Infinity } = this.behaviour;
+    if (ignoresDnsServers) delete update.network?.dnsServers;
+    if (++this.#updates <= mostUpdates) this.inForce = { ...this.order, ...update };
+  }
+
   guest(): Promise<Guest> {
     const { hosts = {}, network, ignoresNetwork, resetsLifetime } = this.behaviour;
     if (!this.#guest && resetsLifetime === "command") this.endIn(300);
@@ -71,14 +83,17 @@ export class Vm {
       hosts,
       resolver: RESOLVER,
       hasSudo: true,
+      files: {
+        "/.e2b": `ENV_ID=${this.order.templateID}\nBUILD_ID=build-of-${this.order.templateID}\n`,
+      },
       interception: network && {
         network,
-        decrypts: (name) => !ignoresNetwork && name in (this.order.network?.rules ?? {}),
-        handle: (name) => this.store.handle(this.order, name),
+        decrypts: (name) => !ignoresNetwork && name in (this.inForce.network?.rules ?? {}),
+        handle: (name) => this.store.handle(this.inForce, name),
       },
       admits: (attempt) =>
         (attempt.isWeb || !Object.values(hosts).includes(attempt.address)) &&
-        (ignoresNetwork || admits(this.order, attempt)),
+        (ignoresNetwork || admits(this.inForce, attempt)),
     });
     return this.#guest;
   }

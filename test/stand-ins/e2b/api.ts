@@ -120,14 +120,23 @@ export function apiRoutes(account: Account) {
   const one = /^\/sandboxes\/(\w+)$/;
   const info = onVm((vm) => ({
     status: 200,
-    json: { ...summaryOf(vm), network: vm.order.network },
+    json: { ...summaryOf(vm), network: vm.inForce.network },
   }));
   const kill = onVm((vm) => vm.kill().then(() => ({ status: 204 })));
   const connect = onVm((vm, { body }) => {
     vm.endIn(JSON.parse(body.toString()).timeout ?? 300);
     return { status: 200, json: accessTo(vm) };
   });
+  // After the server's own handler: all that is left out of the lists and rules is cleared.
+  const network = onVm((vm, { body }) => {
+    const { allow_internet_access, ...network } = JSON.parse(body.toString());
+    const objection = objectionTo({ ...vm.order, network }, HOBBY.longestSeconds);
+    if (objection) return refusal(400, objection);
+    vm.useNetwork({ allow_internet_access, network });
+    return { status: 204 };
+  });
   return {
+    network: route("PUT", /^\/sandboxes\/(\w+)\/network$/, network),
     create: route("POST", /^\/v2\/sandboxes$/, (call) => create(account, call)),
     list: route("GET", /^\/v2\/sandboxes$/, (call) => list(account, call)),
     ...secretRoutes(account, route),
