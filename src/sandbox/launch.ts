@@ -1,6 +1,13 @@
 import { decrypts, needsProxy, type Phase } from "../egress/brokered.js";
 import type { ProxyOptions } from "../egress/proxy.js";
-import type { CreateRequest, Driver, Instance, Listed, Machine, Sandbox } from "../runtimes/driver.js";
+import type {
+  CreateRequest,
+  Driver,
+  Instance,
+  Listed,
+  Machine,
+  Sandbox,
+} from "../runtimes/driver.js";
 import { endingSince } from "../runtimes/support/cloud/end-since.js";
 import { exec } from "./exec.js";
 import type { Network } from "./network.js";
@@ -49,7 +56,9 @@ export async function launch(
     notes.push(
       "the provider's proxy verifies ruled and brokered hosts by its own roots, and cannot take those of --ca-file",
     );
-  const endProcesses = (instance.endPhase ?? instance.stopAll)?.bind(instance) ?? endingSince((script) => outputOf(instance, script));
+  const endProcesses =
+    (instance.endPhase ?? instance.stopAll)?.bind(instance) ??
+    endingSince((script) => outputOf(instance, script));
   let current: Phase = "work";
   return {
     ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage, notes },

@@ -84,7 +84,10 @@ export class Life {
     const { providers, signal } = this.options;
     // A value that was masked as a secret, and then waived, is still what the workload needs.
     const env = template.fields.get("env").unmaskedValue ?? {};
-    const { mounts, hidden, notes, variables } = guardMounts(this.prepared, providers.machine);
+    const { mounts, hidden, links, notes, variables } = guardMounts(
+      this.prepared,
+      providers.machine,
+    );
     const spec = { ...this.prepared.spec, env: { ...env, ...variables } };
     const plan = RUNTIMES[runtime].plan(spec);
     for (const note of notes) this.#emit({ type: "note", note });
@@ -97,7 +100,7 @@ export class Life {
     const { root } = project.config;
     const devcontainerFile = devcontainerPath(template);
     const { labels } = this;
-    const request = { plan, spec, labels, mounts, hidden, root, devcontainerFile, signal };
+    const request = { plan, spec, labels, mounts, hidden, links, root, devcontainerFile, signal };
     const sandbox = await launch(provider.driver, request, provider.machine, {
       onConnection: (connection) => this.#ofWorkload({ type: "connection", ...connection }),
       onNote: (note) => this.#ofWorkload({ type: "note", note }),

@@ -34,7 +34,9 @@ export const driver = cloudDriver({
       ownMounts: OWN_MOUNTS,
       spawn: (command) => polledSpawn(client, guest, command),
       // In one request, since it would end the polls of a command too.
-      endPhase: endingSince((script) => retry(client, `end the processes of ${id}`, () => toolbox.run(script))),
+      endPhase: endingSince((script) =>
+        retry(client, `end the processes of ${id}`, () => toolbox.run(script)),
+      ),
       inspect: () => inspectSandbox(client, id),
       destroy: () => destroySandbox(client, id),
     };

@@ -42,7 +42,8 @@ export const driver: Driver<Manifests> = {
       inspect: async () => ({
         lifetimeSeconds: (await readPod(cluster, id)).spec.activeDeadlineSeconds,
       }),
-      imageId: async () => (await readPod(cluster, id)).status.containerStatuses?.[0]?.imageID || undefined,
+      imageId: async () =>
+        (await readPod(cluster, id)).status.containerStatuses?.[0]?.imageID || undefined,
       destroy: () => destroySandbox(cluster, id),
     };
   },
