@@ -6,6 +6,7 @@ import { program, race } from "./measure.js";
 import { proxyRows } from "./proxy.js";
 import { writeRegistry } from "./registry.js";
 import { writeCheckout, writeRepositories } from "./repositories.js";
+import { setupRows } from "./setup.js";
 import { atMostMiB, atMostTimes, row, timesFaster } from "./table.js";
 
 const NODE = "`node -e 0`";
@@ -136,6 +137,8 @@ export const CASES = {
     const [ours, node] = race(7, [(options) => execs(options) && { ms }, emptyNode(scratch)]);
     return [row("one `exec` on an open `local-default`", ours, atMostTimes(0.33), NODE, node)];
   },
+
+  setup: setupRows,
 
   proxy: proxyRows,
 };
