@@ -43,5 +43,13 @@ export function setupRows(scratch) {
   };
   const [withCache, without, floor] = race(7, [warm, plain, copy]);
   const added = { ms: withCache.ms - without.ms };
-  return [row("what a warm cache of 20,000 files adds to `run`", added, atMostTimes(1.5), "`cp -a`", floor)];
+  return [
+    row(
+      "what a warm cache of 20,000 files adds to `run`",
+      added,
+      atMostTimes(1.5),
+      "`cp -a`",
+      floor,
+    ),
+  ];
 }

@@ -93,8 +93,9 @@ export async function captureWorkspace(
     const { files, errors } = resultOf(workspace, survey, received);
     const { unheld, paths, ...written } = await writePatch(workspace, folder, files);
     discard();
+    const comesBack = isAtOrBelow(workspace.kept ?? []);
     const notes = [
-      ...noteOn("ignored files are left out", survey.ignored),
+      ...noteOn("ignored files are left out", survey.ignored.filter((path) => !comesBack(path))),
       ...noteOn("set-up's cachePaths are left out, with any change to them", survey.cached),
       ...noteOn(
         "nested repositories come as plain files, without history",

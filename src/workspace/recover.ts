@@ -10,6 +10,7 @@ import { findCheckout } from "../source/checkout.js";
 import { withdrawBranch } from "./branch.js";
 import { clearCapture } from "./capture.js";
 import { Journal } from "./journal.js";
+import { leftIn } from "./runs/account.js";
 import { hasRecord } from "./runs/record.js";
 import { createRunStore } from "./runs/store.js";
 import type { Begun, Progress, Unfinished } from "./runs/unfinished.js";
@@ -64,7 +65,7 @@ function recordLoss({ id, template, runtime, top }: Begun, base: string | null, 
   tidyWorkspace(folder);
   if (!existsSync(folder) || hasRecord(folder)) return;
   const lost = { patch: null, unsaved: true, notes: [KILLED_NOTE, why] };
-  store.save({ id, template, runtime, base, exitCode: KILLED, ...lost });
+  store.save({ ...leftIn(folder), id, template, runtime, base, exitCode: KILLED, ...lost });
 }
 
 /** A repository that has been moved still holds the run's folder, so it is known from inside. */
@@ -107,6 +108,7 @@ async function saveFrom(
     sandbox: { execPlain, stopAll, deadline: Date.now() + PATIENCE_MS },
     options: existsSync(cwd) ? { cwd, config: config && resolve(cwd, config) } : { cwd: top },
     exitCode: () => KILLED,
+    gatherers: [async () => leftIn(folder)],
   });
   if (!isWhole) throw new SandpactError("provider", journal.errors.join("; "));
 }

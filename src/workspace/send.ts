@@ -48,6 +48,8 @@ export interface Workspace {
   readonly copiedFiles: Tree;
   /** None where the sandbox cannot list its files. The whole tree must then come out. */
   readonly stamps?: Stamps;
+  /** What `--keep` brings back, from the top. */
+  readonly kept?: readonly string[];
   readonly setup?: FromSetup;
 }
 

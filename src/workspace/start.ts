@@ -3,6 +3,8 @@ import type { Planned, SetupStage } from "../sandbox/open.js";
 import type { Checkout } from "../source/checkout.js";
 import type { WorkspaceOptions } from "../work.js";
 import type { Journal } from "./journal.js";
+import { keptPaths } from "./keep.js";
+import { rawOf } from "./names.js";
 import { createRunStore, type RunStore } from "./runs/store.js";
 import { Unfinished } from "./runs/unfinished.js";
 import { type Packed, packCommit, sendWorkspace, type Workspace } from "./send.js";
@@ -66,8 +68,10 @@ export class Start {
   }
 
   readonly #sendPlain: Send = async (exec) => {
-    const { copy = [], cwd } = this.request;
-    return sendWorkspace(exec, { packed: await this.#packing, copy, cwd });
+    const { copy = [], keep = [], cwd } = this.request;
+    const packed = await this.#packing;
+    const kept = packed && keptPaths(keep, packed.checkout).map(rawOf);
+    return { ...(await sendWorkspace(exec, { packed, copy, cwd })), kept };
   };
 
   async #prepare({ resolved }: Planned): Promise<SetUp> {

@@ -14,7 +14,9 @@ const CLIENTS = [
 
 const [NODE, NPM] = ["/usr/bin/node", "/usr/bin/npm"];
 
-export const NPM_LACK = [NODE, NPM].every(existsSync) ? undefined : "node and npm are not in /usr/bin";
+export const NPM_LACK = [NODE, NPM].every(existsSync)
+  ? undefined
+  : "node and npm are not in /usr/bin";
 
 /** Gives an engine an image of busybox with this machine's curl, git and perl, and no root certificates. */
 export function importClientImage(engine: string, { hasNpm = false } = {}) {
@@ -27,7 +29,8 @@ export function importClientImage(engine: string, { hasNpm = false } = {}) {
   });
   const files = new Set([...programs, modules, ...(libraries ?? [])]);
   execFileSync("cp", ["--recursive", "--dereference", "--parents", ...files, root]);
-  if (hasNpm) execFileSync("cp", ["--archive", "--parents", NPM, dirname(dirname(realpathSync(NPM))), root]);
+  if (hasNpm)
+    execFileSync("cp", ["--archive", "--parents", NPM, dirname(dirname(realpathSync(NPM))), root]);
   execFileSync("tar", ["-C", root, "--mode=a+rX", "-cf", archive, "."]);
   execFileSync(engine, ["import", archive, name], { stdio: "pipe" });
   return { name, remove: () => void execFileSync(engine, ["rmi", name], { stdio: "pipe" }) };

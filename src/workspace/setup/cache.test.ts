@@ -14,7 +14,11 @@ function cacheOfOneMib() {
   const write = (letter: string, size = 400_000) =>
     cache.write(keyOf(letter), LABEL, async (file) => writeFileSync(file, letter.repeat(size)));
   const read = (letter: string) => cache.read(keyOf(letter), (archive) => buffer(archive));
-  const held = () => readdirSync(cache.folder).map((name) => name[0]).sort().join("");
+  const held = () =>
+    readdirSync(cache.folder)
+      .map((name) => name[0])
+      .sort()
+      .join("");
   return { cache, write, read, held };
 }
 

@@ -33,7 +33,10 @@ function publish() {
   });
   sh(folder, "tar -czf greet.tgz package");
   const hash = createHash("sha512").update(readFileSync(join(folder, "greet.tgz")));
-  const source = { resolved: `https://${HOST}/greet.tgz`, integrity: `sha512-${hash.digest("base64")}` };
+  const source = {
+    resolved: `https://${HOST}/greet.tgz`,
+    integrity: `sha512-${hash.digest("base64")}`,
+  };
   const app = { name: "app", dependencies: { greet: "1.0.0" } };
   const packages = { "": app, "node_modules/greet": { ...GREET, ...source } };
   const files = {

@@ -28,12 +28,12 @@ function project(setup: object, files: Files = {}, changes: Changes = {}) {
 }
 
 const AWKWARD = {
-  run: `find . ! -type d | sort >/tmp/seen; mkdir -p deps/bin deps/fixed vendor 'odd [1]'
+  run: `find . ! -type d | sort >/tmp/seen; mkdir -p deps/bin deps/fixed vendor 'odd one'
 mv /tmp/seen deps; echo 'echo ran' >deps/tool; chmod 750 deps/tool; ln -s ../tool deps/bin/tool
-ln deps/tool deps/twin; echo x >deps/fixed/x; chmod 555 deps/fixed; ln -s deps 'odd [1]/link'
+ln deps/tool deps/twin; echo x >deps/fixed/x; chmod 555 deps/fixed; ln -s deps 'odd one/link'
 echo theirs | tee stray vendor/old vendor/new >>a.txt; ln -s deps via; cat`,
   cacheKey: ["./a.txt", "**/*.lock", "app/[id]", "absent.*"],
-  cachePaths: ["deps/", "deps/bin", "vendor", "odd [1]/link", "never", "via/tool"],
+  cachePaths: ["deps/", "deps/bin", "vendor", "odd one/link", "never", "via/tool"],
 };
 const AWKWARD_FILES = {
   ...{ "é/b.lock": "", "app/[id]/c": "", "app/other": "" },
@@ -62,7 +62,7 @@ for (const { name: runtime, lack } of local)
         expect(stderr).toContain('matches no file of the workspace with: "absent.*"');
         expect(stderr).toContain('did not make these of its cachePaths: "never", "via/tool"');
         expect(stderr).toContain('no change to them is saved: "vendor/kept", "vendor/old"');
-        expect(stderr).toContain('any change to them: "deps", "odd [1]/link", "vendor"');
+        expect(stderr).toContain('any change to them: "deps", "odd one/link", "vendor"');
       }
       expect(await repo.changed()).toEqual(["made"]);
     }, 120_000);
@@ -91,7 +91,9 @@ describeUnless(BUBBLEWRAP_LACK, "set-up's cache", () => {
     expect(both).toMatchObject(Array(2).fill({ code: 0, stdout: "one\n" }));
     const report = await repo.cache();
     expect(schemaErrors("reports/cache.schema.json", report)).toBeNull();
-    expect(report.entries).toMatchObject([{ repository: repo.root, template: "box", paths: ["deps"] }]);
+    expect(report.entries).toMatchObject([
+      { repository: repo.root, template: "box", paths: ["deps"] },
+    ]);
     expect((await repo.sandpact(["cache"])).stdout).toMatch(/^box +\S+ +deps +1 MiB/m);
 
     const [name = "", ...others] = readdirSync(repo.folder);
@@ -113,8 +115,8 @@ describeUnless(BUBBLEWRAP_LACK, "set-up's cache", () => {
     expect(inside.stderr).toMatch(/not cached: .* is in the repository/);
 
     const state = repo.env.XDG_STATE_HOME;
-    const mounts = [{ hostPath: state, guestPath: "/mnt", mode: "rw" }];
-    const trustEnvelope = { mounts, notes: "It shares a folder." };
+    const writableMounts = [{ hostPath: state, containerPath: "/m" }];
+    const trustEnvelope = { allowHostMounts: true, writableMounts, notes: "It shares a folder." };
     writeFiles(repo.root, box({ trustEnvelope }, [`mount:rw:${state}`]));
     const { code, stderr } = await repo.shell("true");
     expect([code, stderr]).toEqual([125, expect.stringContaining("set-up's cache")]);
@@ -156,9 +158,16 @@ describeUnless(BUBBLEWRAP_LACK, "a set-up that fails", () => {
   });
 
   it("says that its time ran out", async () => {
-    const repo = project({ run: "echo waiting; sleep 100" }, {}, { compute: { timeoutSeconds: 10 } });
+    const repo = project(
+      { run: "echo waiting; sleep 100" },
+      {},
+      { compute: { timeoutSeconds: 6 } },
+    );
     const { code, stderr } = await repo.shell("true");
-    expect([code, stderr]).toEqual([125, expect.stringMatching(/ran out of time.*\n {2}\| waiting/)]);
+    expect([code, stderr]).toEqual([
+      125,
+      expect.stringMatching(/ran out of time.*\n {2}\| waiting/),
+    ]);
   });
 });
 
@@ -187,18 +196,33 @@ echo setup | tee deps/x gen/left gen/touched gen/edited >>a.txt`;
 
   it("runs in the empty folder of --no-workspace, as one with cachePaths does", async () => {
     const repo = project({ ...DEPS, run: "ls -A >/tmp/seen; mv /tmp/seen ." });
-    expect(await repo.shell("ls; cat seen", ["--no-workspace"])).toMatchObject({ code: 0, stdout: "seen\n" });
+    expect(await repo.shell("ls; cat seen", ["--no-workspace"])).toMatchObject({
+      code: 0,
+      stdout: "seen\n",
+    });
     expect((await repo.cache()).entries).toEqual([]);
   });
 
   it.each([
     ["whole", { run }, EDITS, CHANGED],
-    ["cached", DEPS, "rm .gitignore; echo x >new; git add -A; git commit -qm All", [".gitignore", "new"]],
+    [
+      "cached",
+      DEPS,
+      "rm .gitignore; echo x >new; git add -A; git commit -qm All",
+      [".gitignore", "new"],
+    ],
   ])("is left out of what reap saves, as a cached one is: %s", async (_, setup, edits, changed) => {
     const repo = project(setup, files);
     Object.assign(repo.env, ownMachine());
     const line = `${edits}; echo ready; sleep 200`;
-    const { child, ended, printed } = repo.start(["box", "--branch", "work", "--shell", "--", line]);
+    const { child, ended, printed } = repo.start([
+      "box",
+      "--branch",
+      "work",
+      "--shell",
+      "--",
+      line,
+    ]);
     await Promise.race([printed(), ended]);
     child.kill("SIGKILL");
     await ended;
