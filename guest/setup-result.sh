@@ -43,6 +43,8 @@ case $step in
       if holds "$top" "$path"; then move "$top/$path" "$aside/$path"; else echo "$number"; fi
       number=$((number + 1))
     done
+    # BusyBox's tar cannot fill a read-only folder, such as those of Go's modules.
+    find "$aside" -type d ! -perm -200 -exec chmod u+w {} + || :
     remove "$top"
     ;;
   place)

@@ -95,7 +95,10 @@ export async function captureWorkspace(
     discard();
     const comesBack = isAtOrBelow(workspace.kept ?? []);
     const notes = [
-      ...noteOn("ignored files are left out", survey.ignored.filter((path) => !comesBack(path))),
+      ...noteOn(
+        "ignored files are left out",
+        survey.ignored.filter((path) => !comesBack(path)),
+      ),
       ...noteOn("set-up's cachePaths are left out, with any change to them", survey.cached),
       ...noteOn(
         "nested repositories come as plain files, without history",

@@ -30,7 +30,14 @@ export function importClientImage(engine: string, { hasNpm = false } = {}) {
   const files = new Set([...programs, modules, ...(libraries ?? [])]);
   execFileSync("cp", ["--recursive", "--dereference", "--parents", ...files, root]);
   if (hasNpm)
-    execFileSync("cp", ["--archive", "--parents", NPM, dirname(dirname(realpathSync(NPM))), root]);
+    execFileSync("cp", [
+      "--recursive",
+      "--no-dereference",
+      "--parents",
+      NPM,
+      dirname(dirname(realpathSync(NPM))),
+      root,
+    ]);
   execFileSync("tar", ["-C", root, "--mode=a+rX", "-cf", archive, "."]);
   execFileSync(engine, ["import", archive, name], { stdio: "pipe" });
   return { name, remove: () => void execFileSync(engine, ["rmi", name], { stdio: "pipe" }) };
