@@ -84,7 +84,7 @@ const totalOf = (usage: TokenUsage) =>
   usage.cacheReadInputTokens +
   usage.outputTokens;
 
-export function usageText(usage: TokenUsage): string {
+function usageText(usage: TokenUsage): string {
   return [
     `${grouped(usage.inputTokens)} in`,
     `${grouped(usage.cacheCreationInputTokens)} written to the cache`,

@@ -5,15 +5,19 @@ const MOST_HOSTS_SHOWN = 20;
 
 /** What a person must know after a run, a line at a time. */
 export function runRemarks(result: RunResult): string[] {
-  const { id, refused, patch, changed, flagged, branch, merged } = result;
+  const { id, template, patch, changed, flagged, branch, merged, kept } = result;
+  const refused = onceForEachEntry(result.refused.filter(({ expected }) => !expected));
   const unshown = refused.slice(MOST_HOSTS_SHOWN);
   const kind = unshown.some(({ reason }) => reason) ? "other request" : "other host";
   const flags = flagged.map(({ path, reason }) => `${path} (${reason})`);
   return [
     result.timedOut &&
       `the command ran out of time, and was stopped; to allow more, raise compute.timeoutSeconds of ${result.template}`,
-    ...refused.slice(0, MOST_HOSTS_SHOWN).map((host) => refusalLine(host, result.template)),
+    ...refused.slice(0, MOST_HOSTS_SHOWN).map((host) => refusalLine(host, template)),
     unshown.length > 0 && `the proxy also refused ${count(unshown.length, kind)}`,
+    refused.some(({ reason }) => !reason) &&
+      `if the work does not need a refused host, name it in expectedRefusals of ${template} to end this advice`,
+    kept.length > 0 && `kept ${listed(kept)}`,
     patch && `${count(changed.length, "file")} changed; see \`sandpact review show ${id}\``,
     flags.length > 0 && `flagged for review: ${listed(flags)}`,
     merged ? "the commits are merged" : branch && `the commits are on the branch ${branch}`,
@@ -21,9 +25,25 @@ export function runRemarks(result: RunResult): string[] {
   ].filter((line): line is string => Boolean(line));
 }
 
-function refusalLine(refusal: RefusedHost, template: string): string {
-  const { host, port, entry, reason, detail, rule } = refusal;
-  const site = `${host} on port ${port}`;
+interface Told extends RefusedHost {
+  readonly isOnBothPorts?: boolean;
+}
+
+/** One entry allows both 80 and 443, so a host that was refused on both is told of once. */
+function onceForEachEntry(refused: readonly RefusedHost[]): Told[] {
+  const told = new Map<unknown, Told>();
+  for (const each of refused) {
+    const isWeb = !each.reason && (each.port === 80 || each.port === 443);
+    const key = isWeb ? `${each.host} ${each.entry}` : each;
+    const other = told.get(key);
+    told.set(key, { ...each, isOnBothPorts: other && other.port !== each.port });
+  }
+  return [...told.values()];
+}
+
+function refusalLine(refusal: Told, template: string): string {
+  const { host, port, entry, reason, detail, rule, isOnBothPorts } = refusal;
+  const site = `${host} on ${isOnBothPorts ? "ports 80 and 443" : `port ${port}`}`;
   const adding = (addition: string, list: string) =>
     `; to allow it, add ${addition} to trustEnvelope.${list} of ${template}, and have \`sandpact gate ${template}\` reviewed`;
   switch (reason) {

@@ -7,13 +7,14 @@ import { isIn } from "../lint/rules/index.js";
 import type { Selected } from "../project/select.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import { overridden } from "../registry/override.js";
-import { type Advised, entryFor, rulesFor } from "./refused.js";
+import { type Advised, entryFor, expectation, rulesFor } from "./refused.js";
 
 /** Asks the rules, under the project's own config, about the template with what was refused added. */
 export async function adviser({ project, template }: Selected) {
   const linter = await Linter.for(project);
   const grants = grantsOf(template.requested);
   const granted = new Bound(grants);
+  const isExpected = expectation(template);
   const ruled = new Set(grants.flatMap((grant) => (grant.kind === "request" ? grant.host : [])));
 
   function accepts(list: "allowedEgressDomains" | "allowedRequests", addition: unknown): boolean {
@@ -37,6 +38,7 @@ export async function adviser({ project, template }: Selected) {
   }
 
   return (refusal: Refusal): Advised => {
+    if (isExpected(refusal)) return { ...refusal, entry: null, expected: true };
     // On any port, the whole host would be a way round its rules.
     if (refusal.reason === "not-granted" && ruled.has(refusal.host))
       return { ...refusal, reason: "ruled-host", entry: null };

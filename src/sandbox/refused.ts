@@ -1,10 +1,13 @@
 import { isIPv6 } from "node:net";
 import { type Connection, fitToShow, type Refusal } from "../egress/policy.js";
+import { Bound } from "../envelope/bound.js";
 import { Invalid } from "../envelope/invalid.js";
-import { type RequestRule, readingsOf } from "../envelope/request.js";
+import { type RequestRule, readingsOf, type Site } from "../envelope/request.js";
 import { parseTarget } from "../envelope/target.js";
 import { maskSecrets } from "../finding/secrets.js";
 import { isOneHost } from "../probe/egress/list.js";
+import { readTargets } from "../registry/access.js";
+import type { Template } from "../registry/template.js";
 import type { RefusedHost } from "../work.js";
 
 /** The guest chooses how many there are. */
@@ -27,13 +30,15 @@ export class Refusals {
 }
 
 /** A refusal, with what would allow it and pass `validate`, if anything would. */
-export interface Advised extends Pick<RefusedHost, "entry" | "rule">, Omit<Refusal, "reason"> {
+export interface Advised
+  extends Pick<RefusedHost, "entry" | "rule" | "expected">,
+    Omit<Refusal, "reason"> {
   readonly reason: Refusal["reason"] | "ruled-host";
 }
 
 /** The guest chose the host and the detail, so either may hold a secret, and then so would the advice. */
 export function refusedHost(advised: Advised, maskValues: (text: string) => string): RefusedHost {
-  const { host, port, reason, detail, entry, rule } = advised;
+  const { host, port, reason, detail, entry, rule, expected } = advised;
   const mask = (text: string) => maskSecrets(maskValues(text));
   const isClean = [host, detail ?? "", ...(rule?.paths ?? [])].every((text) => mask(text) === text);
   return {
@@ -42,8 +47,25 @@ export function refusedHost(advised: Advised, maskValues: (text: string) => stri
     // The mark lets the start of a value be masked, where the proxy has cut it short.
     ...(detail && { detail: mask(isCut(detail) ? `${detail}…` : detail) }),
     ...(rule && isClean && { rule }),
+    ...(expected && { expected }),
   };
 }
+
+/** Whether the template's `expectedRefusals` names a host and port. */
+export function expectation({ fields }: Template): (site: Site) => boolean {
+  const expected = new Bound(
+    readTargets(fields.get("expectedRefusals")).flatMap(({ target }) =>
+      target instanceof Invalid ? [] : { kind: "egress" as const, target },
+    ),
+  );
+  return ({ host, port }) => {
+    const target = parseTarget(`${bracketed(host)}:${port}`);
+    if (target instanceof Invalid || !isOneHost(target)) return false;
+    return expected.covers({ kind: "egress", target });
+  };
+}
+
+const bracketed = (host: string) => (isIPv6(host) ? `[${host}]` : host);
 
 const isCut = (detail: string) => fitToShow(`${detail}.`) === detail;
 
@@ -57,7 +79,7 @@ export function rulesFor({ host, port, reason, detail = "" }: Refusal): RequestR
 
 /** The guest chooses the host, so it may be no name at all, or a pattern. */
 export function entryFor({ host, port, reason }: Refusal): string | null {
-  const name = isIPv6(host) ? `[${host}]` : host;
+  const name = bracketed(host);
   const entry = port === 80 || port === 443 ? name : `${name}:${port}`;
   const target = parseTarget(entry);
   return reason === "not-granted" && !(target instanceof Invalid) && isOneHost(target)

@@ -47,7 +47,7 @@ export async function copyOut(
     // A file with no name cannot be left behind.
     fs.rmSync(scratch);
     const guest = { exec, carriesBytes: endsInByte(stdout) };
-    await downloadFile(guest, { purpose, text, args }, received.fd);
+    await downloadFile(guest, { purpose, text, args }, received.fd, mostMib);
     if (found === "folder") return await unpack(received, resolve(hostPath), mostMib);
     const content = received.createReadStream({ start: 0 });
     await replaceFile(resolve(hostPath), content, found === "program");

@@ -68,7 +68,9 @@ export function workOn(
       const runs = join(repo.root, ".sandpact/runs");
       const ofRun = (id: string) => {
         const names = within(join(runs, id));
-        const stray = names.filter((name) => name !== "run.json" && name !== "change.patch");
+        const stray = names.filter(
+          (name) => !["run.json", "change.patch", "log.jsonl"].includes(name),
+        );
         return names.includes("run.json") ? stray.map((name) => `${id}/${name}`) : id;
       };
       return [

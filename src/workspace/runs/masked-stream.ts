@@ -9,8 +9,7 @@ const LONGEST_ESCAPE = 4096;
 // biome-ignore-start lint/suspicious/noControlCharactersInRegex: these read a terminal's controls
 const ESCAPE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~])/g;
 const UNENDED = /(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*)|\r)$/;
-const CONTROL = /[\0-\x08\x0b-\x1f\x7f]/g;
-const RUBBED_OUT = /[^\n\x08]\x08/g;
+const CONTROL = /[\0-\x07\x0b-\x1f\x7f]/g;
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: these read a terminal's controls
 
 /** Turns one stream's bytes into text without secrets. It holds back what may be the start of one. */
@@ -75,12 +74,24 @@ export class MaskedStream {
     if (!this.isScreen) return text;
     const all = this.#escape + text;
     this.#escape = UNENDED.exec(all.slice(-LONGEST_ESCAPE))?.[0] ?? "";
-    return all
+    const plain = all
       .slice(0, all.length - this.#escape.length)
       .replace(ESCAPE, movement)
       .replace(/\r+\n?/g, "\n")
-      .replace(RUBBED_OUT, "")
       .replace(CONTROL, "");
+    return plain.includes("\b") ? this.#rubOut(plain) : plain;
+  }
+
+  /** A backspace takes back a character of its line, which may have come in an earlier chunk. */
+  #rubOut(text: string): string {
+    const kept: string[] = [];
+    let end = this.#held.length;
+    for (const character of text) {
+      if (character !== "\b") kept.push(character);
+      else if ((kept.at(-1) ?? this.#held[end - 1] ?? "\n") !== "\n" && !kept.pop()) end--;
+    }
+    [this.#held, this.#heldMasked] = [this.#held.slice(0, end), this.#heldMasked.slice(0, end)];
+    return kept.join("");
   }
 }
 

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { lstatSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { codeOf, messageOf, SandpactError } from "../../finding/error.js";
@@ -12,6 +13,9 @@ const RECORD_FILE = "run.json";
 export type NewRun = Omit<RunRecord, "formatVersion" | "savedAt">;
 
 export type Details = Partial<NewRun>;
+
+/** How a record names a set-up script. */
+export const digestOf = (script: string) => createHash("sha256").update(script).digest("hex");
 
 export const hasRecord = (folder: string) =>
   lstatSync(join(folder, RECORD_FILE), { throwIfNoEntry: false }) !== undefined;
