@@ -111,7 +111,7 @@ export class RunCommand extends Command<Context> {
           onStdout: terminal?.show ?? outlet(stdout),
           onStderr: outlet(stderr),
           onNote: say,
-          onEvent: progressOn(this.context),
+          onEvent: terminal ? undefined : progressOn(this.context),
         }),
       );
       for (const line of runRemarks(result)) say(line);
