@@ -18,6 +18,9 @@ export class NewCommand extends SetupCommand {
     description: "Its runtime; by default, one that works here",
   });
   from = Option.String("--from", { description: "The template to copy" });
+  fromRuns = Option.Array("--from-run", {
+    description: "Grant only what this run used; may be repeated",
+  });
   agent = Option.String("--agent", { description: "The agent to run: claude-code or codex" });
   subscription = Option.Boolean("--subscription", {
     description: "Give Claude Code a subscription's token, and no API key",
@@ -28,11 +31,12 @@ export class NewCommand extends SetupCommand {
 
   protected async report(options: Options) {
     const { newTemplate } = await import("../../operations/setup/new.js");
-    const { id, runtime, from, agent, subscription, modelUrl } = this;
+    const { id, runtime, from, fromRuns, agent, subscription, modelUrl } = this;
     return newTemplate(id, {
       ...options,
       runtime,
       from,
+      fromRuns,
       agent,
       subscription,
       modelUrl,

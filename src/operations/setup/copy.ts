@@ -47,6 +47,22 @@ export async function copiedContent(
   };
 }
 
+/** The template that some runs ran under, less all that they did not use. */
+export async function learnedContent(
+  project: Project,
+  id: string,
+  runs: readonly string[],
+  options: Options,
+): Promise<Content> {
+  const { learnFrom } = await import("../learn/index.js");
+  const { source, fields, comments, notes } = await learnFrom(runs, options);
+  return {
+    yaml: (folder) => templateYaml({ ...fieldsFor(project, source, folder), ...fields }, comments),
+    readme: readmeText(id, source),
+    notes,
+  };
+}
+
 async function sourceOf(project: Project, options: CopyOptions): Promise<Source> {
   const runtime = options.runtime === undefined ? undefined : runtimeNamed(options.runtime);
   if (options.from === undefined)

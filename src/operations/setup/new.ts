@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SandpactError } from "../../finding/error.js";
+import { listed } from "../../finding/words.js";
 import type { SetupReport } from "../../generated/types.js";
 import { gateUnapproved } from "../../lint/rules/gate-unapproved.js";
 import { findingsOf } from "../../project/findings.js";
@@ -12,12 +13,15 @@ import type { AgentOptions } from "./agent/choice.js";
 import { agentContent } from "./agent/index.js";
 import { configText, isTaken } from "./config-text.js";
 import type { Content } from "./content.js";
-import { type CopyOptions, copiedContent } from "./copy.js";
+import { type CopyOptions, copiedContent, learnedContent } from "./copy.js";
 import { filesIn, inNewFolder, newFolderFor } from "./new-folder.js";
 import { Schemas } from "./schemas.js";
 import { Writer } from "./writer.js";
 
-export interface NewOptions extends CopyOptions, Partial<Omit<AgentOptions, "machine">> {}
+export interface NewOptions extends CopyOptions, Partial<Omit<AgentOptions, "machine">> {
+  /** The ids of the runs to learn from. */
+  readonly fromRuns?: readonly string[];
+}
 
 /** Writes a template folder. Whatever it grants gets a draft gate, and never an approval. */
 export async function newTemplate(id: string, options: NewOptions): Promise<SetupReport> {
@@ -61,19 +65,27 @@ export async function newTemplate(id: string, options: NewOptions): Promise<Setu
   });
 }
 
-function requireOneSource({ agent, from, subscription, modelUrl }: NewOptions): void {
+function requireOneSource(options: NewOptions): void {
+  const { agent, from, fromRuns, runtime, subscription, modelUrl } = options;
   const refuse = (message: string) => new SandpactError("usage", message);
-  if (agent !== undefined && from !== undefined)
-    throw refuse("--agent and --from each say what to write; give one of them");
+  const sources = Object.entries({ "--agent": agent, "--from": from, "--from-run": fromRuns })
+    .filter(([, value]) => value !== undefined)
+    .map(([flag]) => flag);
+  if (sources.length > 1)
+    throw refuse(`${listed(sources)} each say what to write; give one of them`);
+  if (fromRuns && runtime !== undefined)
+    throw refuse(
+      "--from-run keeps the runtime of the runs; move the result with --from and --runtime",
+    );
   if (agent === undefined && (subscription || modelUrl !== undefined))
     throw refuse(`${subscription ? "--subscription" : "--model-url"} needs --agent`);
 }
 
 function contentFor(project: Project, id: string, options: NewOptions): Promise<Content> {
-  const { agent } = options;
-  return agent === undefined
-    ? copiedContent(project, id, options)
-    : agentContent(project, id, { ...options, agent });
+  const { agent, fromRuns } = options;
+  if (agent !== undefined) return agentContent(project, id, { ...options, agent });
+  if (fromRuns) return learnedContent(project, id, fromRuns, options);
+  return copiedContent(project, id, options);
 }
 
 /** `--agent` is often the first command in a repository, whose templates/ may be a web application's. */

@@ -1,4 +1,4 @@
-import { Document, isMap, isSeq, visit } from "yaml";
+import { Document, isMap, isScalar, isSeq, visit } from "yaml";
 import { LIMIT_NAMES, type Limits } from "../../envelope/envelope.js";
 import type { TemplateFile } from "../../generated/types.js";
 import type { Template } from "../../registry/template.js";
@@ -29,10 +29,18 @@ export function withinLimits(fields: Fields, ceiling: Limits = {}): Fields {
   return { ...fields, compute };
 }
 
-export function templateYaml(fields: Fields): string {
+/** Each of `comments` is a line above the envelope. */
+export function templateYaml(fields: Fields, comments: readonly string[] = []): string {
   const document = new Document(fields, { aliasDuplicateObjects: false });
   visit(document, {
-    Pair(_, { key, value }) {
+    Pair(_, { key, value }, path) {
+      if (
+        comments.length > 0 &&
+        isScalar(key) &&
+        key.value === "trustEnvelope" &&
+        path.length === 2
+      )
+        key.commentBefore = comments.map((line) => ` ${line}`).join("\n");
       if (String(key) !== "preinstalledTools" || !isSeq(value)) return;
       for (const tool of value.items.filter(isMap)) tool.flow = true;
     },
