@@ -43,14 +43,31 @@ sub receive {
   }
 }
 
+sub exit_as { exit(WIFEXITED($_[0]) ? WEXITSTATUS($_[0]) : 128 + WTERMSIG($_[0])) }
+
 sub become {
-  $SIG{$_} = "DEFAULT" for qw(HUP INT QUIT PIPE TSTP TTIN TTOU);
-  setsid();
-  ioctl($slave, $TIOCSCTTY, 0);
-  POSIX::dup2(fileno $slave, $_) for 0 .. 2;
+  setpgrp(0, 0);
+  POSIX::tcsetpgrp(0, $$);
+  $SIG{$_} = "DEFAULT" for qw(INT QUIT PIPE TSTP TTIN TTOU);
   { exec { $command[0] } @command }
   print STDERR "sandpact: $command[0]: $!\n";
   exit 127;
+}
+
+# Stands where a shell would: a program that suspends itself waits to be brought back.
+sub lead_session {
+  @SIG{qw(CHLD HUP TTOU)} = qw(DEFAULT DEFAULT IGNORE);
+  setsid();
+  ioctl($slave, $TIOCSCTTY, 0);
+  POSIX::dup2(fileno $slave, $_) for 0 .. 2;
+  close $master;
+  my $job = fork // die "cannot start a process: $!\n";
+  become() if !$job;
+  while (waitpid($job, WUNTRACED) > 0 && WIFSTOPPED(${^CHILD_ERROR_NATIVE})) {
+    POSIX::tcsetpgrp(0, $job);
+    kill "CONT", -$job;
+  }
+  exit_as(${^CHILD_ERROR_NATIVE});
 }
 
 my $settings = POSIX::Termios->new;
@@ -61,18 +78,13 @@ resize($columns, $rows);
 $0 = "sandpact-terminal";
 $SIG{CHLD} = sub { };
 my $pid = fork // die "cannot start a process: $!\n";
-become() if !$pid;
+lead_session() if !$pid;
 send_line("$token base64");
 
 while (1) {
-  if (waitpid($pid, WNOHANG | WUNTRACED) > 0) {
-    my $status = ${^CHILD_ERROR_NATIVE};
-    if (!WIFSTOPPED($status)) {
-      for (1 .. $MOST_LAST_READS) { forward() or last }
-      exit(WIFEXITED($status) ? WEXITSTATUS($status) : 128 + WTERMSIG($status));
-    }
-    # It has no shell above it that could bring it back.
-    kill "CONT", -$pid;
+  if (waitpid($pid, WNOHANG) > 0) {
+    for (1 .. $MOST_LAST_READS) { forward() or last }
+    exit_as($?);
   }
   my ($readable, $writable) = ("", "");
   vec($readable, 0,              1) = length $keys < $CHUNK;

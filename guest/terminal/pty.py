@@ -25,13 +25,15 @@ def forward():
     return True
 
 
+def exit_as(status):
+    sys.exit(os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status))
+
+
 def become():
-    for name in "HUP INT QUIT PIPE XFSZ TSTP TTIN TTOU".split():
+    os.setpgrp()
+    os.tcsetpgrp(0, os.getpid())
+    for name in "INT QUIT PIPE XFSZ TSTP TTIN TTOU".split():
         signal.signal(getattr(signal, "SIG" + name), signal.SIG_DFL)
-    os.setsid()
-    fcntl.ioctl(slave, termios.TIOCSCTTY, 0)
-    for number in range(3):
-        os.dup2(slave, number)
     try:
         os.execvp(command[0], command)
     except OSError as error:
@@ -39,15 +41,30 @@ def become():
     sys.exit(127)
 
 
+# Stands where a shell would: a program that suspends itself waits to be brought back.
+def lead_session():
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    os.setsid()
+    fcntl.ioctl(slave, termios.TIOCSCTTY, 0)
+    for number in range(3):
+        os.dup2(slave, number)
+    os.close(master)
+    job = os.fork() or become()
+    while True:
+        status = os.waitpid(job, os.WUNTRACED)[1]
+        if not os.WIFSTOPPED(status):
+            exit_as(status)
+        os.tcsetpgrp(0, job)
+        os.killpg(job, signal.SIGCONT)
+
+
 def reap():
-    found, status = os.waitpid(pid, os.WNOHANG | os.WUNTRACED)
-    if not found:
-        return
-    if os.WIFSTOPPED(status):
-        # It has no shell above it that could bring it back.
-        return os.killpg(pid, signal.SIGCONT)
-    all(forward() for _ in range(MOST_LAST_READS))
-    sys.exit(os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status))
+    found, status = os.waitpid(pid, os.WNOHANG)
+    if found:
+        all(forward() for _ in range(MOST_LAST_READS))
+        exit_as(status)
 
 
 settings = termios.tcgetattr(slave)
@@ -59,9 +76,7 @@ for each in (master, waker):
     os.set_blocking(each, False)
 signal.set_wakeup_fd(waker)
 signal.signal(signal.SIGCHLD, lambda *_: None)
-pid = os.fork()
-if not pid:
-    become()
+pid = os.fork() or lead_session()
 send_line(token.encode() + b" base64")
 
 received = keys = b""

@@ -15,23 +15,19 @@ lead_session() {
   echo "$3 $2"
   shift 5
   exec 3>&2 2>/dev/null
-  trap : INT QUIT TERM
-  (
-    read -r sandpact_pid _ </proc/self/stat
-    echo "$sandpact_pid" >"$sandpact_folder/command"
-    exec "$@" 2>&3 3>&-
-  )
+  trap : INT
+  set -m
+  (exec "$@" 2>&3 3>&-)
   sandpact_code=$?
-  trap '' TTOU
+  # A program that suspends itself waits to be brought back.
+  while [ $sandpact_code -gt 128 ] && kill -0 %%; do
+    fg >/dev/null
+    sandpact_code=$?
+  done
+  set +m
   printf '\036%s%03d' "$sandpact_token" $sandpact_code
   # Its end would cut off what is still on the way.
   while utility sleep 1 || [ $? -gt 128 ]; do :; done
-}
-
-# The command has no shell above it that could bring it back from a stop.
-wake() {
-  read -r sandpact_pid <"$sandpact_folder/command" && read -r sandpact_stat <"/proc/$sandpact_pid/stat" || return
-  case ${sandpact_stat##*) } in T*) kill -CONT "$sandpact_pid" "-$sandpact_leader" 0 ;; esac
 }
 
 feed() {
@@ -41,7 +37,7 @@ feed() {
     # shellcheck disable=SC2059 # The keys come as a format.
     case $sandpact_line in
       S*) utility stty -F "/proc/$sandpact_leader/fd/0" cols "${sandpact_rest% *}" rows "${sandpact_rest#* }" >&2 ;;
-      *) wake; printf "$sandpact_rest" ;;
+      *) printf "$sandpact_rest" ;;
     esac
   done
   read -r sandpact_leader <"$sandpact_folder/leader" && kill -HUP "-$sandpact_leader"

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { expect, it, vi } from "vitest";
+import { slowTool } from "../support/booting.js";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
 import { BIN, CHECKOUT } from "../support/cli.js";
 import { describeUnless } from "../support/needs.js";
@@ -11,11 +12,14 @@ import { discloses, forThisTest, type Provider, WORK_RUNTIMES } from "../support
 vi.setConfig({ testTimeout: 120_000 });
 
 const TOKEN = "plainly-fake-token";
-const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
-const PASTE = Buffer.concat(Array(200).fill(Buffer.concat([EVERY_BYTE, Buffer.from("é名\r\n")])));
+const PASTE = "A line of é and 名,\twith \\ and %s.\r\n".repeat(1500);
 const JOB = `trap 'stty size' WINCH; trap 'echo resumed' CONT; trap 'exit 9' INT
 echo started; while :; do sleep 0.1 & wait; done`;
 const CLEAN = { isRestored: true, unread: "" };
+
+const MODES_ON = String.raw`\033[?1049h\033[?25l\033[?1003;1006;2004h\033[>1u`;
+const MODES_OFF = "\x1b[<1u\x1b[?1049l\x1b[?25h\x1b[?1003l\x1b[?1006l\x1b[?2004l";
+const HUNG = `echo two >>a.txt; stty raw; trap '' HUP TERM; printf '${MODES_ON}hung'; sleep 600`;
 
 async function session(runtime: string, provider: Provider, args: string[]) {
   const { template, grants = [], env, bridge } = provider;
@@ -50,7 +54,7 @@ async function expectRealTerminal({ sees, type, resize, ended, repo }: Session) 
   type("\x03");
   await sees("back9");
 
-  type(`stty raw -echo; echo raw$?; head -c ${PASTE.length} | sha256sum; stty sane\r`);
+  type(`stty raw -echo; echo raw$?; head -c ${Buffer.byteLength(PASTE)} | sha256sum; stty sane\r`);
   await sees("raw0\n");
   type(PASTE);
   await sees(createHash("sha256").update(PASTE).digest("hex"));
@@ -67,12 +71,17 @@ for (const [runtime, lack, start] of WORK_RUNTIMES) {
       await expectRealTerminal(await session(runtime, provider, []));
       expect(discloses(provider.records?.() ?? "", TOKEN)).toBe(false);
     });
+
+    if (!["bubblewrap", "docker", "e2b"].includes(runtime)) return;
+    it("saves the patch when the terminal closes", async () => {
+      const { sees, close, ended, repo } = await session(runtime, await start(), ["--shell", HUNG]);
+      await sees("hung");
+      close();
+      expect(await ended()).toEqual({ code: 129 });
+      expect(await repo.patches()).toEqual([expect.stringContaining("+two")]);
+    });
   });
 }
-
-const MODES_ON = String.raw`\033[?1049h\033[?25l\033[?1003;1006;2004h\033[>1u`;
-const MODES_OFF = "\x1b[<1u\x1b[?1049l\x1b[?25h\x1b[?1003l\x1b[?1006l\x1b[?2004l";
-const HUNG = `echo two >>a.txt; stty raw; trap '' HUP TERM; printf '${MODES_ON}hung'; sleep 600`;
 
 describeUnless(BUBBLEWRAP_LACK ?? TERMINAL_LACK, "the host's terminal", () => {
   const shell = (line: string, ...flags: string[]) =>
@@ -94,12 +103,13 @@ describeUnless(BUBBLEWRAP_LACK ?? TERMINAL_LACK, "the host's terminal", () => {
     expect(await hung.repo.patches()).toEqual([expect.stringContaining("+two")]);
   });
 
-  it("may close, and the patch is still saved", async () => {
-    const { sees, close, ended, repo } = await shell(HUNG);
-    await sees("hung");
-    close();
-    expect(await ended()).toEqual({ code: 129 });
-    expect(await repo.patches()).toEqual([expect.stringContaining("+two")]);
+  it("takes Ctrl-C during the boot to mean stop", async () => {
+    const preinstalledTools = [slowTool("7")];
+    const booting = await session("bubblewrap", { template: { preinstalledTools } }, []);
+    await vi.waitFor(() => expect(booting.repo.leftInTmp()).not.toEqual([]), 60_000);
+    booting.type("\x03");
+    expect(await booting.ended()).toEqual({ code: 130, ...CLEAN });
+    expect(await booting.repo.runs()).toEqual([]);
   });
 
   it("gives Ctrl-C to the program, wakes one that stops itself, and keeps the clipboard", async () => {

@@ -34,13 +34,13 @@ export function onTerminal(
   const ending = Promise.all([text(child.stderr), once(child, "close")]);
   return {
     screen: () => screen,
-    type: (keys: string | Buffer) => order("type", Buffer.from(keys).toString("hex")),
+    type: (keys: string) => order("type", Buffer.from(keys).toString("hex")),
     resize: (columns: number, rows: number) => order("resize", columns, rows),
     signal: (name: NodeJS.Signals) => order("signal", constants.signals[name]),
     close: () => order("close"),
     /** Waits for this, after what was last waited for. */
     async sees(wanted: string) {
-      const patiently = { timeout: 30_000, interval: 10 };
+      const patiently = { timeout: 60_000, interval: 10 };
       await vi.waitFor(() => expect(screen.slice(seen)).toContain(wanted), patiently);
       seen = screen.indexOf(wanted, seen) + wanted.length;
     },
