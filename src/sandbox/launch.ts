@@ -11,6 +11,7 @@ import type {
 import { endingSince } from "../runtimes/support/cloud/end-since.js";
 import { exec } from "./exec.js";
 import type { Network } from "./network.js";
+import { onSystemPath } from "./system-path.js";
 import type { Trust } from "./trust.js";
 
 const ENDING_MS = 60_000;
@@ -58,7 +59,7 @@ export async function launch(
     );
   const endProcesses =
     (instance.endPhase ?? instance.stopAll)?.bind(instance) ??
-    endingSince((script) => outputOf(instance, script));
+    endingSince((script) => outputOf(instance, onSystemPath(spec, ["/bin/sh", "-c", script])));
   let current: Phase = "work";
   return {
     ...{ id, labels, sizedBy, ownMounts, hasFilteredNetwork, hasWritableImage, notes },
@@ -72,7 +73,9 @@ export async function launch(
     async turnTo(phase) {
       await network?.suspend();
       await endProcesses();
-      await trust?.restore();
+      await trust?.restore({
+        spawn: (command) => instance.spawn({ ...command, argv: onSystemPath(spec, command.argv) }),
+      });
       if (phase !== current) await instance.useHosts?.(phase);
       await network?.resume(phase);
       current = phase;
@@ -91,10 +94,10 @@ export async function launch(
   };
 }
 
-async function outputOf(instance: Instance, script: string): Promise<string> {
+async function outputOf(instance: Instance, argv: readonly string[]): Promise<string> {
   let printed = "";
   await exec(instance, {
-    argv: ["/bin/sh", "-c", script],
+    argv,
     onStdout(chunk) {
       printed = (printed + Buffer.from(chunk)).slice(-MOST_READ);
     },

@@ -21,6 +21,7 @@ import { type Launched, launch } from "./launch.js";
 import { newLabels } from "./ownership.js";
 import type { Provider, Providers } from "./providers.js";
 import { systemId } from "./system-id.js";
+import { onSystemPath } from "./system-path.js";
 import { withToolAdvice } from "./tool-advice.js";
 
 /** A cloud may still be starting a sandbox whose create has failed here. */
@@ -148,7 +149,10 @@ export class Life {
   /** Ends all that set-up started, gives the envelope's hosts back, and probes them again. */
   async leaveSetup(): Promise<Check[]> {
     await this.#live().turnTo("work");
-    return this.#probe(probeAfterSetup, this.prepared.spec);
+    const { spec } = this.prepared;
+    const exec = (request: ExecRequest) =>
+      this.exec({ ...request, argv: onSystemPath(spec, request.argv) });
+    return this.#probe((sandbox, context) => probeAfterSetup({ ...sandbox, exec }, context), spec);
   }
 
   /** Ends every process, and leaves the sandbox fit for work. */

@@ -10,6 +10,7 @@ import type { Sandbox } from "../runtimes/driver.js";
 import type { Spec } from "../runtimes/spec.js";
 import { isWithin } from "../source/tree.js";
 import { Refusals } from "./refused.js";
+import { onSystemPath } from "./system-path.js";
 
 /** More than the probes try, which come first. A workload can cause any number. */
 const MOST_OBSTACLES = 256;
@@ -58,6 +59,7 @@ export async function openNetwork(
   const isMountedOver = spec.mounts.some(({ guestPath }) => isWithin("/etc/hosts", guestPath));
   const hasNames = loopback.hasNames && !isMountedOver;
   const shut = new Set<Door>();
+  const spawn = (argv: readonly string[]) => loopback.spawn(onSystemPath(spec, argv));
   function relayTo(proxy: EgressProxy): Relay {
     const toProxy = { address: "127.0.0.1", port: GUEST_PROXY_PORT, accept: proxy.accept };
     const toHosts = (hasNames ? doors : []).map(
@@ -67,7 +69,7 @@ export async function openNetwork(
         onUnable: () => shut.add(door),
       }),
     );
-    return new Relay(loopback, needsProxy(spec) ? [toProxy, ...toHosts] : []);
+    return new Relay({ ...loopback, spawn }, needsProxy(spec) ? [toProxy, ...toHosts] : []);
   }
 
   // Set-up has a proxy and a relay of its own, so nothing that it holds can lead to the envelope's.

@@ -32,17 +32,19 @@ const PLACES = ["/tmp", GUEST_HOME, "/dev/shm"];
 const TIMEOUT_MS = 60_000;
 const MOST_READ = 2 ** 24;
 
+type Spawner = Pick<Instance, "spawn">;
+
 export interface Trust {
   /** What each command needs in order to find the files. */
   readonly env: Readonly<Record<string, string>>;
   readonly notes: readonly string[];
   /** Writes the files anew, whatever has become of them. */
-  restore(): Promise<void>;
+  restore(through: Spawner): Promise<void>;
 }
 
 /** Has a sandbox's programs trust these certificates, besides all that they trusted before. */
 export async function addTrust(
-  instance: Pick<Instance, "spawn">,
+  instance: Spawner,
   { mounts }: Spec,
   certificates: readonly string[],
 ): Promise<Trust> {
@@ -58,7 +60,9 @@ export async function addTrust(
   const others = new Set(
     [...system, ...REPLACING.flatMap(inRecord)].filter((one) => !added.has(one)),
   );
-  const writes = [() => run(instance, writeScript, [folder], `${toPem(added)}\n${toPem(others)}`)];
+  const writes = [
+    (through: Spawner) => run(through, writeScript, [folder], `${toPem(added)}\n${toPem(others)}`),
+  ];
   const env = Object.fromEntries(REPLACING.map((name) => [name, `${folder}/bundle.pem`]));
   env[ADDING] = `${folder}/added.pem`;
   const lost = VARIABLES.filter((name) => found.has(name) && inRecord(name).length === 0);
@@ -67,18 +71,18 @@ export async function addTrust(
   if (javaOptions !== undefined) {
     const path = `${folder}/java.jks`;
     const store = javaKeyStore([...added, ...others].map((one) => Buffer.from(one, "base64")));
-    writes.push(() =>
-      run(instance, 'PATH=$PATH:/usr/bin:/bin; cat >"$1"', [path], Readable.from([store])),
+    writes.push((through) =>
+      run(through, 'PATH=$PATH:/usr/bin:/bin; cat >"$1"', [path], Readable.from([store])),
     );
     const ours = [`=${path}`, "Type=JKS", "Password=changeit"].map((end) => JAVA_STORE + end);
     env.JAVA_TOOL_OPTIONS = [javaOptions, ...ours].join(" ").trim();
     if (javaOptions.includes(`${JAVA_STORE}=`)) lost.push("the trustStore of JAVA_TOOL_OPTIONS");
   }
   const note = `the sandbox's own certificates take the place of ${listed(lost, "and")}, where no PEM certificate was found as it started; to trust yours too, pass --ca-file`;
-  async function restore() {
-    for (const write of writes) await write();
+  async function restore(through: Spawner) {
+    for (const write of writes) await write(through);
   }
-  await restore();
+  await restore(instance);
   return { env, restore, notes: lost.length > 0 ? [note] : [] };
 }
 
@@ -94,7 +98,7 @@ const toPem = (encoded: Iterable<string>) =>
   ).join("");
 
 async function run(
-  instance: Pick<Instance, "spawn">,
+  instance: Spawner,
   script: string,
   args: readonly string[],
   stdin?: string | Readable,
