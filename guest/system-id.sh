@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# Prints what differs once a program or a library of a sandbox's system has changed: FOLDER...
-# The folders are installations beside the system's own.
+# Prints what differs once a program or a library of a sandbox's system has changed: PATH...
+# The paths are installations beside the system's own.
 folders=$PATH:/usr/bin:/usr/local/bin:/bin
 PATH=/usr/bin:/bin:$PATH
 export LC_ALL=C
@@ -9,7 +9,11 @@ describe() { stat -L -c '%n %s %y %z' -- "$@" 2>/dev/null; }
 uname -m && describe /bin/sh || exit
 # ldconfig writes its cache anew whenever a library is installed.
 describe /etc/ld.so.cache /usr/lib/os-release /usr/lib/* /usr/local/lib/*/*
-for folder; do describe "$folder"/* "$folder"/*/*; done
+# A folder changes whenever a file in it is added or replaced.
+for folder; do
+  find "$folder" \( -name .git -o -name __pycache__ \) -prune -o -type d -exec stat -c '%n %y' {} + 2>/dev/null
+  describe "$folder" "$folder"/* "$folder"/bin/*
+done
 set -f
 IFS=:
 for folder in $folders; do

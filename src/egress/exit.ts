@@ -17,7 +17,15 @@ const FALLBACK_TIMEOUT_MS = 2000;
 /** How long a host may be silent once the guest has closed its side, and so may be gone. */
 const HALF_CLOSED_MS = 60_000;
 
+/** More of an allowed connection: the addresses behind its host, or a request that its rules allow. */
+export interface Use extends Omit<Connection, "reason" | "detail"> {
+  readonly addresses?: readonly string[];
+  readonly method?: string;
+  readonly path?: string;
+}
+
 export interface Witness {
+  readonly onUse?: (use: Use) => void;
   /** Hears each decision, before the guest does. */
   readonly onConnection?: (connection: Connection) => void;
   /** Hears what the user should know, though nothing was refused. It may hear the same again. */
@@ -55,7 +63,9 @@ export class Exit {
       throw error instanceof SandpactError ? this.note(host, Denial.from(error)) : error;
     });
     if ("reason" in decision) throw this.refuse(decision);
-    this.witness.onConnection?.({ host: decision.host, port: decision.port });
+    const { host, port, addresses } = decision;
+    this.witness.onConnection?.({ host, port });
+    this.witness.onUse?.({ host, port, addresses });
     return decision;
   }
 

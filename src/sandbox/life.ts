@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { duringSetup } from "../egress/brokered.js";
+import type { Use } from "../egress/exit.js";
 import type { Connection } from "../egress/policy.js";
 import { messageOf, SandpactError } from "../finding/error.js";
 import type { Check } from "../generated/types.js";
@@ -34,6 +35,9 @@ export type SandboxEvent =
   | { readonly type: "check"; readonly check: Check }
   /** The workload's, and not the probes'. It was refused if it has a reason. */
   | ({ readonly type: "connection" } & Connection)
+  | ({ readonly type: "use" } & Use)
+  /** Set-up is about to run. A cache hit skips it. */
+  | { readonly type: "setup" }
   | { readonly type: "limit"; readonly limit: HitLimit }
   /** After every attempt to create. `leak` says what is left, unless it is confirmed that nothing is. */
   | {
@@ -69,6 +73,8 @@ export class Life {
   #sandbox?: Launched;
   #attempt?: { readonly provider: Provider; readonly startedAt: number };
   #probing?: ProbeContext;
+  /** Where its host tools are. */
+  #installations: readonly string[] = [];
   #isProbed = false;
   #closing?: Promise<void>;
 
@@ -101,9 +107,11 @@ export class Life {
     const { root } = project.config;
     const devcontainerFile = devcontainerPath(template);
     const { labels } = this;
+    this.#installations = mounts.flatMap((mount) => ("tool" in mount ? mount.guestPath : []));
     const request = { plan, spec, labels, mounts, hidden, links, root, devcontainerFile, signal };
     const sandbox = await launch(provider.driver, request, provider.machine, {
       onConnection: (connection) => this.#ofWorkload({ type: "connection", ...connection }),
+      onUse: (use) => this.#ofWorkload({ type: "use", ...use }),
       onNote: (note) => this.#ofWorkload({ type: "note", note }),
     });
     this.#sandbox = sandbox;
@@ -132,6 +140,7 @@ export class Life {
   /** Opens set-up's hosts in place of the envelope's, and gives the checks of that. */
   async enterSetup(): Promise<Check[]> {
     const { runtime, spec } = this.prepared;
+    this.#emit({ type: "setup" });
     if (!hasOwnPhase(this.prepared)) return this.endProcesses().then(() => []);
     await this.#live().turnTo("setup");
     const inForce = duringSetup(spec);
@@ -159,13 +168,9 @@ export class Life {
   readonly endProcesses = async (): Promise<void> => this.#live().turnTo("work");
 
   readonly imageId = async (): Promise<string | undefined> => {
-    const { runtime, spec } = this.prepared;
+    const { runtime } = this.prepared;
     if (RUNTIMES[runtime].imageKind !== "folder") return this.#live().imageId?.();
-    const added = this.#probing?.spec.mounts.slice(spec.mounts.length) ?? [];
-    return systemId(
-      this.#live(),
-      added.map(({ guestPath }) => guestPath),
-    );
+    return systemId(this.#live(), this.#installations);
   };
 
   readonly exec = async (request: ExecRequest): Promise<ExecResult> => this.#live().exec(request);

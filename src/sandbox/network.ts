@@ -50,6 +50,7 @@ export async function openNetwork(
       onObstacle(host, obstacle) {
         if (obstacles.size < MOST_OBSTACLES) obstacles.set(host, obstacle);
       },
+      onUse: (use) => options.onUse?.(phase === "setup" ? { ...use, inSetup: true } : use),
       onConnection(connection) {
         if (phase === open?.phase) refusals.add(connection);
         options.onConnection?.(phase === "setup" ? { ...connection, inSetup: true } : connection);

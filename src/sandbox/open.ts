@@ -14,7 +14,7 @@ import { parseCanary } from "./canary.js";
 import { guardMounts } from "./guard-checkout.js";
 import { Life, type SandboxEvent } from "./life.js";
 import { Providers } from "./providers.js";
-import { type Advised, Refusals } from "./refused.js";
+import { type Advised, expectation, Refusals } from "./refused.js";
 import { type SetupStage, setUp } from "./setup.js";
 import { requireHidden, slotValues } from "./slots.js";
 
@@ -44,6 +44,7 @@ export interface OpenSandboxOptions extends PlanOptions {
 export interface Planned extends Pick<Opened, "template" | "runtime" | "run" | "secrets"> {
   /** After `--set`. */
   readonly resolved: ResolvedTemplate;
+  readonly prepared: Prepared;
 }
 
 export interface Opened {
@@ -102,6 +103,7 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
   const planned = { template: spec.id, runtime, run: life.labels.run, secrets: secrets.all };
   options.onPlanned?.({
     ...planned,
+    prepared,
     resolved: resolvedTemplate(prepared.template) as ResolvedTemplate,
   });
   try {
@@ -112,7 +114,9 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
     await life.requireFitForWork();
     notes.push(...warningsOf(checks));
     if (spec.setup && options.onSetup) {
-      const stage = { setup: spec.setup, deadline, life, admit, refusals: inSetup };
+      const isExpected = expectation(prepared.template);
+      const refused = () => inSetup.list().filter((each) => !isExpected(each));
+      const stage = { setup: spec.setup, deadline, life, admit, refusals: refused };
       const outcome = await setUp(stage, options.onSetup);
       doubts.push(...outcome.doubts);
       notes.push(...outcome.notes);

@@ -1,3 +1,4 @@
+import type { Refusal } from "../egress/policy.js";
 import { messageOf, SandpactError } from "../finding/error.js";
 import { maskSecrets } from "../finding/secrets.js";
 import { listed } from "../finding/words.js";
@@ -5,7 +6,7 @@ import type { Check } from "../generated/types.js";
 import type { ExecRequest, ExecResult } from "../runtimes/driver.js";
 import type { Setup } from "../runtimes/spec.js";
 import type { Life } from "./life.js";
-import { entryFor, type Refusals } from "./refused.js";
+import { entryFor } from "./refused.js";
 
 export interface SetupStage {
   /** In epoch milliseconds. */
@@ -23,8 +24,8 @@ export interface SetupStage {
 
 interface Parts extends Pick<SetupStage, "setup" | "deadline"> {
   readonly life: Life;
-  /** What the proxy refuses in set-up. */
-  readonly refusals: Refusals;
+  /** What the proxy has refused in set-up, less what the template expects. */
+  refusals(): readonly Refusal[];
   /** Throws unless the checks admit real work, and gives the doubts that it let pass. */
   admit(checks: readonly Check[]): Check[];
 }
@@ -59,7 +60,7 @@ export async function setUp(parts: Parts, onSetup: (stage: SetupStage) => Promis
     } catch (error) {
       // Set-up's own failure is the one to tell.
       await leave().catch(() => {});
-      throw withAdvice(error, adviceOn(refusals));
+      throw withAdvice(error, adviceOn(refusals()));
     }
     await leave();
     return result;
@@ -67,12 +68,11 @@ export async function setUp(parts: Parts, onSetup: (stage: SetupStage) => Promis
 
   await onSetup({ setup, deadline, execPlain: life.exec, imageId: life.imageId, withHosts });
   if (unfit) throw unfit.error;
-  const advice = adviceOn(refusals);
+  const advice = adviceOn(refusals());
   return { doubts, notes: advice ? [advice] : [] };
 }
 
-function adviceOn(refusals: Refusals): string | undefined {
-  const all = refusals.list();
+function adviceOn(all: readonly Refusal[]): string | undefined {
   const hosts = new Set(all.map((each) => entryFor(each) ?? `${each.host}:${each.port}`));
   if (hosts.size === 0) return undefined;
   const hidden = all.some(({ reason }) => reason === "non-public-address")
