@@ -162,12 +162,35 @@ describeUnless(lack, "tools from the host", () => {
   });
 });
 
-describeUnless(ROOT_LACK, "tools from the host, by who starts sandpact", () => {
+describeUnless(ROOT_LACK, "tools from the host, with root", () => {
   it("tells root of one that only root may read", async () => {
     const env = homeWith({ "bin/native": "#!/bin/sh\n" });
     chmodSync(join(env.HOME, "bin/native"), 0o700);
     const outcome = await bootRoot(fromHost(["native"])).run(["boot", "box", "--json"], env);
     expect(checksOf(outcome)["tool:native"]?.observed).toContain("chmod -R o+rX");
+  });
+
+  it("makes room for one in an image of the template's own", async () => {
+    const env = homeWith({ "bin/native": "-> /opt/native/run" });
+    const [image, opt] = [folderWith(), folderWith()];
+    for (const folder of [image, opt]) chmodSync(folder, 0o755);
+    layOut(opt, { "native/run": "#!/bin/sh\necho 1.2.3\n" });
+    layOut(image, {
+      "opt/of-image": "",
+      "usr/.keep": "",
+      bin: "-> usr/bin",
+      lib: "-> usr/lib",
+      lib64: "-> usr/lib64",
+    });
+    const script = `mount --bind "$1" /opt; mount --rbind /usr "$2/usr"; shift 2; exec "$@"`;
+    const via = ["unshare", "--mount", "sh", "-ec", script, "sh", opt, image];
+    const repository = runRepository(fromHost(["native"], { baseImage: { source: image } }));
+    const { stdout, stderr } = await repository.run(
+      ["box", "--", "sh", "-c", "native; ls /opt"],
+      env,
+      via,
+    );
+    expect(stdout, stderr).toBe("1.2.3\nnative\nof-image\n");
   });
 
   it("gives an ordinary user, whose home is /home/sandbox, a private tool", async () => {

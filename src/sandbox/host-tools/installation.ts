@@ -9,7 +9,7 @@ import type { Host } from "./host.js";
 /** Folders that hold many programs, or a user's own files, whatever is in them. */
 const SHARED =
   /^\/[^/]*$|^\/(?:var\/(?:tmp|lib|opt|home)|(?:var\/)?home\/[^/]+|opt\/(?:local|homebrew))$|\/\.(?:local(?:\/(?:share|state|opt|lib))?|cache|config|cargo|linuxbrew|npm-global|bun|deno)$/;
-const VERSIONED = /\d\.\d|^v?\d+$|-\d{1,2}$/;
+const VERSIONED = /\d\.\d|^v?\d{1,2}$|-\d{1,2}$/;
 const OWN_TOP = /^\/nix\/store\/[^/]+$|\/Cellar\/[^/]+\/[^/]+$/;
 /** What people and installers keep in a prefix that is not the program: other environments, and tokens. */
 const NOT_OF_PROGRAM =
@@ -66,11 +66,16 @@ const own = (name: string, prefix: string, ...folders: string[]) =>
 function isOwnPrefix(prefix: string, program: string, isInBin: boolean, { home }: Host): boolean {
   const name = basename(prefix);
   if (has(prefix, "pyvenv.cfg") || VERSIONED.test(name)) return true;
-  if (/\/opt$/.test(dirname(prefix))) return true;
   const isNamed = name.toLowerCase() === program.replace(/\.\w+$/, "").toLowerCase();
   // ~/.NAME holds settings, and ~/apps or ~/go the programs of many.
   if (dirname(prefix) === home) return isNamed;
-  return isNamed || (isInBin && has(prefix, "lib", "lib64", "libexec", "share"));
+  if (isNamed) return true;
+  // Likewise a folder with nothing but a bin, and a prefix of npm.
+  if (namesIn(prefix).length === 1 || has(prefix, "lib/node_modules")) return false;
+  return (
+    basename(dirname(prefix)) === "opt" ||
+    (isInBin && has(prefix, "lib", "lib64", "libexec", "share"))
+  );
 }
 
 export function partsOf(prefix: string): string[] {

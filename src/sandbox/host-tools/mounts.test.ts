@@ -147,6 +147,20 @@ describe("an installation", () => {
       { env: { PATH: "~/opt/it/bin" } },
     ],
     [
+      "one of many under opt",
+      { "opt/all/bin/it": "", "opt/all/bin/other": "" },
+      ["opt/all/bin/it"],
+      [],
+      { env: { PATH: "~/opt/all/bin" } },
+    ],
+    [
+      "a script in a prefix of npm",
+      { "a/npm/bin/it": "", "a/npm/lib/node_modules/x/y": "" },
+      ["a/npm/bin/it"],
+      [],
+      { env: { PATH: "~/a/npm/bin" } },
+    ],
+    [
       "conda's base",
       {
         "miniconda3/bin/it": "",

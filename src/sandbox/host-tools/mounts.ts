@@ -111,7 +111,7 @@ function fewer({ name, paths }: Needs, host: Host, notes: string[]): string[] {
   const outer = [...paths].filter((path) => !upFrom(dirname(path)).some((each) => paths.has(each)));
   if (outer.length <= MOST_MOUNTS) return outer;
   const widened = outer.map((path) => {
-    const [folder] = /^.*?\/(?:node_modules|site-packages)(?=\/)/s.exec(path) ?? [];
+    const [folder] = /^.*?\/(?:node_modules|\.pnpm|site-packages)(?=\/)/s.exec(path) ?? [];
     return folder && !isShared(folder, host) ? folder : path;
   });
   for (const folder of new Set(widened.filter((path) => !paths.has(path))))

@@ -1,9 +1,9 @@
 import { existsSync, readlinkSync } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { BASE_ENV } from "../../runtimes/support/bubblewrap/plan.js";
 import { exposedByRealPath } from "../../runtimes/support/real-path.js";
 import { follow } from "../../source/links.js";
-import { isProgram, textOf } from "./disk.js";
+import { isProgram, textOf, upFrom } from "./disk.js";
 import { librariesOf } from "./elf.js";
 import { type Host, isOfSystem, Unusable, untrustedPlace } from "./host.js";
 import {
@@ -17,6 +17,8 @@ import { dependenciesOf, packageOf } from "./node-package.js";
 import { userPackagesOf } from "./pip-user.js";
 import { type Found, findTool } from "./search.js";
 import { startedBy } from "./starts.js";
+
+const HOMES = "/home";
 
 /** What comes with a program, and is expected beside it. */
 const COMPANIONS = new Map([
@@ -143,8 +145,17 @@ export class Needs {
     const exposed = isOfSystem(end) ? undefined : exposedByRealPath(end, this.host);
     const really = end === path ? `it needs ${path}` : `${path} is really ${end}`;
     if (exposed) throw new Unusable(`${really}, which exposes ${exposed}; ${cure}`);
-    for (const link of links) if (!isOfSystem(link)) this.links.set(link, readlinkSync(link));
+    for (const link of links.filter((each) => !isOfSystem(each)))
+      if (link === HOMES) this.#linkHomes([...links, end]);
+      else this.links.set(link, readlinkSync(link));
     return end;
+  }
+
+  /** /home may be a link here. It is a folder in the sandbox, so each home on the way gets its own link. */
+  #linkHomes(steps: readonly string[]): void {
+    const homes = follow(HOMES).end;
+    for (const home of steps.flatMap(upFrom).filter((each) => dirname(each) === homes))
+      this.links.set(join(HOMES, basename(home)), home);
   }
 
   #isNew(path: string): boolean {

@@ -6,7 +6,7 @@ const SHELL = /^(?:ba|da|z|k)?sh$/;
 const WRAPPER_BYTES = 8192;
 
 /** What a script starts, as paths or as names to find on the PATH. */
-export interface Started {
+interface Started {
   readonly interpreter?: string;
   /** What a wrapper seems to hand over to. */
   readonly wrapped: readonly string[];
