@@ -20,7 +20,7 @@ export const NPM_LACK = [NODE, NPM].every(existsSync)
 
 /** Gives an engine an image of busybox with this machine's curl, git and perl, and no root certificates. */
 export function importClientImage(engine: string, { hasNpm = false } = {}) {
-  const programs = hasNpm ? [...CLIENTS, NODE] : CLIENTS;
+  const programs = hasNpm ? [...CLIENTS, NODE, "/usr/bin/env"] : CLIENTS;
   const name = `localhost/sandpact-clients-${randomBytes(4).toString("hex")}`;
   const [root, archive] = [busyboxRoot(), join(folderWith(), "image.tar")];
   const libraries = execFileSync("ldd", programs, { encoding: "utf8" }).match(/\/\S+(?= \(0x)/g);
