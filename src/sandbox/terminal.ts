@@ -98,6 +98,7 @@ function requireUsable({ columns, rows, name = DEFAULT_TERM }: HeldTerminal): vo
 function keyLines(typed: Buffer, dialect: string): string {
   let text = typed.toString("latin1");
   // telnetd drops a NUL that comes last, and a line feed after a return, unless a no-op follows.
+  // A read that ends just between the two still loses the NUL, but no terminal pastes one.
   if (dialect === "telnetd")
     text = text.replace(/[\xff\r\0]/g, (key) => key + (key === "\xff" ? key : "\xff\xf1"));
   const octal = (key: string) => `\\${key.charCodeAt(0).toString(8).padStart(3, "0")}`;

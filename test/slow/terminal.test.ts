@@ -15,6 +15,8 @@ const TOKEN = "plainly-fake-token";
 const PASTE = "A line of é and 名,\twith \\ and %s.\r\n".repeat(1500);
 const JOB = `trap 'stty size' WINCH; trap 'echo resumed' CONT; trap 'exit 9' INT
 echo started; while :; do sleep 0.1 & wait; done`;
+/** A hang-up would end the bridge to a stand-in. Below this shell, only the end of the keys tells of it. */
+const SPARING = ["/bin/sh", "-c", 'trap : HUP; "$@"; exit', "sh"];
 const CLEAN = { isRestored: true, unread: "" };
 
 const MODES_ON = String.raw`\033[?1049h\033[?25l\033[?1003;1006;2004h\033[>1u`;
@@ -28,7 +30,8 @@ async function session(runtime: string, provider: Provider, args: string[]) {
     ...box({ ...template, runtime, trustEnvelope }, ["secret:TOKEN", ...grants]),
     "job.sh": JOB,
   });
-  const via = bridge ? [...(await forThisTest(startNetwork())).onNear(repo.root), ...bridge] : [];
+  const network = bridge && (await forThisTest(startNetwork()));
+  const via = network ? [...SPARING, ...network.onNear(repo.root), ...bridge] : [];
   const canary = bridge ? ["--canary", "http://canary.test"] : [];
   const terminal = onTerminal([...via, BIN, "run", "box", "--tty", ...canary, ...args], {
     cwd: repo.root,
