@@ -159,6 +159,7 @@ export class Broker {
     if (headers.includes("upgrade")) throw refuse("no rule could judge what follows an upgrade");
     const objection = this.exit.policy.objectionTo(site, method, path);
     if (objection) throw refuse(objection);
+    this.exit.witness.onUse?.({ ...site, method, path });
   }
 
   #secretsFor(site: Site): Headers {

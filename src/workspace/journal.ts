@@ -1,5 +1,4 @@
 import { messageOf } from "../finding/error.js";
-import { maskSecrets } from "../finding/secrets.js";
 import { Secrets } from "./runs/secrets.js";
 
 /** What a run has to say, and what failed in it. */
@@ -12,14 +11,14 @@ export class Journal {
   constructor(private readonly onNote?: (note: string) => unknown) {}
 
   readonly note = (...lines: readonly string[]): void => {
-    const masked = lines.map(this.secrets.mask);
+    const masked = lines.map(this.secrets.maskAll);
     this.notes.push(...masked);
     for (const line of masked) this.onNote?.(line);
   };
 
   /** Takes over what a step had to say. */
   add({ notes = [], errors = [] }: Partial<Pick<Journal, "notes" | "errors">> = {}): void {
-    this.errors.push(...errors.map((error) => maskSecrets(this.secrets.mask(error))));
+    this.errors.push(...errors.map(this.secrets.maskAll));
     this.note(...notes);
   }
 

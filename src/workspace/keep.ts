@@ -64,7 +64,7 @@ export async function keepPaths(scene: Scene, named: readonly string[]): Promise
   }
   if (kept.length > 0) notes.push(...(await leaksIn(join(folder, KEPT_FOLDER), journal.secrets)));
   journal.note(...notes);
-  return { kept: paths.filter((path) => kept.includes(path)).map(journal.secrets.mask) };
+  return { kept: paths.filter((path) => kept.includes(path)).map(journal.secrets.maskAll) };
 }
 
 async function bring({ execPlain }: Scene, from: string, to: string): Promise<string[]> {

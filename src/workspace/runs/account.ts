@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { whyUnreadable } from "../../document/read.js";
 import { maskArguments } from "../../finding/secrets.js";
@@ -8,12 +8,12 @@ import type { SandboxEvent } from "../../sandbox/life.js";
 import type { Planned } from "../../sandbox/open.js";
 import type { RunEvent, RunOptions, Streams } from "../../work.js";
 import type { Journal } from "../journal.js";
-import type { Details } from "./record.js";
+import { BEGUN_FILE, type Details, hasRecord, readRecord } from "./record.js";
 import { Secrets } from "./secrets.js";
+import { topAbove } from "./store.js";
+import { Traffic } from "./traffic.js";
 import { shortened, Transcript } from "./transcript.js";
 
-/** What is known of a run before it has a record. */
-const BEGUN_FILE = "begun.json";
 const LONGEST_NAME = 200;
 const LONGEST_MADE_NAME = 60;
 const LONGEST_WORD = 16_384;
@@ -23,6 +23,7 @@ export class Account {
   readonly #checks = new Map<string, RunCheck>();
   #secrets = Secrets.of({});
   #transcript = new Transcript("", this.#secrets, false);
+  #traffic?: Traffic;
   #begun: Details = {};
   #folder = "";
   #startedAt = 0;
@@ -39,6 +40,7 @@ export class Account {
     this.#folder = folder;
     this.#secrets = Secrets.of(planned.secrets);
     this.#transcript = new Transcript(folder, this.#secrets, terminal !== undefined);
+    this.#traffic = new Traffic(planned.prepared, this.#secrets.maskAll);
     const words = maskedWords(command, this.#secrets);
     this.#begun = { name: this.#nameOf(words), command: words };
     if (prompt !== undefined) this.#transcript.step({ type: "prompt", text: prompt });
@@ -50,6 +52,7 @@ export class Account {
   }
 
   readonly hear = (event: SandboxEvent): void => {
+    this.#traffic?.hear(event);
     if (event.type === "check") {
       const { check, verdict, observed } = event.check;
       this.#checks.set(check, { check, verdict, observed: this.#secrets.maskAll(observed) });
@@ -76,7 +79,6 @@ export class Account {
   async finish(): Promise<Details> {
     try {
       this.#transcript.end();
-      if (this.#folder) rmSync(join(this.#folder, BEGUN_FILE), { force: true });
     } catch (error) {
       this.journal.note(`the run's log could not be written in full: ${whyUnreadable(error)}`);
     }
@@ -84,6 +86,7 @@ export class Account {
       ...this.#begun,
       durationMs: Math.round(performance.now() - this.#startedAt),
       checks: [...this.#checks.values()],
+      ...this.#traffic?.details(topAbove(this.#folder)),
     };
   }
 
@@ -112,7 +115,9 @@ function maskedWords(command: readonly string[], secrets: Secrets): string[] {
 /** What a run that was killed had noted down for its record. */
 export function leftIn(folder: string): Details {
   try {
-    const { name, command } = JSON.parse(readFileSync(join(folder, BEGUN_FILE), "utf8"));
+    const { name, command } = hasRecord(folder)
+      ? readRecord(folder)
+      : JSON.parse(readFileSync(join(folder, BEGUN_FILE), "utf8"));
     return { name: String(name), command: command.map(String) };
   } catch {
     return {};

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { lstatSync, readFileSync } from "node:fs";
+import { lstatSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { codeOf, messageOf, SandpactError } from "../../finding/error.js";
 import { validate } from "../../generated/run-record.js";
@@ -8,6 +8,8 @@ import { replaceFile } from "../../host/write.js";
 
 const FORMAT_VERSION = 1;
 const RECORD_FILE = "run.json";
+/** What is known of a run before it has a record. */
+export const BEGUN_FILE = "begun.json";
 
 /** `patch` is the path of a file directly in the run's folder. */
 export type NewRun = Omit<RunRecord, "formatVersion" | "savedAt">;
@@ -31,6 +33,7 @@ export function writeRecord(folder: string, run: NewRun): void {
   if (!validate(record)) throw new Error(`the record of run ${run.id} is invalid: ${firstFault()}`);
   const path = join(folder, RECORD_FILE);
   replaceFile(path, `${JSON.stringify(record, null, 2)}\n`);
+  rmSync(join(folder, BEGUN_FILE), { force: true });
 }
 
 /** The record, with `patch` as a whole path. */

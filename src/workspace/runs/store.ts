@@ -104,6 +104,9 @@ export function createRunStore(top: string): RunStore {
   };
 }
 
+/** The top of the checkout that keeps a run's folder. */
+export const topAbove = (folder: string) => resolve(folder, "../../..");
+
 const isUnfinished = (folder: string) => lstatSync(folder).isDirectory() && !hasRecord(folder);
 
 function ignoreInGit(folder: string): void {
