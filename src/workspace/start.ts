@@ -8,7 +8,8 @@ import { rawOf } from "./names.js";
 import { createRunStore, type RunStore } from "./runs/store.js";
 import { Unfinished } from "./runs/unfinished.js";
 import { type Packed, packCommit, sendWorkspace, type Workspace } from "./send.js";
-import type { Send, SetUp } from "./setup/index.js";
+import type { SetUp } from "./setup/index.js";
+import type { Send } from "./setup/site.js";
 import type { Exec } from "./transport.js";
 
 interface Request extends WorkspaceOptions {

@@ -12,7 +12,7 @@ import type { Machine } from "../../runtimes/driver.js";
 import { setupCachePath } from "../../sandbox/run-log.js";
 
 /** What an entry says of itself. */
-export interface Label {
+interface Label {
   readonly repository: string;
   readonly template: string;
   readonly paths: string[];

@@ -13,9 +13,9 @@ import { enterWorkspace, type Packed, sendTree, type Workspace } from "../send.j
 import { MODE } from "../store.js";
 import { type Exec, inGuest } from "../transport.js";
 import { SetupCache } from "./cache.js";
-import type { Site } from "./index.js";
 import { keyFiles } from "./key-files.js";
 import { runScript } from "./script.js";
+import type { Site } from "./site.js";
 
 /** What set-up made, in a folder of the sandbox beside the workspace. */
 interface Result {

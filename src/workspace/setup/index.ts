@@ -1,28 +1,11 @@
-import type { ResolvedTemplate } from "../../resolved-template.js";
-import type { Machine } from "../../runtimes/driver.js";
 import type { SetupStage } from "../../sandbox/open.js";
 import { bytesOf, foldersOf, parentOf } from "../names.js";
-import type { Packed, Workspace } from "../send.js";
+import type { Workspace } from "../send.js";
 import { type Exec, inGuest, until } from "../transport.js";
 import { planCached, setUpCached } from "./cached.js";
 import { runScript } from "./script.js";
+import type { Send, Site } from "./site.js";
 import { afterSetup } from "./written.js";
-
-/** The run that a set-up is for. */
-export interface Site {
-  readonly resolved: ResolvedTemplate;
-  /** None where the command gets an empty folder. */
-  readonly packed?: Packed;
-  readonly folder: string;
-  readonly copy: readonly string[];
-  readonly machine: Machine;
-  readonly signal: AbortSignal;
-  note(...lines: string[]): void;
-  /** Sends the workspace as a run without a set-up has it. */
-  readonly send: Send;
-}
-
-export type Send = (exec: Exec) => Promise<Workspace>;
 
 /** Runs a set-up, or restores its result. What it gives then completes the workspace. */
 export type SetUp = (stage: SetupStage) => Promise<Send>;
