@@ -45,7 +45,8 @@ export const claudeCode: Agent = {
     const asked = prompt === undefined ? [] : ["--", `${prompt} `];
     return {
       argv: [...commandFor(turn), ...asked],
-      env: ENV,
+      // On a terminal it would also fetch its list of plugins.
+      env: { ...ENV, CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1" },
       answers: { name: ".claude.json", text: JSON.stringify(answers) },
     };
   },

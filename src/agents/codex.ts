@@ -12,6 +12,8 @@ const SETTINGS = [
   ...["features.plugins=false", "analytics.enabled=false", "check_for_update_on_startup=false"],
   "features.unbounded_connection_retries=false",
 ];
+/** It would warn that it has no background server. */
+const ON_TERMINAL = "features.daemon_auto_start=false";
 
 export const codex: Agent = {
   preset: {
@@ -25,6 +27,8 @@ export const codex: Agent = {
     compute: { cpu: 2, memoryMb: 4096, timeoutSeconds: 3600 },
     // It has no variable for that, so its settings do it.
     env: {},
+    // On a terminal it looks there for news, whatever its settings say.
+    expectedRefusals: ["raw.githubusercontent.com"],
     words: ["codex"],
   },
   home: { variable: "CODEX_HOME", name: ".codex" },
@@ -45,7 +49,7 @@ export const codex: Agent = {
     return {
       argv: [
         ...(session ? ["codex", "resume"] : ["codex"]),
-        ...[...settingsFor(turn), "-c", `projects={${trusted}}`, ...args, "--"],
+        ...[...settingsFor(turn, [ON_TERMINAL, `projects={${trusted}}`]), ...args, "--"],
         ...[session, prompt].filter((word) => word !== undefined),
       ],
     };
@@ -92,7 +96,10 @@ export const codex: Agent = {
 };
 
 /** Its own provider takes no key from a variable. A template with neither key nor URL keeps that one. */
-function settingsFor({ template: { env = {}, trustEnvelope } }: Turn): string[] {
+function settingsFor(
+  { template: { env = {}, trustEnvelope } }: Turn,
+  more: string[] = [],
+): string[] {
   const { secretSlots, brokeredSecrets = [] } = trustEnvelope;
   const hasKey = secretSlots.includes(KEY) || brokeredSecrets.some(({ name }) => name === KEY);
   const url = env[URL_VARIABLE];
@@ -103,7 +110,10 @@ function settingsFor({ template: { env = {}, trustEnvelope } }: Turn): string[] 
     ...(hasKey ? [`env_key="${KEY}"`] : []),
   ];
   const provider = ['model_provider="sandpact"', `model_providers.sandpact={${fields}}`];
-  return [...SETTINGS, ...(hasKey || url ? provider : [])].flatMap((setting) => ["-c", setting]);
+  return [...SETTINGS, ...more, ...(hasKey || url ? provider : [])].flatMap((setting) => [
+    "-c",
+    setting,
+  ]);
 }
 
 /** It tells the model that its own sandbox did not start, and then ends the turn as a success. */

@@ -20,6 +20,8 @@ export interface Preset {
   readonly compute: Pick<Compute, "cpu" | "memoryMb" | "timeoutSeconds">;
   /** These stop all traffic but the model's. */
   readonly env: Readonly<Record<string, string>>;
+  /** Hosts that it asks for all the same, and works without. */
+  readonly expectedRefusals?: readonly string[];
   /** How people name it, in lower case. */
   readonly words: readonly string[];
 }
