@@ -52,6 +52,7 @@ const HOST_ROUTES = [
   "device",
   "unconfined",
   "command",
+  "unsandboxed",
 ];
 
 const oneOf = (names: readonly string[]) => (text: string) =>

@@ -102,12 +102,15 @@ export class Linter {
   }
 
   nativeFile(file: NativeFile): Finding[] {
-    return findingsIn(this.#run((rule) => withSubjects(rule.nativeFile?.(file))));
+    const check = (rule: Rule) =>
+      file.isAgentSettings ? rule.agentFile?.(file, this.#context) : rule.nativeFile?.(file);
+    return findingsIn(this.#run((rule) => withSubjects(check(rule))));
   }
 
   native(sandbox: NativeSandbox): Judged[] {
     const { name } = sandbox;
-    const check = (rule: Rule) => withSubjects(rule.native?.(sandbox, this.#context));
+    const hook = sandbox.agent ? "agent" : "native";
+    const check = (rule: Rule) => withSubjects(rule[hook]?.(sandbox, this.#context));
     return this.#run(check, { sandbox: name }).map(({ finding, grants }) => ({
       finding: { ...finding, sandbox: name },
       grants,

@@ -39,6 +39,9 @@ export interface Rule extends FindingKind {
   /** A rule of `audit` looks at one of these, and at none of the above. */
   native?(sandbox: NativeSandbox, context: Context): Iterable<RuleFault>;
   nativeFile?(file: NativeFile): Iterable<RuleFault>;
+  /** A coding agent's settings go to these two, and not to the two before. */
+  agent?(sandbox: NativeSandbox, context: Context): Iterable<RuleFault>;
+  agentFile?(file: NativeFile, context: Context): Iterable<RuleFault>;
 }
 
 export const isAuditRule = ({ category }: Rule) => category === "audit";

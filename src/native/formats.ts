@@ -1,3 +1,4 @@
+import { AGENT_FORMATS } from "./agents/index.js";
 import { composeFormat } from "./compose/index.js";
 import { devcontainerFormat } from "./devcontainer/index.js";
 import { e2bFormat } from "./e2b/index.js";
@@ -8,6 +9,7 @@ import type { NativeFormat } from "./sandbox.js";
 
 /** The first that can read a file speaks for it, and the others add the sandboxes that they find. */
 export const NATIVE_FORMATS: readonly NativeFormat[] = [
+  ...AGENT_FORMATS,
   devcontainerFormat,
   composeFormat,
   flyFormat,

@@ -37,6 +37,8 @@ export interface NativeFile {
   readonly isPartial?: boolean;
   /** The other files that feed its sandboxes. `diff` lists each change to these and to its parts. */
   readonly inputs?: readonly Input[];
+  /** It holds a coding agent's settings, which have rules of their own. */
+  readonly isAgentSettings?: boolean;
 }
 
 export interface Input {
@@ -58,8 +60,9 @@ export interface NativeSandbox {
   readonly bases?: readonly string[];
   /** It starts beside a dev container. Its grants are its own. */
   readonly isSidecar?: boolean;
-  /** The runtime that a template made from it would name. */
-  readonly runtime: RuntimeName;
+  /** The runtime that a template made from it would name. An agent's settings have none. */
+  readonly runtime?: RuntimeName;
+  readonly agent?: AgentSettings;
   readonly image?: string;
   /** Only limits that the real tool applies. */
   readonly limits: Limits;
@@ -71,11 +74,24 @@ export interface NativeSandbox {
   readonly namedVolumes?: readonly { readonly name: string; readonly at: Place }[];
 }
 
+export interface AgentSettings {
+  /** As its makers write it, such as "Claude Code". */
+  readonly tool: string;
+  /** The folder that the agent is started in for these settings to hold. */
+  readonly project: string;
+  /** If not, all that it has is the tool's default, and no rule warns of it. */
+  readonly mentionsSandbox: boolean;
+  /** What the agent gets only if a person agrees each time. None of it is in `granted`. */
+  readonly asks: readonly NativeGrant[];
+}
+
 export interface NativeGrant extends Granted {
   /** Reads on from the grant, as in "through the docker-in-docker feature". */
   readonly cause: string;
   /** The tool grants it without being asked. */
   readonly byDefault?: boolean;
+  /** An agent asks once before it first takes this, and may not ask when no person is there. */
+  readonly asksOnce?: boolean;
   /** For a mount, where it shows inside. */
   readonly guestPath?: string;
 }
@@ -84,6 +100,7 @@ export interface NativeGrant extends Granted {
 export interface Remark extends Fault {
   readonly kind:
     | "false-limit" // it looks like a limit, and the tool ignores it
+    | "way-out" // an agent's sandbox leaves a way to run code outside it
     | "conflict" // two settings disagree, and one silently wins
     | "image-grants" // an official image is known to add grants through its labels
     | "self-writable" // the sandbox can rewrite its own config or the git hooks

@@ -1,18 +1,20 @@
 import { formatGrant, formatGrants, grantValue } from "../../envelope/grant.js";
-import type { AuditedRepository, AuditedSandbox } from "../../generated/types.js";
+import type { AuditedRepository, AuditedSandbox, GrantCause } from "../../generated/types.js";
 import { HOST_ROUTES } from "../../lint/host-routes.js";
 import type { FoundFile } from "../../native/discover.js";
 import { distinctGrants } from "../../native/distinct-grants.js";
+import type { NativeGrant } from "../../native/sandbox.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import { labelOf, type Tree } from "../../source/tree.js";
 
 export function describeSandboxes(tree: Tree, found: FoundFile): AuditedSandbox[] {
-  return found.sandboxes.map(({ name, isSidecar = false, image, limits, granted }) => ({
+  return found.sandboxes.map(({ name, isSidecar = false, agent, image, limits, granted }) => ({
     file: found.file.label,
     format: found.format,
     repository: labelOf(tree, found.root),
     name,
     sidecar: isSidecar,
+    agent: agent?.tool,
     image,
     limits,
     grants: formatGrants(grantsOf(granted)),
@@ -20,14 +22,21 @@ export function describeSandboxes(tree: Tree, found: FoundFile): AuditedSandbox[
       const value = grantValue(grant);
       return value === undefined ? [] : { grant: formatGrant(grant), value };
     }),
-    causes: granted.map(({ grant, at, cause, byDefault = false }) => ({
-      grant: formatGrant(grant),
-      file: at.file.label,
-      ...at.file.position(at.start),
-      cause,
-      byDefault,
-    })),
+    causes: granted.map(causeOf),
+    asks: agent?.asks.map(causeOf),
   }));
+}
+
+function causeOf({ grant, at, cause, byDefault = false, asksOnce }: NativeGrant): GrantCause {
+  return {
+    grant: formatGrant(grant),
+    value: grantValue(grant),
+    file: at.file.label,
+    ...at.file.position(at.start),
+    cause,
+    byDefault,
+    asksOnce,
+  };
 }
 
 /** The worst first. It goes by grants and not by findings: a waiver closes no route. */

@@ -7,8 +7,10 @@ import { NATIVE_FORMATS } from "../../native/formats.js";
 import type { NativeFile, NativeSandbox, ReadContext } from "../../native/sandbox.js";
 import { labelOf } from "../../source/tree.js";
 
+export type Importable = NativeSandbox & Required<Pick<NativeSandbox, "runtime">>;
+
 interface Source {
-  readonly sandbox: NativeSandbox;
+  readonly sandbox: Importable;
   /** All that the file holds. */
   readonly sandboxes: readonly NativeSandbox[];
 }
@@ -25,7 +27,13 @@ export function readSource(path: string, context: ReadContext, name?: string): S
   const [chosen, another] = sandboxes.filter((sandbox) =>
     name === undefined ? !sandbox.isSidecar : [sandbox.name, shortName(sandbox)].includes(name),
   );
-  if (chosen && !another) return { sandbox: chosen, sandboxes };
+  if (chosen?.agent)
+    throw new SandpactError(
+      "usage",
+      `${label} sets up ${chosen.agent.tool} on a person's own machine, which no template can stand for; run \`sandpact new ID --agent NAME\``,
+    );
+  if (chosen?.runtime && !another)
+    return { sandbox: { ...chosen, runtime: chosen.runtime }, sandboxes };
   const choice = names.length > 0 ? `; --sandbox takes ${listed(names, "or")}` : "";
   if (another) throw new SandpactError("usage", `${label} holds several sandboxes${choice}`);
   const missing =

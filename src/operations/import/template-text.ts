@@ -4,9 +4,10 @@ import { formatHostPath } from "../../envelope/host-path.js";
 import { formatTarget } from "../../envelope/target.js";
 import { printable } from "../../finding/printable.js";
 import type { AcceptedGap } from "../../generated/types.js";
-import type { NativeGrant, NativeSandbox } from "../../native/sandbox.js";
+import type { NativeGrant } from "../../native/sandbox.js";
 import { yamlText } from "../../registry/gate-draft.js";
 import { RUNTIMES } from "../../runtimes/index.js";
+import type { Importable } from "./source.js";
 
 export interface Draft {
   readonly id: string;
@@ -14,7 +15,7 @@ export interface Draft {
   /** The original, from the root. */
   readonly source: string;
   readonly devcontainerJson?: string;
-  readonly sandbox: NativeSandbox;
+  readonly sandbox: Importable;
   /** Those of the sandbox's grants that are to be stated. */
   readonly granted: readonly NativeGrant[];
   readonly gaps: readonly AcceptedGap[];
