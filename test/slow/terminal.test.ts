@@ -80,7 +80,10 @@ for (const [runtime, lack, start] of WORK_RUNTIMES) {
       const { sees, close, ended, repo } = await session(runtime, await start(), ["--shell", HUNG]);
       await sees("hung");
       close();
-      expect(await ended()).toEqual({ code: 129 });
+      const { code } = await ended();
+      // On E2B that is the bridge's, which Node aborts for the loss of its terminal.
+      if (runtime !== "e2b") expect(code).toBe(129);
+      expect(await repo.runs()).toMatchObject([{ exitCode: 129 }]);
       expect(await repo.patches()).toEqual([expect.stringContaining("+two")]);
     });
   });
