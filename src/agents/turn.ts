@@ -1,7 +1,9 @@
+import { basename } from "node:path";
 import { messageOf } from "../finding/error.js";
 import type { AgentName } from "../generated/types.js";
 import type { ResolvedTemplate } from "../resolved-template.js";
 import { ConnectionLost } from "../runtimes/driver.js";
+import type { RunEvent } from "../work.js";
 import type { Earlier } from "../workspace/earlier.js";
 import type { Job, Scene } from "../workspace/job.js";
 import {
@@ -54,15 +56,26 @@ export function turnJob(
       const now = new Map([...before, ...((await conversationIn(scene)) ?? [])]);
       const { sessions, events, usage = told.usage } = addedTo(before, now, agent);
       await scene.journal.attempt(() => saveConversation(scene, now));
-      const { terminal, prompt } = scene.options;
-      // The prompt that it was started with is in the log already.
-      const logged =
-        prompt === undefined ? undefined : events.find(({ type }) => type === "prompt");
-      if (terminal) for (const event of events) if (event !== logged) scene.account.add(event);
       const session = sessions.includes(told.session) ? told.session : sessions.at(-1);
+      if (scene.options.terminal) {
+        logTranscript(scene, events);
+        if (session) noteNextTurn(scene, template);
+      }
       return { agent: name, session: session && scene.journal.secrets.mask(session), usage };
     },
   };
+}
+
+/** The prompt that it was started with is in the log already. */
+function logTranscript({ account, options }: Scene, events: readonly RunEvent[]): void {
+  const logged = options.prompt && events.find(({ type }) => type === "prompt");
+  for (const event of events) if (event !== logged) account.add(event);
+}
+
+/** The agent has just named a command of its own, which does not work on this machine. */
+function noteNextTurn({ folder, journal }: Scene, { id }: ResolvedTemplate): void {
+  if (folder)
+    journal.note(`to go on, run \`sandpact run ${id} --tty --continue ${basename(folder)}\``);
 }
 
 function resumable({ record, folder }: Earlier, name: AgentName) {
