@@ -144,7 +144,6 @@ export interface Spawned {
   readonly stderr: Readable;
   /** Ends the command and its descendants, even before it has started. `exited` then settles. */
   kill(): void;
-  resize?(columns: number, rows: number): void;
   /**
    * The command's exit code, 127 included, or the signal that ended it. It settles once the command's
    * own output has reached this machine, whatever it left running in the background.

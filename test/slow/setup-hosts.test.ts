@@ -1,10 +1,12 @@
-import { join } from "node:path";
+import { chmodSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, expect, it, onTestFinished } from "vitest";
 import type { BootReport, PlanReport } from "../../src/generated/types.js";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
 import { BIN } from "../support/cli.js";
 import { ENGINES, IMAGES } from "../support/engines.js";
+import { folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 import { type Network, networkLack, startNetwork } from "../support/network.js";
 import { DAEMON, DAEMON_STATE, setupScene } from "../support/setup-hosts.js";
@@ -124,6 +126,42 @@ describeUnless(networkLack(), "set-up's hosts", () => {
       expect({ code, stdout, left: leftInTmp() }).toEqual({ code: 125, stdout: "", left: [] });
       expect(stderr).toContain("refused denied.test; list what it needs in setup.allowedEgress");
       expect(stderr).not.toContain("trustEnvelope");
+    });
+
+    it("never open on a cache hit, which lasts until a host tool changes", async () => {
+      const tool = join(folderWith({ "bin/own-tool": "#!/bin/sh\necho 1.0\n" }), "bin/own-tool");
+      for (const path of [tool, dirname(tool), join(tool, "../..")]) chmodSync(path, 0o755);
+      const { shell } = setupScene(network, {
+        run: "mkdir deps && perl get.pl allowed.test/setup >deps/said",
+        setup,
+        cache: { cacheKey: ["get.pl"], cachePaths: ["deps"] },
+        template: { preinstalledTools: [{ name: "own-tool", fromHost: true }] },
+        grants: ["tool:own-tool"],
+        env: { PATH: `${dirname(tool)}:${process.env.PATH}` },
+      });
+      async function isReached() {
+        network.reset();
+        const { stdout, stderr } = await shell("cat deps/said");
+        expect(stdout, stderr).toBe("hello from allowed.test\n");
+        return network.log().length > 0;
+      }
+      expect([await isReached(), await isReached()]).toEqual([true, false]);
+      writeFileSync(tool, "#!/bin/sh\necho 2.0\n");
+      expect(await isReached()).toBe(true);
+    });
+
+    it("lead to no work if set-up has cost the sandbox a mount", async () => {
+      const hostPath = folderWith({ "a.txt": "" });
+      chmodSync(hostPath, 0o755);
+      const readOnlyMounts = [{ hostPath, containerPath: "/tmp/above/data" }];
+      const { shell } = setupScene(network, {
+        run: "mv /tmp/above /tmp/moved && touch /tmp/above",
+        template: { trustEnvelope: { allowHostMounts: true, readOnlyMounts } },
+        grants: [`mount:ro:${hostPath}`],
+      });
+      const { code, stderr } = await shell("true");
+      expect(stderr).toMatch(/breaks its template: setup:closed: .*\/tmp\/above\/data/);
+      expect(code).toBe(125);
     });
 
     it("stay closed in the library's open, which says so", async () => {

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { formatHostPath, type HostPath, parseHostPath } from "../../src/envelope/host-path.js";
 import { parseTarget, type Target } from "../../src/envelope/target.js";
-import type { Plan } from "../../src/runtimes/runtime.js";
+import type { FieldEnforcement, Plan } from "../../src/runtimes/runtime.js";
 import type { Spec } from "../../src/runtimes/spec.js";
 import { closedSpec } from "./contract.js";
 
@@ -50,6 +50,21 @@ const PATHS: Readonly<Record<string, readonly string[]>> = {
 };
 const METHODS = ["GET", "HEAD", "POST"];
 
+const allowlists = fc.array(
+  fc.tuple(fc.constantFrom(...Object.keys(HOSTS)), fc.constantFrom(...Object.keys(SUFFIXES))),
+  { maxLength: 3 },
+);
+type Entries = readonly [host: string, suffix: string][];
+
+const targetsOf = (entries: Entries) =>
+  entries.map(([host, suffix]) => parseTarget(host + suffix) as Target);
+
+const listing = (entries: Entries) => (host: string, port: number) =>
+  entries.some(
+    ([entry, suffix]) =>
+      HOSTS[entry]?.includes(host) && (entry + suffix === "*" || SUFFIXES[suffix]?.includes(port)),
+  );
+
 const templates = fc.record({
   rules: fc.array(
     fc.record({
@@ -60,10 +75,8 @@ const templates = fc.record({
     { maxLength: 3 },
   ),
   brokeredHosts: fc.subarray(["a.test", "x.a.test"]),
-  entries: fc.array(
-    fc.tuple(fc.constantFrom(...Object.keys(HOSTS)), fc.constantFrom(...Object.keys(SUFFIXES))),
-    { maxLength: 3 },
-  ),
+  entries: allowlists,
+  setupEntries: fc.option(allowlists),
   mounts: fc.uniqueArray(
     fc.record({
       hostPath: fc.constantFrom("/srv/a", "/srv/a/b", "./data"),
@@ -82,15 +95,20 @@ export function planAllowsNoMore<Options extends object>(
   read: (options: Options) => Reading,
   base: Partial<Spec> = {},
 ): void {
+  function expectOnlyOwnHosts(setupEntries: Entries, spec: Spec) {
+    const { options, enforcement } = plan(spec);
+    // A plan with no row for set-up gives it no host.
+    if ((enforcement.setup?.status ?? "unsupported") === "unsupported") return;
+    const inSetup = read(asInSetup(options));
+    const { egress } = plan({ ...spec, egress: targetsOf(setupEntries) }).enforcement;
+    expect(hostsBeyond(listing(setupEntries), inSetup, egress)).toEqual([]);
+    expect(inSetup.brokered ?? []).toEqual([]);
+  }
+
   it("allows no host, request, mount or secret beyond the template, unless the plan names the gap", () => {
     const property = fc.property(templates, (template) => {
-      const { entries, mounts, secretSlots } = template;
-      const isListed = (host: string, port: number) =>
-        entries.some(
-          ([entry, suffix]) =>
-            HOSTS[entry]?.includes(host) &&
-            (entry + suffix === "*" || SUFFIXES[suffix]?.includes(port)),
-        );
+      const { entries, setupEntries, mounts, secretSlots } = template;
+      const isListed = listing(entries);
       // No plan is made of a void rule, or of a secret whose host is out of reach.
       const rules = template.rules.filter(({ host }) => !isListed(host, 443));
       const isGranted = (host: string, port: number) =>
@@ -103,7 +121,10 @@ export function planAllowsNoMore<Options extends object>(
         secretSlots,
         requests: rules.map((rule) => ({ ...rule, port: 443 })),
         brokered: brokered.map((to) => ({ ...to, port: 443, name: "C_TOKEN", scheme: "raw" })),
-        egress: entries.map(([host, suffix]) => parseTarget(host + suffix) as Target),
+        egress: targetsOf(entries),
+        ...(setupEntries && {
+          setup: { run: "", egress: targetsOf(setupEntries), cacheKey: [], cachePaths: [] },
+        }),
         mounts: mounts.map(({ hostPath, writable }, index) => ({
           path: parseHostPath(hostPath) as HostPath,
           guestPath: `/mnt/${index}`,
@@ -113,17 +134,11 @@ export function planAllowsNoMore<Options extends object>(
       const { options, enforcement } = plan(spec);
       const reading = read(options);
 
-      const isNamedShortfall = (host: string, port: number) =>
-        port === 80 &&
-        isGranted(host, 443) &&
-        enforcement.egress.concedes?.includes("80-beside-443");
-      const extra = [...NAMES, ...ADDRESSES, PRIVATE_ADDRESS].flatMap((host) =>
-        PORTS.filter(
-          (port) =>
-            reading.allows(host, port) && !isGranted(host, port) && !isNamedShortfall(host, port),
-        ).map((port) => `${host}:${port}`),
-      );
-      if (enforcement.egress.status !== "unsupported") expect(extra).toEqual([]);
+      // So set-up's hosts are closed to the work.
+      if (enforcement.egress.status !== "unsupported")
+        expect(hostsBeyond(isGranted, reading, enforcement.egress)).toEqual([]);
+
+      if (setupEntries) expectOnlyOwnHosts(setupEntries, spec);
 
       // A plan with no row for rules does not support them.
       const keepsRules = (enforcement.requests?.status ?? "unsupported") !== "unsupported";
@@ -141,6 +156,36 @@ export function planAllowsNoMore<Options extends object>(
     });
     fc.assert(property, { seed: 6, numRuns: 300 });
   });
+}
+
+/** Each option that set-up has in place of one of the work's. */
+const IN_SETUP = {
+  proxyAllowsInSetup: "proxyAllows",
+  setupNetworkPolicy: "networkPolicy",
+  setupNetwork: "network",
+};
+
+function asInSetup<Options extends object>(options: Options): Options {
+  const given: Record<string, object | undefined> = { ...(options as object) };
+  const swapped = Object.entries(IN_SETUP).flatMap(([own, replaced]) =>
+    given[own] ? [[replaced, given[own]]] : [],
+  );
+  // E2B's update also holds allowInternetAccess.
+  return { ...options, ...given.setupNetwork, ...Object.fromEntries(swapped) };
+}
+
+function hostsBeyond(
+  isGranted: (host: string, port: number) => boolean,
+  { allows }: Reading,
+  { concedes }: FieldEnforcement,
+): string[] {
+  const isNamedShortfall = (host: string, port: number) =>
+    port === 80 && isGranted(host, 443) && concedes?.includes("80-beside-443");
+  return [...NAMES, ...ADDRESSES, PRIVATE_ADDRESS].flatMap((host) =>
+    PORTS.filter(
+      (port) => allows(host, port) && !isGranted(host, port) && !isNamedShortfall(host, port),
+    ).map((port) => `${host}:${port}`),
+  );
 }
 
 function requestsBeyond(

@@ -42,6 +42,7 @@ export interface Scene extends Pick<Provider, "env" | "bridge" | "grants"> {
   readonly setup?: readonly string[];
   readonly work?: readonly string[];
   readonly template?: Changes;
+  readonly cache?: { cacheKey: string[]; cachePaths: string[] };
 }
 
 /** A repository whose template `box` has a set-up, and sandpact on the network's near machine. */
@@ -50,11 +51,14 @@ export function setupScene(network: Network, scene: Scene) {
   const trustEnvelope = { ...(work.length > 0 && egressTo(...work)), ...template.trustEnvelope };
   const repo = runRepository({
     "get.pl": GET,
-    ...box({ ...template, trustEnvelope, setup: { run, allowedEgressDomains: setup } }, [
-      ...setup.map((host) => `setup:egress:${host}`),
-      ...work.map((host) => `egress:${host}`),
-      ...grants,
-    ]),
+    ...box(
+      { ...template, trustEnvelope, setup: { run, allowedEgressDomains: setup, ...scene.cache } },
+      [
+        ...setup.map((host) => `setup:egress:${host}`),
+        ...work.map((host) => `egress:${host}`),
+        ...grants,
+      ],
+    ),
   });
   network.reset();
   const start = (...argv: string[]) =>
