@@ -90,7 +90,7 @@ export async function run(
   argv: readonly string[],
   options: RunOptions = {},
 ): Promise<RunResult> {
-  const operation = await import("./operations/run.js");
+  const operation = await import("./operations/run/index.js");
   return operation.run(referenceTo(template), argv, onThisMachine(options));
 }
 

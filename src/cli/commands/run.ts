@@ -89,7 +89,7 @@ export class RunCommand extends Command<Context> {
       unread.abort(codeOf(error) === "EPIPE" ? BROKEN_PIPE : RUN_FAILED);
     for (const stream of [stdout, stderr]) stream.on("error", lose);
     try {
-      const { run } = await import("../../operations/run.js");
+      const { run } = await import("../../operations/run/index.js");
       markThisProcess();
       terminal = this.tty ? await this.#terminal() : undefined;
       const stop = AbortSignal.any([...(terminal ? [terminal.signal] : []), unread.signal]);
