@@ -15,7 +15,8 @@ import type { Machine } from "../runtimes/driver.js";
 import { dollars } from "../runtimes/runtime.js";
 import { withRoots } from "../sandbox/ca-file.js";
 import { parseCanary } from "../sandbox/canary.js";
-import { Life, type LifeOptions, type SandboxEvent } from "../sandbox/life.js";
+import type { SandboxEvent } from "../sandbox/events.js";
+import { Life, type LifeOptions } from "../sandbox/life.js";
 import { Providers } from "../sandbox/providers.js";
 import { logBoot, runLogPath } from "../sandbox/run-log.js";
 

@@ -1,11 +1,9 @@
-import { chmodSync, type Dirent, mkdirSync, opendirSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, join, posix } from "node:path";
+import { chmodSync, mkdirSync, realpathSync } from "node:fs";
+import { dirname, join, posix } from "node:path";
 import { formatHostPath } from "../envelope/host-path.js";
 import { SandpactError } from "../finding/error.js";
 import { listed, quote } from "../finding/words.js";
 import type { Prepared } from "../project/prepare.js";
-import { gateNames } from "../registry/gate.js";
-import { isConfig } from "../registry/layout.js";
 import type { Machine, ResolvedMount } from "../runtimes/driver.js";
 import { RUNTIMES } from "../runtimes/index.js";
 import type { Shown } from "../runtimes/support/bubblewrap/binds.js";
@@ -17,6 +15,7 @@ import { follow } from "../source/links.js";
 import { isWithin, labelOf } from "../source/tree.js";
 import type { Host } from "./host-tools/host.js";
 import { toolMounts } from "./host-tools/mounts.js";
+import { type Found, search } from "./mount-search.js";
 import { resolveMounts } from "./resolve-mounts.js";
 import { runLogPath, setupCachePath } from "./run-log.js";
 import { type Trusted, trustedIn } from "./trusted-files.js";
@@ -153,61 +152,6 @@ function refusal({ mode, path }: ResolvedMount, what: string, help = NARROWER): 
   const [kind, use] = mode === "rw" ? ["writable", "change"] : ["read-only", "read"];
   const cause = `the ${kind} mount ${formatHostPath(path)} would let the command ${use} ${what}`;
   return new SandpactError("refused", `${cause}; ${help}`);
-}
-
-interface Found {
-  /** Sockets and named pipes. A read-only mount does not keep a program from writing to them. */
-  readonly channels: string[];
-  readonly repositories: string[];
-  /** The gates and configs of any project. */
-  readonly approvals: string[];
-  readonly unlisted: string[];
-  entriesLeft: number;
-}
-
-/** The nearest entries first. No link is followed, since it leads elsewhere inside the sandbox. */
-function search(top: string, covered: readonly string[], entriesLeft: number): Found {
-  const found: Found = {
-    channels: [],
-    repositories: [],
-    approvals: [],
-    unlisted: [],
-    entriesLeft,
-  };
-  const stats = statSync(top);
-  const folders = stats.isDirectory() ? [top] : [];
-  const sort = (path: string, entry: typeof stats | Dirent) => {
-    const name = basename(path);
-    if (entry.isSocket() || entry.isFIFO()) found.channels.push(path);
-    else if (isApproval(path)) found.approvals.push(path);
-    else if (!entry.isDirectory() || covered.includes(path)) return;
-    else (name === ".git" ? found.repositories : folders).push(path);
-  };
-  if (!stats.isDirectory()) sort(top, stats);
-  for (const folder of folders)
-    for (const entry of entriesIn(folder, found)) sort(join(folder, entry.name), entry);
-  return found;
-}
-
-const isApproval = (path: string) =>
-  isConfig(path) || gateNames([{ name: basename(path) }]).length > 0;
-
-function entriesIn(folder: string, found: Found): Dirent[] {
-  const entries: Dirent[] = [];
-  if (found.entriesLeft < 0) return entries;
-  try {
-    const listing = opendirSync(folder);
-    for (
-      let entry = listing.readSync();
-      entry && found.entriesLeft-- > 0;
-      entry = listing.readSync()
-    )
-      entries.push(entry);
-    listing.closeSync();
-  } catch {
-    found.unlisted.push(folder);
-  }
-  return entries;
 }
 
 function notesOn(mount: ResolvedMount, found: Found, uncovered: readonly string[]): string[] {

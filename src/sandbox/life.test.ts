@@ -8,7 +8,8 @@ import { prepare } from "../project/prepare.js";
 import { locatorFor, selectTemplate } from "../project/select.js";
 import type { Driver } from "../runtimes/driver.js";
 import { RUNTIMES } from "../runtimes/index.js";
-import { Life, type SandboxEvent } from "./life.js";
+import type { SandboxEvent } from "./events.js";
+import { Life } from "./life.js";
 import { isAbandoned, newLabels } from "./ownership.js";
 import { Providers } from "./providers.js";
 

@@ -1,7 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { duringSetup } from "../egress/brokered.js";
-import type { Use } from "../egress/exit.js";
-import type { Connection } from "../egress/policy.js";
 import { messageOf, SandpactError } from "../finding/error.js";
 import type { Check } from "../generated/types.js";
 import { type ProbeContext, probe } from "../probe/index.js";
@@ -17,6 +15,7 @@ import type { Spec } from "../runtimes/spec.js";
 import type { PublishedPort } from "../work.js";
 import { CLOUD_CANARY } from "./canary.js";
 import { destroyRun } from "./destroy.js";
+import type { SandboxEvent } from "./events.js";
 import { guardMounts } from "./guard-checkout.js";
 import { type Launched, launch } from "./launch.js";
 import { newLabels } from "./ownership.js";
@@ -27,25 +26,6 @@ import { withToolAdvice } from "./tool-advice.js";
 
 /** A cloud may still be starting a sandbox whose create has failed here. */
 const LATE_CREATE_MS = 2000;
-
-export type SandboxEvent =
-  /** What its mounts leave open, or this machine does not keep. */
-  | { readonly type: "note"; readonly note: string }
-  | { readonly type: "created"; readonly id: string; readonly readyMs: number }
-  | { readonly type: "check"; readonly check: Check }
-  /** The workload's, and not the probes'. It was refused if it has a reason. */
-  | ({ readonly type: "connection" } & Connection)
-  | ({ readonly type: "use" } & Use)
-  /** Set-up is about to run. A cache hit skips it. */
-  | { readonly type: "setup" }
-  | { readonly type: "limit"; readonly limit: HitLimit }
-  /** After every attempt to create. `leak` says what is left, unless it is confirmed that nothing is. */
-  | {
-      readonly type: "closed";
-      readonly run: string;
-      readonly livedMs: number;
-      readonly leak?: string;
-    };
 
 export interface LifeOptions {
   readonly providers: Providers;

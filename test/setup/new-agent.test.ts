@@ -44,6 +44,7 @@ describe("new --agent", () => {
     ]);
     expect(codex.notes.includes("baseImage")).toBe(!["bubblewrap", "ssh"].includes(runtime));
     expect(codex.notes).toContain("sandpact run fixer --prompt");
+    expect(codex.template.expectedRefusals).toEqual(["raw.githubusercontent.com"]);
   });
 
   test("holds no path of this machine, and its commented set-up needs only a gate", async () => {

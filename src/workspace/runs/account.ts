@@ -4,7 +4,7 @@ import { whyUnreadable } from "../../document/read.js";
 import { maskArguments } from "../../finding/secrets.js";
 import { shellWord } from "../../finding/words.js";
 import type { RunCheck } from "../../generated/types.js";
-import type { SandboxEvent } from "../../sandbox/life.js";
+import type { SandboxEvent } from "../../sandbox/events.js";
 import type { Planned } from "../../sandbox/open.js";
 import type { RunEvent, RunOptions, Streams } from "../../work.js";
 import type { Journal } from "../journal.js";

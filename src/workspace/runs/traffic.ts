@@ -12,7 +12,7 @@ import type { Prepared } from "../../project/prepare.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import { RUNTIMES } from "../../runtimes/index.js";
 import { envelopeOf } from "../../runtimes/planned.js";
-import type { SandboxEvent } from "../../sandbox/life.js";
+import type { SandboxEvent } from "../../sandbox/events.js";
 import { expectation } from "../../sandbox/refused.js";
 import { type Details, digestOf } from "./record.js";
 

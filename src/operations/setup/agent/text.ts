@@ -39,6 +39,7 @@ export function agentYaml(draft: AgentDraft): string {
     ...(variables.length > 0
       ? [`env: # so that it calls nothing but ${draft.host}`, ...variables]
       : []),
+    ...refusalLines(draft),
     SETUP,
     "",
   ].join("\n");
@@ -80,6 +81,14 @@ function toolLines({ preset }: AgentDraft): string[] {
     ...preset.otherTools.map((name) => `  - { name: ${name} }`),
     "  # Add what your tests need, such as:",
     "  # - { name: node, fromHost: true }",
+  ];
+}
+
+function refusalLines({ preset: { expectedRefusals } }: AgentDraft): string[] {
+  if (!expectedRefusals) return [];
+  return [
+    "# It asks for these all the same, and works without them. They stay refused.",
+    `expectedRefusals: [${expectedRefusals.map(yamlText).join(", ")}]`,
   ];
 }
 
