@@ -83,6 +83,8 @@ export interface AgentSettings {
   readonly mentionsSandbox: boolean;
   /** What the agent gets only if a person agrees each time. None of it is in `granted`. */
   readonly asks: readonly NativeGrant[];
+  /** What it is refused, within a wider grant too. `mount:rw:` is a path that it cannot write. */
+  readonly denies?: readonly NativeGrant[];
 }
 
 export interface NativeGrant extends Granted {
@@ -106,4 +108,6 @@ export interface Remark extends Fault {
     | "self-writable" // the sandbox can rewrite its own config or the git hooks
     | "shared-volume" // logins are kept in a volume that any container can name
     | "editor-forwarding"; // an editor forwards credentials whatever the file says
+  /** The sandbox falls back to none, which a policy takes for `host:unsandboxed`. */
+  readonly isFallback?: boolean;
 }
