@@ -2,6 +2,8 @@ import type { Place } from "../finding/place.js";
 import { ParseFailure } from "./problem.js";
 
 export const MAX_BYTES = 1024 * 1024;
+/** For a file of many documents, each of which has the other limits. */
+export const MAX_BUNDLE_BYTES = 32 * MAX_BYTES;
 export const MAX_DEPTH = 64;
 export const MAX_VALUES = 50_000;
 /** A few aliases of one long text could otherwise expand to gigabytes. */

@@ -50,6 +50,10 @@ export class ConfinedTree implements Tree {
     return this.disk.read(this.#admitted(path), limit);
   }
 
+  pieces(path: string): Iterable<Uint8Array> {
+    return this.disk.pieces(this.#admitted(path));
+  }
+
   #admitted(path: string): string {
     if (this.#isInside(path)) return path;
     throw new Error("it leads outside the root");

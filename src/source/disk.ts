@@ -1,8 +1,11 @@
 import {
+  closeSync,
   type Dirent,
   lstatSync,
+  openSync,
   readdirSync,
   readFileSync,
+  readSync,
   realpathSync,
   type Stats,
   statSync,
@@ -11,6 +14,8 @@ import { dirname, join } from "node:path";
 import { codeOf } from "../finding/error.js";
 import { isGitTop, upToGitTop } from "./ancestors.js";
 import { byName, type Entry, type EntryKind, isWithin, type Tree } from "./tree.js";
+
+const PIECE = 1024 * 1024;
 
 export class DiskTree implements Tree {
   constructor(readonly cwd: string) {}
@@ -43,11 +48,30 @@ export class DiskTree implements Tree {
   }
 
   read(path: string, limit: number): Uint8Array | undefined {
+    const { target, size } = this.#regularFile(path);
+    return size > limit ? undefined : readFileSync(target);
+  }
+
+  *pieces(path: string): Generator<Uint8Array> {
+    const descriptor = openSync(this.#regularFile(path).target, "r");
+    try {
+      for (;;) {
+        const piece = Buffer.allocUnsafe(PIECE);
+        const length = readSync(descriptor, piece);
+        if (length === 0) return;
+        yield piece.subarray(0, length);
+      }
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  #regularFile(path: string): { target: string; size: number } {
     const target = realpathSync.native(path);
     if (target !== path) this.#refuseEscape(path, target);
     const stats = statSync(target);
     if (!stats.isFile()) throw new Error("it is not a regular file");
-    return stats.size > limit ? undefined : readFileSync(target);
+    return { target, size: stats.size };
   }
 
   /** A pull request could otherwise link to a CI machine's files and read them in an excerpt. */

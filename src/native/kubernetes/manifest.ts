@@ -6,6 +6,7 @@ import { parseYamlStream } from "../../document/yaml-stream.js";
 import type { Fault } from "../../finding/finding.js";
 import type { Place, SourceFile } from "../../finding/place.js";
 import { holdsSecret, mask } from "../../finding/secrets.js";
+import { STDIN } from "../../source/stdin.js";
 import type { Tree } from "../../source/tree.js";
 import { type Resource, resourcesIn, textAt } from "./resource.js";
 import { ALL_TOPICS, type Topic, topicsIn } from "./topics.js";
@@ -19,7 +20,8 @@ export interface Manifest {
   readonly hidden: readonly Place[];
 }
 
-export const isManifestName = (name: string): boolean => /\.(?:ya?ml|json)$/i.test(name);
+export const isManifestName = (name: string): boolean =>
+  name === STDIN || /\.(?:ya?ml|json)$/i.test(name);
 
 /** A manifest past the limit is still looked at, so that it is reported and not passed over. */
 const MOST_BYTES_SEARCHED = 32 * MAX_BYTES;
