@@ -57,17 +57,20 @@ export class Linter {
   static async for(project: Project, options: LintOptions = {}): Promise<Linter> {
     const rules = [...RULES, ...(await ownChecks(project.config))];
     rejectConfig(unknownRules(project, rules));
-    return new Linter(project, rules, options);
+    const today = todayInUtc();
+    return new Linter({ project, today }, rules, await Waivers.for(project, today), options);
   }
 
   private constructor(
-    project: Project,
+    context: Context,
     readonly rules: readonly Rule[],
+    waivers: Waivers,
     private readonly options: LintOptions,
   ) {
-    this.#context = { project, today: todayInUtc() };
-    this.#waivers = new Waivers(project.config, this.#context.today);
-    const levels = new Map(Object.entries(project.config.settings.get("rules").value ?? {}));
+    this.#context = context;
+    this.#waivers = waivers;
+    const { settings } = context.project.config;
+    const levels = new Map(Object.entries(settings.get("rules").value ?? {}));
     this.#active = rules.flatMap((rule) => {
       const severity = (rule.locked ? undefined : levels.get(rule.id)) ?? rule.severity;
       return severity === "off" ? [] : { ...rule, severity };
@@ -115,6 +118,20 @@ export class Linter {
       finding: { ...finding, sandbox: name },
       grants,
     }));
+  }
+
+  /** Compares the agents of each project. */
+  agents(sandboxes: readonly NativeSandbox[]): Finding[] {
+    const byProject = new Map<string, NativeSandbox[]>();
+    for (const sandbox of sandboxes) {
+      const project = sandbox.agent?.project;
+      if (project === undefined) continue;
+      if (!byProject.has(project)) byProject.set(project, []);
+      byProject.get(project)?.push(sandbox);
+    }
+    return [...byProject.values()].flatMap((agents) =>
+      findingsIn(this.#run((rule) => withSubjects(rule.agents?.(agents)))),
+    );
   }
 
   /** Call this last: only then is it known which waivers went unused. */

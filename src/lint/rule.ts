@@ -42,6 +42,8 @@ export interface Rule extends FindingKind {
   /** A coding agent's settings go to these two, and not to the two before. */
   agent?(sandbox: NativeSandbox, context: Context): Iterable<RuleFault>;
   agentFile?(file: NativeFile, context: Context): Iterable<RuleFault>;
+  /** All the agents that are set up for one project. */
+  agents?(sandboxes: readonly NativeSandbox[]): Iterable<RuleFault>;
 }
 
 export const isAuditRule = ({ category }: Rule) => category === "audit";

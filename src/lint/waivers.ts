@@ -2,43 +2,84 @@ import { dirname } from "node:path";
 import type { Field, Given } from "../document/field.js";
 import type { Fault } from "../finding/finding.js";
 import type { WaiverSettings } from "../generated/types.js";
-import { type Config, pathFrom } from "../registry/config.js";
+import { pathFrom } from "../registry/config.js";
 import { hasExpired } from "../registry/gate.js";
+import type { Project } from "../registry/project.js";
+import { labelOf } from "../source/tree.js";
+
+type Waiver = Given<WaiverSettings>;
+
+const MAY_BE_GLOB = /[*?[{(]/;
+
+const keyOf = (path: string, rule: string, subject?: string, sandbox?: string) =>
+  JSON.stringify([path, rule, subject, sandbox]);
 
 /** A config's waivers that are in force, and which of them have hidden something. */
 export class Waivers {
-  readonly #byFile = new Map<string, Given<WaiverSettings>[]>();
-  readonly #used = new Set<Field<WaiverSettings>>();
+  readonly #byKey = new Map<string, Waiver[]>();
+  readonly #usedKeys = new Set<string>();
+  /** For a file, each path or glob of a waiver that names it. */
+  readonly #names = new Map<string, string[]>();
 
-  constructor({ root, settings }: Config, today: string) {
-    for (const waiver of settings.get("waivers").givenItems()) {
-      if (hasExpired(waiver.value.expires, today)) continue;
-      const path = pathFrom(root, waiver.value.file);
-      this.#byFile.set(path, [...(this.#byFile.get(path) ?? []), waiver]);
+  static async for({ tree, config }: Project, today: string): Promise<Waivers> {
+    const { root, settings } = config;
+    const inForce = settings
+      .get("waivers")
+      .givenItems()
+      .filter(({ value }) => !hasExpired(value.expires, today));
+    const paths = new Map(inForce.map((waiver) => [waiver, pathFrom(root, waiver.value.file)]));
+    // A file that is really called so, such as app/[id]/compose.yaml, stands for no other.
+    const globs = [...new Set(paths.values())]
+      .map((path) => labelOf({ cwd: root }, path))
+      .filter((name) => MAY_BE_GLOB.test(name) && !tree.kind(pathFrom(root, name)));
+    if (globs.length === 0) return new Waivers(paths, () => []);
+    const matching = (await import("../source/glob-set.js")).globSet(globs);
+    return new Waivers(paths, (path) =>
+      matching(labelOf({ cwd: root }, path)).map((glob) => pathFrom(root, glob)),
+    );
+  }
+
+  private constructor(
+    private readonly paths: ReadonlyMap<Waiver, string>,
+    private readonly globsOver: (path: string) => string[],
+  ) {
+    for (const [waiver, path] of paths) {
+      const { rule, subject, sandbox } = waiver.value;
+      for (const key of spellings(subject).map((each) => keyOf(path, rule, each, sandbox))) {
+        if (!this.#byKey.has(key)) this.#byKey.set(key, []);
+        this.#byKey.get(key)?.push(waiver);
+      }
     }
   }
 
   /** Whether a waiver covers the fault. Every one that does counts as used. */
-  cover(rule: string, { at, subject }: Fault, sandbox?: string): boolean {
-    const matching = (this.#byFile.get(at.file.path) ?? []).filter(
-      ({ value }) =>
-        value.rule === rule &&
-        (value.subject === undefined || spellings(value.subject).includes(subject ?? "")) &&
-        (value.sandbox ?? sandbox) === sandbox,
-    );
-    for (const waiver of matching) this.#used.add(waiver);
-    return matching.length > 0;
+  cover(rule: string, { at, subject = "" }: Fault, sandbox?: string): boolean {
+    if (this.#byKey.size === 0) return false;
+    const { path } = at.file;
+    const names = this.#names.get(path) ?? [path, ...this.globsOver(path)];
+    this.#names.set(path, names);
+    const keys = names
+      .flatMap((name) =>
+        [subject, undefined].flatMap((each) => [
+          keyOf(name, rule, each, sandbox),
+          keyOf(name, rule, each),
+        ]),
+      )
+      .filter((key) => this.#byKey.has(key));
+    for (const key of keys) this.#usedKeys.add(key);
+    return keys.length > 0;
   }
 
   /** A run over part of a root can call a waiver unused only if it checked that file's folder. */
   unused(checkedFolders: ReadonlySet<string> | "all"): Field<WaiverSettings>[] {
-    return [...this.#byFile]
-      .filter(([path]) => checkedFolders === "all" || checkedFolders.has(dirname(path)))
-      .flatMap(([, waivers]) => waivers.filter((waiver) => !this.#used.has(waiver)));
+    const used = new Set([...this.#usedKeys].flatMap((key) => this.#byKey.get(key) ?? []));
+    return [...this.paths]
+      .filter(([, path]) => checkedFolders === "all" || checkedFolders.has(dirname(path)))
+      .flatMap(([waiver]) => (used.has(waiver) ? [] : [waiver]));
   }
 }
 
 /** A recorded waiver may name a grant once for each container of a pod. */
-function spellings(subject: string): string[] {
-  return [subject, [...new Set(subject.split(", "))].join(", ")];
+function spellings(subject: string | undefined): (string | undefined)[] {
+  return [subject, subject && [...new Set(subject.split(", "))].join(", ")];
 }

@@ -47,7 +47,7 @@ describe("waivers are counted, expire, go stale and can be ignored", () => {
     { rule: "no-such-rule" },
     { subject: "newest" },
     { file: "templates/gone/template.yaml" },
-    { file: "templates/*/template.yaml" },
+    { file: "templates/*/README.md" },
   ])("one that matches nothing, %j, is a warning", async (waiver) => {
     expect((await under(waiver)).found).toEqual(["warning waiver-unused", `error ${rule}`]);
   });
