@@ -37,7 +37,7 @@ export const TOOLS: readonly Tool[] = [
     name: "audit",
     title: "Audit native configs",
     description:
-      "Shows what dev container, compose, Fly, E2B and Kubernetes files grant, with findings. They pass only if summary.errors is 0.",
+      "Shows what dev container, compose, Fly, E2B and Kubernetes files and coding agents' settings (Claude Code, Codex, Cursor, Gemini CLI, sandbox-runtime) grant, with findings. What an agent must ask a person for is in asks, or marked asksOnce. They pass only if summary.errors is 0.",
     input: { paths, waivers },
     report: ({ paths = [], waivers }, options) => audit(paths, { ...options, waivers }),
     passes: hasNoError,

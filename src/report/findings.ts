@@ -22,23 +22,26 @@ function fixLine({ title, refused }: Fix, style: Style): string {
   return `  ${style.cyan("validate --fix")}: ${printable(title)}`;
 }
 
-/** Each finding as a block, with an empty line after it. */
 export function findingLines(findings: readonly Finding[], style: Style): string[] {
-  return findings.flatMap((finding) => {
-    const paint = finding.severity === "error" ? style.red : style.yellow;
-    const title = `${paint(style.bold(finding.severity))}: ${style.bold(printable(finding.message))}`;
-    return [
-      `${where(finding)}: ${title} ${style.dim(`[${finding.rule}]`)}`,
-      ...excerptLines(finding, style, (length) => paint("^".repeat(length))),
-      ...finding.related.flatMap((related) => [
-        `  ${where(related)}: ${printable(related.message)}`,
-        ...excerptLines(related, style, (length) => style.cyan("-".repeat(length))),
-      ]),
-      `  ${style.cyan("help")}: ${printable(finding.help)}`,
-      ...(finding.fix ? [fixLine(finding.fix, style)] : []),
-      "",
-    ];
-  });
+  return findings.flatMap((finding) => findingBlock(finding, style));
+}
+
+/** A finding with an empty line after it. The lines about its repeats come before the help. */
+export function findingBlock(finding: Finding, style: Style, repeats: string[] = []): string[] {
+  const paint = finding.severity === "error" ? style.red : style.yellow;
+  const title = `${paint(style.bold(finding.severity))}: ${style.bold(printable(finding.message))}`;
+  return [
+    `${where(finding)}: ${title} ${style.dim(`[${finding.rule}]`)}`,
+    ...excerptLines(finding, style, (length) => paint("^".repeat(length))),
+    ...finding.related.flatMap((related) => [
+      `  ${where(related)}: ${printable(related.message)}`,
+      ...excerptLines(related, style, (length) => style.cyan("-".repeat(length))),
+    ]),
+    ...repeats,
+    `  ${style.cyan("help")}: ${printable(finding.help)}`,
+    ...(finding.fix ? [fixLine(finding.fix, style)] : []),
+    "",
+  ];
 }
 
 export function where({ file, line, column }: Location): string {

@@ -10,6 +10,7 @@ import { locatorFor } from "../../project/select.js";
 import type { Config } from "../../registry/config.js";
 import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
+import { STDIN, withStdin } from "../../source/stdin.js";
 import { isWithin, labelOf } from "../../source/tree.js";
 import { describeSandboxes, notesOn, rankRepositories } from "./describe.js";
 
@@ -24,6 +25,13 @@ export interface Audited {
 export async function audit(paths: readonly string[], options: CheckOptions): Promise<AuditReport> {
   const locator = locatorFor(options);
   return reportOn(locator, await auditPaths(locator, paths, options));
+}
+
+/** The bytes are read as one file in the working directory, and so under its config. */
+export async function auditStdin(bytes: Uint8Array, options: CheckOptions): Promise<AuditReport> {
+  const disk = locatorFor(options);
+  const locator = disk.over(withStdin(disk.tree, bytes));
+  return reportOn(locator, await auditPaths(locator, [STDIN], options));
 }
 
 export async function auditPaths(
@@ -46,7 +54,8 @@ export async function auditPaths(
   const isEmpty = ({ sandboxes, problems }: FoundFile) => sandboxes.length + problems.length === 0;
   if ([...byConfig.values()].flat().every(isEmpty)) {
     const where = listed(paths.map((path) => quote(labelOf(tree, path))));
-    const what = "dev container, compose file, fly.toml, e2b.toml or Kubernetes pod";
+    const what =
+      "dev container, compose file, fly.toml, e2b.toml, Kubernetes pod or coding agent's settings file";
     throw new SandpactError("usage", `there is nothing to audit: no ${what} is in ${where}`);
   }
 
@@ -59,6 +68,7 @@ export async function auditPaths(
       ...linter.nativeFile(file),
       ...file.sandboxes.flatMap((sandbox) => findingsIn(linter.native(sandbox))),
     ]);
+    findings.push(...linter.agents(files.flatMap((file) => file.sandboxes)));
     const checkedEverything = !isShared && paths.some((path) => isWithin(config.root, path));
     if (config.file) findings.push(...linter.config({ checkedEverything, audit: true }));
     audited.push({ config, files, findings, waived: linter.waived });

@@ -1,8 +1,12 @@
+import type { Group } from "../../finding/group.js";
 import { printable } from "../../finding/printable.js";
-import type { AuditedSandbox, AuditReport, Finding } from "../../generated/types.js";
+import type { AuditReport, Finding } from "../../generated/types.js";
 import { sandboxCount, summaryLine, where } from "../findings.js";
 import { lines, styleFor } from "../style.js";
-import { grantRows, notesOf, RANKING_COLUMNS, ranking, titleOf } from "./content.js";
+import { notesOf, RANKING_COLUMNS, ranking } from "./content.js";
+import { grantTables, listingFor } from "./digest.js";
+import { repeatsIn } from "./fold.js";
+import { byConsent, columnsOf, type GrantTable, tableOf } from "./grants.js";
 
 const STYLE = `
 :root { color-scheme: light dark; --line: #8884; --dim: #5d6570; --error: #b3261e; --warning: #8a5a00 }
@@ -15,6 +19,7 @@ th { white-space: nowrap }
 code, pre { font: 13px/1.5 ui-monospace, monospace }
 pre { white-space: pre-wrap; background: #8882; padding: .4rem .6rem; margin: .4rem 0 }
 article, details { border-top: 1px solid var(--line); padding: .6rem 0 }
+article details { border: 0; padding: 0 } details details { margin-left: 1rem }
 summary { cursor: pointer }
 p { margin: .2rem 0 }
 .dim { color: var(--dim) } .error { color: var(--error) } .warning { color: var(--warning) }`;
@@ -53,29 +58,56 @@ function rankingBlock(report: AuditReport): Content {
   return html`<h2>${ranked.title}</h2>\n${rows.length > 0 ? table(RANKING_COLUMNS, rows) : ""}`;
 }
 
-function findingBlock(finding: Finding): Markup {
+function findingBlock(finding: Finding, repeats?: Content): Markup {
   const { severity, message, rule, excerpt, related, help } = finding;
   return html`<article><p><b class="${severity}">${severity}</b> ${message}</p>
 <p class="dim"><code>${where(finding)} [${rule}]</code></p>
 ${excerpt && html`<pre>${excerpt.before.replaceAll("\t", "  ")}<mark>${excerpt.text}</mark>${excerpt.after}</pre>`}
 ${related.map((each) => html`<p class="dim"><code>${where(each)}</code> ${each.message}</p>`)}
-<p class="dim">${help}</p></article>\n`;
+<p class="dim">${help}</p>${repeats}</article>\n`;
 }
 
-function sandboxBlock(sandbox: AuditedSandbox): Markup {
-  const rows = grantRows(sandbox).map(({ grant, place, cause }) => [
-    html`<code>${grant}</code>`,
-    html`<code class="dim">${place}</code>`,
-    cause,
+function details(title: string, isOpen: boolean, body: Content): Markup {
+  return html`<details${isOpen ? " open" : ""}><summary><b>${title}</b></summary>\n${body}</details>\n`;
+}
+
+function repeatsBlock([first, ...others]: Group<Finding>, verbose: boolean): Markup {
+  if (others.length === 0) return findingBlock(first);
+  const places = others.map((each) => html`<p><code>${where(each)}</code> ${each.message}</p>\n`);
+  const isOpen = verbose || first.severity === "error";
+  return findingBlock(first, details(`${others.length} more like it`, isOpen, places));
+}
+
+function grantBlock({ title, remarks, rows }: GrantTable, isOpen: boolean): Markup {
+  const columns = columnsOf(rows);
+  const cells = byConsent(rows).flatMap(({ heading, rows }) => [
+    ...(heading ? [[html`<b>${heading}</b>`, ...columns.slice(1).fill("")]] : []),
+    ...rows.map(({ grant, share, place, cause }) => [
+      html`<code>${grant}</code>`,
+      ...(share ? [share] : []),
+      html`<code class="dim">${place}</code>`,
+      cause,
+    ]),
   ]);
-  const body = rows.length > 0 ? table(["Grant", "Place", "Cause"], rows) : "No grants.";
-  return html`<details open><summary><b>${titleOf(sandbox)}</b></summary>\n${body}</details>\n`;
+  return details(title, isOpen, [
+    cells.length > 0 ? table(columns, cells) : "",
+    remarks.map((each) => html`<p>${each}</p>`),
+  ]);
+}
+
+/** What the text would leave out is here too, one click away. */
+function grantBlocks(report: AuditReport, verbose: boolean): Content {
+  const tables = grantTables(report, verbose);
+  const shown = tables.map((each) => grantBlock(each, true));
+  if (!tables.some(({ isCut }) => isCut)) return shown;
+  const listing = listingFor(report, true);
+  const all = report.sandboxes.map((each) => grantBlock(tableOf(each, listing), false));
+  return [shown, details("Each sandbox's grants in full", false, all)];
 }
 
 /** One page with no script, which loads nothing. Errors come before warnings. */
-export function auditHtml(report: AuditReport): string {
+export function auditHtml(report: AuditReport, verbose = false): string {
   const { summary, sandboxes, findings } = report;
-  const errorsFirst = findings.toSorted((a, b) => a.severity.localeCompare(b.severity));
   const page = html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -85,8 +117,8 @@ export function auditHtml(report: AuditReport): string {
 <p><b>${summaryLine(summary, styleFor(false), sandboxCount(summary.checked))}</b></p>
 ${notesOf(report).map((note) => html`<p class="dim">${note}</p>\n`)}
 ${rankingBlock(report)}
-${findings.length > 0 ? html`<h2>Findings</h2>\n${errorsFirst.map(findingBlock)}` : ""}
-${sandboxes.length > 0 ? html`<h2>Grants</h2>\n${sandboxes.map(sandboxBlock)}` : ""}
+${findings.length > 0 ? html`<h2>Findings</h2>\n${repeatsIn(findings).map((each) => repeatsBlock(each, verbose))}` : ""}
+${sandboxes.length > 0 ? html`<h2>Grants</h2>\n${grantBlocks(report, verbose)}` : ""}
 </body></html>`;
   return lines(page.source);
 }
