@@ -30,6 +30,7 @@ export function describeSandboxes(tree: Tree, found: FoundFile): AuditedSandbox[
       }),
       causes: granted.map(causeOf),
       asks: agent?.asks.map(causeOf),
+      denies: agent?.denies?.map(causeOf),
     }),
   );
 }

@@ -13,8 +13,8 @@ import {
 
 /** Sandboxes are listed one by one while that takes no more lines than this. */
 const MOST_LINES = 70;
-/** So few are always listed, since a digest of them would be no shorter. */
-export const FEW_SANDBOXES = 3;
+/** So few are always listed, as are all the agents of one project. */
+export const FEW_SANDBOXES = 5;
 const MOST_OF_A_KIND = 4;
 const NEARLY_ALL = 0.8;
 const DEFAULT_CAPABILITIES = "the default capabilities";
@@ -50,11 +50,13 @@ const keyOf = ({ grant, consent, byDefault, value }: Cause) =>
 
 /** Each grant once, at a place that asks for it where there is one. */
 function distinctIn(sandbox: AuditedSandbox): Cause[] {
-  const causes = causesOf(sandbox).map((each) =>
-    each.byDefault && each.grant.startsWith("cap:")
-      ? { ...each, grant: DEFAULT_CAPABILITIES }
-      : each,
-  );
+  const causes = causesOf(sandbox)
+    .filter(({ consent }) => consent !== "never")
+    .map((each) =>
+      each.byDefault && each.grant.startsWith("cap:")
+        ? { ...each, grant: DEFAULT_CAPABILITIES }
+        : each,
+    );
   return grouped(causes, keyOf).map((same) => same.find(({ byDefault }) => !byDefault) ?? same[0]);
 }
 

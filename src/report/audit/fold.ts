@@ -2,12 +2,12 @@ import { isError } from "../../finding/finding.js";
 import { type Group, grouped, largestFirst } from "../../finding/group.js";
 import type { AuditReport, Finding } from "../../generated/types.js";
 import { where } from "../findings.js";
-import { FEW_SANDBOXES } from "./digest.js";
+import { FEW_SANDBOXES, listingFor } from "./digest.js";
 
-/** Past this many different findings, those of one rule share a block. */
+/** Past this many different findings, even two wordings of one rule share a block. */
 const MOST_BLOCKS = 12;
 const MOST_PLACES = 3;
-const MOST_WORDINGS = 6;
+const MOST_WORDINGS = 4;
 
 /** One finding in full, which stands for others like it. */
 export interface Fold {
@@ -34,20 +34,24 @@ export function repeatsIn(findings: readonly Finding[]): Group<Finding>[] {
   );
 }
 
-/** Errors come last, where a terminal leaves them in sight, and the commonest warning first. */
-export function folded({ findings, sandboxes }: AuditReport): Fold[] {
+/** The worst comes last, where a terminal leaves it in sight: warnings, errors, routes to the host. */
+export function folded(report: AuditReport): Fold[] {
+  const { findings, sandboxes } = report;
+  const { routes } = listingFor(report, false);
+  const position = ({ first }: Fold) => routes.get(first.subject ?? "") ?? routes.size;
   const mostWordings = sandboxes.length > FEW_SANDBOXES ? MOST_WORDINGS : Infinity;
   const repeats = repeatsIn(findings);
-  const blocks =
-    repeats.length > MOST_BLOCKS
-      ? grouped(repeats, ([first]) => kindOf(first))
-      : repeats.map((each): Group<Group<Finding>> => [each]);
+  const blocks = grouped(repeats, ([first]) => kindOf(first)).flatMap((block) =>
+    block.length > 2 || repeats.length > MOST_BLOCKS
+      ? [block]
+      : block.map((each): Group<Group<Finding>> => [each]),
+  );
   const folds = blocks.map((block) =>
     isError(block[0][0]) ? errorFold(block) : warningFold(block, mostWordings),
   );
   return [
     ...folds.filter(({ first }) => !isError(first)).sort((a, b) => b.total - a.total),
-    ...folds.filter(({ first }) => isError(first)),
+    ...folds.filter(({ first }) => isError(first)).sort((a, b) => position(b) - position(a)),
   ];
 }
 

@@ -10,6 +10,7 @@ const CONSENT = {
   none: "granted outright",
   once: "after a person agrees once",
   always: "only if a person agrees each time",
+  never: "refused, also within a wider grant",
 } as const;
 
 export interface GrantRow {
@@ -39,10 +40,11 @@ export interface Listing {
   readonly routes: ReadonlyMap<string, number>;
 }
 
-export function causesOf({ causes, asks = [] }: AuditedSandbox): Cause[] {
+export function causesOf({ causes, asks = [], denies = [] }: AuditedSandbox): Cause[] {
   return [
     ...causes.map((each): Cause => ({ ...each, consent: each.asksOnce ? "once" : "none" })),
     ...asks.map((each): Cause => ({ ...each, consent: "always" })),
+    ...denies.map((each): Cause => ({ ...each, consent: "never" })),
   ];
 }
 
@@ -111,7 +113,7 @@ export function tableOf(sandbox: AuditedSandbox, listing: Listing): GrantTable {
 export const columnsOf = (rows: readonly GrantRow[]) =>
   rows[0]?.share ? ["Grant", "In", "First place", "Cause"] : ["Grant", "Place", "Cause"];
 
-/** Only where something needs consent does a kind have a heading. */
+/** Only where not all is granted outright does a kind have a heading. */
 export function byConsent(rows: readonly GrantRow[]) {
   const needsConsent = rows.some(({ consent }) => consent !== "none");
   return Object.entries(CONSENT)

@@ -68,7 +68,7 @@ function rowLines(rows: readonly GrantRow[], style: Style, indent: string): stri
 function foldLines({ first, total, others, unlisted }: Fold, style: Style): string[] {
   if (total === 1) return findingBlock(first, style);
   return findingBlock(first, style, [
-    `  ${style.bold(`${total} times in all`)}, also at:`,
+    `  ${style.bold(`${total} findings like this`)}, also at:`,
     ...others.map(({ place, text }) => `    ${place}${text && `: ${printable(text)}`}`),
     ...(unlisted > 0 ? [style.dim(`    and ${unlisted} more`)] : []),
   ]);
