@@ -59,9 +59,9 @@ export interface RefusedHost {
   /**
    * Given unless it is simply that no grant covers the host. `request`: `allowedRequests` refused a request.
    * `ruled-host`: the host takes only those requests, over HTTPS. `ruled-address`: it is the address of such a host.
-   * `other-name`: a TLS hello or a Host header named another host.
+   * `other-name`: a TLS hello or a Host header named another host. `setup-host`: it is open only during set-up.
    */
-  readonly reason?: "request" | "ruled-host" | "ruled-address" | "other-name";
+  readonly reason?: "request" | "ruled-host" | "ruled-address" | "other-name" | "setup-host";
   /** The template's `expectedRefusals` names it, so it comes with no advice. */
   readonly expected?: true;
   /** The request's method and path, or the other name. The sandbox chose it. */

@@ -23,13 +23,25 @@ export function jobFor(
   { argv, prompt, terminal, earlier }: Request,
 ): Job {
   const { id, agent } = template;
-  if (prompt === undefined && (argv.length > 0 || !agent))
-    return carrying(commandJob(argv.length > 0 ? argv : SHELL), earlier);
+  const [program = ""] = argv;
+  const isSentence = argv.length === 1 && /^[^\s/]+ /.test(program);
+  if (agent && prompt === undefined && (isSentence || (!program && !terminal)))
+    throw new SandpactError(
+      "usage",
+      'give the agent its task with --prompt "TEXT", talk to it with --tty, or put a command after --',
+    );
+  if (prompt === undefined && (program || !agent)) {
+    if (!terminal) requireCommand(argv);
+    return carrying(
+      program ? commandJob(argv) : { ...commandJob(SHELL), command: ["sh"] },
+      earlier,
+    );
+  }
   if (!agent) {
     const names = listed(Object.keys(AGENTS), "or");
     throw new SandpactError(
       "usage",
-      `${id} names no agent to give the prompt to; write a template that does with \`sandpact new ID --agent NAME\`, where NAME is ${names}`,
+      `${id} names no agent to give the prompt to; set its \`agent\`, or write a template with all that one needs by \`sandpact new ID --agent NAME\`, where NAME is ${names}`,
     );
   }
   if (prompt !== undefined) requirePrompt(prompt, terminal !== undefined);

@@ -3,6 +3,8 @@ import type { BaseContext } from "clipanion";
 /** All that a command takes from its process, so that a test can run it in its own. */
 export interface Context extends BaseContext {
   readonly cwd: string;
+  /** The words after `--`, which the parser does not tell from other arguments. */
+  readonly afterDashes?: readonly string[];
 }
 
 export const EXIT = { passed: 0, failed: 1, unusable: 2, unproven: 3 } as const;

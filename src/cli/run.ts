@@ -35,7 +35,8 @@ export async function run(line: readonly string[], context: Context): Promise<nu
     fail(new SandpactError("usage", message), context);
     return failureCodeOf(args);
   }
-  return cli.run(command, context);
+  const afterDashes = args.includes("--") ? args.slice(args.indexOf("--") + 1) : [];
+  return cli.run(command, { ...context, afterDashes });
 }
 
 /**
@@ -56,17 +57,21 @@ export function failureCodeOf([name]: readonly string[]): number {
   return name === "run" ? RUN_FAILED : EXIT.unusable;
 }
 
-function usageMessage(
-  error: unknown,
-  [name = "", second = ""]: readonly string[],
-  named: typeof COMMANDS,
-): string {
+function usageMessage(error: unknown, args: readonly string[], named: typeof COMMANDS): string {
+  const [name = "", second = ""] = args;
   const paths = named.map(({ paths }) => paths[0] ?? []);
   const seconds = paths.flatMap(([, each]) => each ?? []);
   if (named.length > 0 && seconds.length === named.length && !seconds.includes(second))
     return `${name} must be followed by ${listed(seconds, "or")}`;
-  if (named.length > 0)
-    return `${messageOf(error).split("\n", 1)[0]} See \`sandpact ${name} --help\`.`;
+  if (named.length > 0) {
+    // clipanion takes a group of short options that it does not know for another command.
+    const [said = ""] = messageOf(error)
+      .replace(/^Command not found.*/, "Unsupported option.")
+      .split("\n", 1);
+    const isOfGuest = name === "run" && !args.includes("--") && said.startsWith("Unsupported");
+    const hint = isOfGuest ? " Put -- before the command, or before the agent's own options." : "";
+    return `${said}${hint} See \`sandpact ${name} --help\`.`;
+  }
   const names = COMMANDS.flatMap(({ paths }) => paths[0]?.[0] ?? []);
   return `there is no command ${quote(name)}${didYouMean(name, names) || "; see `sandpact --help`"}`;
 }

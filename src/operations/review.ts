@@ -9,7 +9,8 @@ import { keptIn } from "../workspace/keep.js";
 import { type Change, editsOf, withChangeOf } from "../workspace/runs/change.js";
 import { flagsOf } from "../workspace/runs/flags-of.js";
 import { readLog } from "../workspace/runs/log.js";
-import { applyPatch, pathsIn } from "../workspace/runs/patch.js";
+import { applyPatch, isApplied, pathsIn } from "../workspace/runs/patch.js";
+import { appliedAncestor, applyRemainder } from "../workspace/runs/remainder.js";
 import { Secrets } from "../workspace/runs/secrets.js";
 import { createRunStore } from "../workspace/runs/store.js";
 
@@ -44,7 +45,7 @@ async function inspect(id: string, options: Options) {
     .filter(({ path }) => !known.has(path));
   const changed = paths.map((path) => mask(String(path)));
   const run = { ...reviewed(record, around), flagged: [...saved, ...fresh], changed };
-  return { top, store, patch: record.patch, paths, run, mask };
+  return { top, store, record, paths, run, mask };
 }
 
 const secretsOf = async ({ patch, secretsAt = [] }: RunRecord) =>
@@ -84,22 +85,24 @@ export function logOfRun(id: string, options: Options): ReviewReport {
 }
 
 export async function applyRun(id: string, options: Options): Promise<ReviewReport> {
-  const { top, store, patch, paths, run, mask } = await inspect(id, options);
+  const { top, store, record, paths, run, mask } = await inspect(id, options);
+  const { patch } = record;
   if (run.unsaved) {
     const reason = `no patch could be made; see \`sandpact review show ${run.id}\``;
     return { formatVersion: 1, runs: [run], applied: false, reason };
   }
-  const reason = patch ? await store.inTurn(() => applyPatch(top, patch, paths)) : undefined;
-  return {
-    formatVersion: 1,
-    runs: [run],
-    applied: reason === undefined,
-    reason: reason && mask(reason) + (run.continues ? holdingEarlier(run.continues) : ""),
-  };
+  const { reason, after } = await store.inTurn(async () => {
+    const checkout = record.continues === undefined ? undefined : findCheckout(top);
+    const earlier = checkout && (await appliedAncestor(top, store, record));
+    const failure = earlier
+      ? await applyRemainder(checkout, record, earlier.patch)
+      : patch && (await applyPatch(top, patch, paths));
+    if (!failure) return { after: earlier?.id };
+    const isThere = patch && (await isApplied(top, patch));
+    return { reason: isThere ? "the working tree already has its changes" : mask(failure) };
+  });
+  return { formatVersion: 1, runs: [run], applied: reason === undefined, reason, after };
 }
-
-const holdingEarlier = (id: string) =>
-  `; its patch also holds the changes of run ${id}, so if that was applied, undo it first with \`git apply -R\` and that run's patch`;
 
 export function dropRun(id: string, options: Options): ReviewReport {
   return { formatVersion: 1, runs: [], dropped: storeAround(options).store.drop(id) };

@@ -75,12 +75,14 @@ export function logText({ runs: [run], events = [] }: ReviewReport, style: Style
   return lines(`Run ${run?.id} ${why}.`);
 }
 
-export function appliedText({ runs, applied, reason = "" }: ReviewReport, style: Style): string {
+export function appliedText(report: ReviewReport, style: Style): string {
+  const { runs, applied, reason = "", after } = report;
+  const rest = after ? `, with those of run ${printable(after)}, which were there already` : "";
   return lines(
     runs.flatMap((run) => [
       ...flagLines(run, style),
       applied
-        ? `Applied run ${run.id}: ${count(run.changed?.length ?? 0, "path")} changed.`
+        ? `Applied run ${run.id}: ${count(run.changed?.length ?? 0, "path")} changed${rest}.`
         : style.red(`Nothing of run ${run.id} was applied: ${printable(reason)}`),
     ]),
   );

@@ -4,7 +4,7 @@ import type { RefusedHost, RunResult } from "../work.js";
 const MOST_HOSTS_SHOWN = 20;
 
 /** What a person must know after a run, a line at a time. */
-export function runRemarks(result: RunResult): string[] {
+export function runRemarks(result: RunResult, wasAgent = false): string[] {
   const { id, template, patch, changed, flagged, branch, merged, kept } = result;
   const refused = onceForEachEntry(result.refused.filter(({ expected }) => !expected));
   const unshown = refused.slice(MOST_HOSTS_SHOWN);
@@ -19,6 +19,10 @@ export function runRemarks(result: RunResult): string[] {
       `if the work does not need a refused host, name it in expectedRefusals of ${template} to end this advice`,
     kept.length > 0 && `kept ${listed(kept)}`,
     patch && `${count(changed.length, "file")} changed; see \`sandpact review show ${id}\``,
+    !patch &&
+      wasAgent &&
+      result.base !== null &&
+      `there is no patch; see \`sandpact review log ${id}\``,
     flags.length > 0 && `flagged for review: ${listed(flags)}`,
     merged ? "the commits are merged" : branch && `the commits are on the branch ${branch}`,
     ...result.errors,
@@ -33,7 +37,8 @@ interface Told extends RefusedHost {
 function onceForEachEntry(refused: readonly RefusedHost[]): Told[] {
   const told = new Map<unknown, Told>();
   for (const each of refused) {
-    const isWeb = !each.reason && (each.port === 80 || each.port === 443);
+    const isOfHost = !each.reason || each.reason === "setup-host";
+    const isWeb = isOfHost && (each.port === 80 || each.port === 443);
     const key = isWeb ? `${each.host} ${each.entry}` : each;
     const other = told.get(key);
     told.set(key, { ...each, isOnBothPorts: other && other.port !== each.port });
@@ -55,6 +60,8 @@ function refusalLine(refusal: Told, template: string): string {
       }`;
     case "ruled-host":
       return `the proxy refused ${site}: allowedRequests opens that host only to HTTPS, on the port of its rules`;
+    case "setup-host":
+      return `the proxy refused ${site}: that host is open only during set-up, so fetch what the work needs in setup.run of ${template}`;
     case "ruled-address":
       return `the proxy refused ${site}: it is an address of a host in allowedRequests; use that host's name`;
     case "other-name":

@@ -1,6 +1,8 @@
 import type { Refusal } from "../egress/policy.js";
 import { Bound } from "../envelope/bound.js";
+import { Invalid } from "../envelope/invalid.js";
 import { formatSite } from "../envelope/request.js";
+import { parseTarget } from "../envelope/target.js";
 import { isError } from "../finding/finding.js";
 import { Linter } from "../lint/linter.js";
 import { isIn } from "../lint/rules/index.js";
@@ -43,6 +45,13 @@ export async function adviser({ project, template }: Selected) {
     if (refusal.reason === "not-granted" && ruled.has(refusal.host))
       return { ...refusal, reason: "ruled-host", entry: null };
     const entry = entryFor(refusal);
+    const target = entry === null ? undefined : parseTarget(entry);
+    if (
+      target &&
+      !(target instanceof Invalid) &&
+      granted.covers({ kind: "setup", target: { ...target, port: refusal.port } })
+    )
+      return { ...refusal, reason: "setup-host", entry: null };
     const isAccepted = entry !== null && accepts("allowedEgressDomains", entry);
     return { ...refusal, entry: isAccepted ? entry : null, rule: ruleFor(refusal) };
   };

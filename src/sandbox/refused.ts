@@ -33,7 +33,7 @@ export class Refusals {
 export interface Advised
   extends Pick<RefusedHost, "entry" | "rule" | "expected">,
     Omit<Refusal, "reason"> {
-  readonly reason: Refusal["reason"] | "ruled-host";
+  readonly reason: Refusal["reason"] | "ruled-host" | "setup-host";
 }
 
 /** The guest chose the host and the detail, so either may hold a secret, and then so would the advice. */

@@ -1,10 +1,13 @@
 import type { Machine } from "../runtimes/driver.js";
 import type { Planned, SetupStage } from "../sandbox/open.js";
 import type { Checkout } from "../source/checkout.js";
+import { labelOf } from "../source/tree.js";
 import type { WorkspaceOptions } from "../work.js";
+import type { Earlier } from "./earlier.js";
 import type { Journal } from "./journal.js";
 import { keptPaths } from "./keep.js";
 import { rawOf } from "./names.js";
+import { pathsIn } from "./runs/patch.js";
 import { createRunStore, type RunStore } from "./runs/store.js";
 import { Unfinished } from "./runs/unfinished.js";
 import { type Packed, packCommit, sendWorkspace, type Workspace } from "./send.js";
@@ -18,6 +21,7 @@ interface Request extends WorkspaceOptions {
   readonly machine: Machine;
   readonly signal: AbortSignal;
   readonly journal: Journal;
+  readonly earlier?: Earlier;
   /** The repository that keeps the run. */
   readonly repository?: Checkout;
 }
@@ -82,7 +86,7 @@ export class Start {
     return prepareSetup({ ...site, signal, note: journal.note, send: this.#sendPlain });
   }
 
-  async #pack({ run: id, template, runtime, secrets }: Planned) {
+  async #pack({ run: id, template, runtime, secrets, prepared }: Planned) {
     const { repository, workspace, base, branch, merge, cwd, config, machine } = this.request;
     if (!repository || !this.store) return undefined;
     const place = { top: repository.top, cwd, config };
@@ -90,6 +94,18 @@ export class Start {
     const begun = { id, template, runtime, branch, merge, slots, ...place };
     this.unfinished = Unfinished.begin(begun, machine);
     this.folder = this.store.begin(id);
-    return workspace === false ? undefined : packCommit(repository, this.folder, base);
+    if (workspace === false) return undefined;
+    const packed = await packCommit(repository, this.folder, base);
+    // Neither the template, which is read from the disk, nor an earlier turn's change is missed.
+    const own = rawOf(`${labelOf({ cwd: repository.top }, prepared.template.folder.path)}/`);
+    const patch = this.request.earlier?.record.patch;
+    const carried = new Set(
+      (patch ? await pathsIn(repository.top, patch) : []).map((path) => path.toString("latin1")),
+    );
+    const isMissed = (path: string) =>
+      !(path.startsWith(own) || (path.endsWith("/") && own.startsWith(path))) &&
+      !path.endsWith(".sandpact-schema/") &&
+      !carried.has(path);
+    return { ...packed, uncommitted: packed.uncommitted.filter(isMissed) };
   }
 }

@@ -41,6 +41,20 @@ describeUnless(BUBBLEWRAP_LACK, "run --continue", () => {
     expect([third.stdout, third.patch]).toEqual(["one\ntwo\nleft\n", null]);
   });
 
+  it("applies only the rest of a run whose earlier turn is applied, and finds a run by its name", async () => {
+    const repo = repository();
+    await repo.turn("echo two >>a.txt; echo draft >draft", "--name", "first try");
+    expect((await repo.sandpact(["review", "apply", "first try"])).code).toBe(0);
+    const second = await repo.turn("echo three >>a.txt", "--continue", "first try");
+    expect(second.stderr).not.toContain("uncommitted");
+    const third = await repo.turn("rm draft", "--continue", second.id);
+    const applied = await repo.sandpact(["review", "apply", third.id]);
+    expect([applied.code, applied.stdout]).toEqual([0, expect.stringContaining("there already")]);
+    expect(sh(repo.root, "cat a.txt; git status --short")).toBe("one\ntwo\nthree\n M a.txt\n");
+    const again = await repo.sandpact(["review", "apply", third.id]);
+    expect([again.code, again.stdout]).toEqual([1, expect.stringContaining("already has")]);
+  });
+
   it("keeps a file that was added by force, and one that --copy also brings", async () => {
     const repo = repository({ ...box(), ".gitignore": "*.gen\n" });
     const first = await repo.turn("echo x >':a.gen'; git add -f ./:a.gen; echo two >a.txt");

@@ -7,7 +7,10 @@ class ListCacheCommand extends ReportCommand<CacheReport> {
   static override paths = [["cache"]];
   static override usage = Command.Usage({
     description: "list the dependencies that set-ups have cached on this machine",
-    examples: [["List them, for every repository", "$0 cache"]],
+    examples: [
+      ["List them, for every repository", "$0 cache"],
+      ["Remove them", "$0 cache clear"],
+    ],
   });
 
   protected readonly formats = { text: cacheText };

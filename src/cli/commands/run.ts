@@ -18,7 +18,7 @@ export class RunCommand extends Command<Context> {
   static override usage = Command.Usage({
     description: "run a command in a proven sandbox, on a copy of the repository, and save a patch",
     details:
-      "It exits with the command's code, 124 on timeout, 125 if sandpact refuses or fails, and 128+n on signal n.",
+      "Put `--` before the COMMAND. It exits with the command's code, 124 on timeout, 125 if sandpact refuses or fails, and 128+n on signal n.",
     examples: [
       ["Run a script, and keep what it changes", "$0 run local-default -- ./format.sh --all"],
       ["Give the template's agent a task", '$0 run fixer --prompt "Fix the failing test"'],
@@ -114,7 +114,7 @@ export class RunCommand extends Command<Context> {
           onEvent: terminal ? undefined : progressOn(this.context),
         }),
       );
-      for (const line of runRemarks(result)) say(line);
+      for (const line of runRemarks(result, prompt !== undefined)) say(line);
       return interruption.exitCode ?? result.exitCode;
     } catch (error) {
       const isOnlyInterrupted = interruption.exitCode && !(error instanceof SandpactError);
@@ -137,6 +137,12 @@ export class RunCommand extends Command<Context> {
   }
 
   #command(): string[] {
+    const hasPrompt = (this.prompt ?? this.promptFile) !== undefined;
+    if (hasPrompt && this.argv.length > (this.context.afterDashes?.length ?? 0))
+      throw new SandpactError(
+        "usage",
+        "there are more words after the prompt: put it in quotes, and put -- before the agent's own arguments",
+      );
     if (!this.shell) return this.argv;
     if (this.argv.length !== 1)
       throw new SandpactError("usage", "--shell takes one argument: put the line in quotes");

@@ -36,7 +36,7 @@ export async function learnFrom(ids: readonly string[], options: Options): Promi
     source,
     fields,
     comments: [`Learned from ${from} of ${source.folder.id}.`, ...comments].map(printable),
-    notes: [...records.flatMap(ifUnfinished), ...notes],
+    notes: [...records.flatMap(ifUnfinished), ...ifAgentUnused(source, records), ...notes],
   };
 }
 
@@ -68,6 +68,11 @@ async function approvedTemplateOf(runs: readonly Observed[], top: string, option
       `run ${moved.id} ran on ${moved.runtime}, but ${moved.template} is for ${prepared.runtime}; run it again`,
     );
   return selected.template;
+}
+
+function ifAgentUnused({ fields }: Template, records: readonly RunRecord[]): string[] {
+  if (!fields.get("agent").value || records.some(({ usage }) => usage)) return [];
+  return ["No run started the agent, so it may not reach its model. To keep that, add such a run."];
 }
 
 function ifUnfinished({ id, exitCode }: RunRecord): string[] {

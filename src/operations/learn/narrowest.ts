@@ -3,6 +3,7 @@ import { parseDocument } from "../../document/read.js";
 import { Bound } from "../../envelope/bound.js";
 import { describeExcess, excess, LIMIT_NAMES, type Limits } from "../../envelope/envelope.js";
 import { formatGrants, type Grant } from "../../envelope/grant.js";
+import { unusedGrants } from "../../envelope/unused.js";
 import { SandpactError } from "../../finding/error.js";
 import { SourceFile } from "../../finding/place.js";
 import { listed, quote } from "../../finding/words.js";
@@ -56,6 +57,7 @@ export function narrowest(source: Template, runs: readonly Observed[]) {
     ...sentence(`Used, but left out since ${id} does not grant it now:`, withdrawn),
     ...sentence("Used, but left out since the record cannot name it:", unnamed),
   ];
+  const unused = formatGrants(unusedGrants(grantsOf(source.requested), learned.grants));
   const comments = [
     ...sentence(
       "Kept, since a run does not show whether they are used:",
@@ -65,7 +67,11 @@ export function narrowest(source: Template, runs: readonly Observed[]) {
     ...notes,
     ...refusalComments(runs),
   ];
-  return { fields, comments, notes };
+  return {
+    fields,
+    comments,
+    notes: [...sentence("Left out, since no run used it:", unused), ...notes],
+  };
 }
 
 const sentence = (start: string, items: readonly string[]) =>

@@ -93,7 +93,7 @@ export function withoutAgent(
     formatVersion: 1,
     runtime,
     template: "",
-    reason: `No template${needsVm ? " on a VM" : ""} can run ${titlesOf(agents, "or")}. Write one with \`sandpact new fixer ${flags}\`, and have its gate approved.`,
+    reason: `No template${needsVm ? " on a VM" : ""} can run ${titlesOf(agents, "or")}. Write one with \`sandpact new ${home.folders.some(({ id }) => id === "fixer") ? "ID" : "fixer"} ${flags}\`, and have its gate approved.`,
     lacks: agents.map((name) => `agent:${name}`),
   };
 }

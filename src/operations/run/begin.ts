@@ -23,8 +23,9 @@ export type Options = OpenSandboxOptions & Omit<RunOptions, "signal">;
 
 /** Opens the sandbox and fills its workspace. If either fails, neither is left. */
 export async function begin(reference: string, argv: readonly string[], options: Options) {
-  const { signal, prompt, terminal } = options;
-  if (argv.length > 0 || (prompt === undefined && !terminal)) requireCommand(argv);
+  const { signal } = options;
+  // With no command, the template's agent or a shell may still start.
+  if (argv?.length !== 0) requireCommand(argv);
   const cwd = resolve(options.cwd ?? ".");
   const repository = findCheckout(cwd);
   const checkout = options.workspace === false ? undefined : repository;
@@ -39,7 +40,7 @@ export async function begin(reference: string, argv: readonly string[], options:
 
   const journal = new Journal(options.onNote);
   const base = earlier?.record.base ?? options.base;
-  const start = new Start({ ...options, cwd, base, journal, repository });
+  const start = new Start({ ...options, cwd, base, journal, repository, earlier });
   const account = new Account(journal, options);
   let job!: Job;
   let opened: Opened | undefined;

@@ -1,5 +1,7 @@
 import { whyUnreadable } from "../../document/read.js";
+import { findProgram } from "../../host/child.js";
 import type { HitLimit } from "../../runtimes/driver.js";
+import { isOfSystem } from "../../sandbox/host-tools/host.js";
 import { refusedHost } from "../../sandbox/refused.js";
 import { logRun, runLogPath } from "../../sandbox/run-log.js";
 import type { RunResult } from "../../work.js";
@@ -15,6 +17,7 @@ interface Options extends BeginOptions {
 
 const TIMED_OUT = 124;
 const OUR_FAILURE = 125;
+const NOT_FOUND = 127;
 
 const RAN_OUT_OF: Record<HitLimit, string> = {
   memoryMb: "memory",
@@ -46,6 +49,8 @@ export async function run(
   // A limit that cannot be read costs no work, so that is no failure.
   const limits = await opened.limitsHit().catch(() => []);
   await attempt(() => note(...limits.map((limit) => limitNote(limit, template))));
+  if (ended?.exitCode === NOT_FOUND && runtime === "bubblewrap")
+    await attempt(() => note(...hostToolNote(argv[0], template, options)));
 
   const timedOut = ended?.timedOut ?? false;
   const exitCode = () => {
@@ -76,6 +81,14 @@ export async function run(
   }
   const told = { kept: keptIn(folder, details), usage: details.usage, refused, notes, errors };
   return { ...saved, ...told, exitCode: exitCode(), timedOut };
+}
+
+function hostToolNote(name = "", template: string, { machine }: Options): string[] {
+  const path = /^\w[\w.+-]*$/.test(name) && findProgram(name, machine);
+  if (!path || isOfSystem(path)) return [];
+  return [
+    `this machine has ${name} at ${path}; if the sandbox lacks it, add { name: ${name}, fromHost: true } to preinstalledTools of ${template}, and have its gate reviewed`,
+  ];
 }
 
 const limitNote = (limit: HitLimit, template: string) =>

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { spawnGit } from "../../host/git.js";
 import type { Checkout } from "../../source/checkout.js";
-import { type Git, gitFailure, runGit, userGit } from "../git.js";
+import { type Git, gitFailure, runGit, tryGit, userGit } from "../git.js";
 
 /** What a run made of its base, as git's objects. */
 export interface Change {
@@ -22,6 +22,7 @@ export interface Edit {
   readonly after?: string;
 }
 
+export const PATCH_FLAGS = ["-p", "-M", "--binary", "--full-index"];
 export const RAW_DIFF = ["diff-tree", "-r", "-z", "--raw", "--no-renames"];
 
 export function editsIn(rawDiff: string): Edit[] {
@@ -85,6 +86,16 @@ function readHeader(line: string): [id: string, length: number] {
   return [id, Number(size) + 1];
 }
 
+/** Writes the tree that a saved patch makes of its base. It replaces the store's index. */
+export async function treeAfter(store: Git, base: string | null, patch: string | null) {
+  await runGit(store, ["read-tree", base ?? "--empty"]);
+  if (patch) {
+    const { ok, stderr } = await tryGit(store, ["apply", "--cached", "--whitespace=nowarn", patch]);
+    if (!ok) throw new SandpactError("usage", `the patch ${patch} is damaged: ${stderr}`);
+  }
+  return runGit(store, ["write-tree"]);
+}
+
 /** Lends the change that a saved patch makes. Nothing of the checkout's is written. */
 export async function withChangeOf<T>(
   patch: string,
@@ -97,9 +108,7 @@ export async function withChangeOf<T>(
     const store = { cwd, env: { ...userGit(cwd).env, GIT_DIR: cwd } };
     await runGit(store, ["init", "-q", "--bare", "--template=", `--object-format=${objectFormat}`]);
     writeFileSync(join(cwd, "objects/info/alternates"), join(gitDir, "objects"));
-    await runGit(store, ["read-tree", base ?? "--empty"]);
-    await runGit(store, ["apply", "--cached", "--whitespace=nowarn", patch]);
-    return await use({ store, base, result: await runGit(store, ["write-tree"]) });
+    return await use({ store, base, result: await treeAfter(store, base, patch) });
   } finally {
     rmSync(cwd, { recursive: true, force: true });
   }

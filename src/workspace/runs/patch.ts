@@ -36,6 +36,10 @@ export async function applyPatch(
   return allOrNothing({ top, paths, scratch: dirname(patch) }, write);
 }
 
+export async function isApplied(top: string, patch: string): Promise<boolean> {
+  return !(await gitApply(top, ["--check", "--reverse", patch])).failure;
+}
+
 function isOutOfBounds(path: string): boolean {
   const isInGit = rawOf(path).split("/").some(isGitFolder);
   return !staysInside(path) || isInGit || foldedPath(path).includes("/.sandpact/");

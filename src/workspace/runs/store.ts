@@ -20,7 +20,7 @@ export interface RunStore {
   save(run: NewRun): void;
   /** The newest first. A run that cannot be read hides no other. */
   list(): { runs: RunRecord[]; unfinished: string[]; unreadable: { id: string; reason: string }[] };
-  /** By an id, or a prefix of only one. */
+  /** By an id, or else a prefix or a name that only one has. */
   get(prefix: string): RunRecord;
   /** Removes a run, readable or not, and gives its whole id. */
   drop(prefix: string): string;
@@ -42,8 +42,24 @@ export function createRunStore(top: string): RunStore {
     return existsSync(runs) ? readdirSync(runs).filter((name) => RUN_ID.test(name)) : [];
   }
 
+  function list() {
+    const found: ReturnType<RunStore["list"]> = { runs: [], unfinished: [], unreadable: [] };
+    for (const id of ids()) {
+      try {
+        if (isUnfinished(folderOf(id))) found.unfinished.push(id);
+        else found.runs.push(readRecord(folderOf(id)));
+      } catch (error) {
+        found.unreadable.push({ id, reason: messageOf(error) });
+      }
+    }
+    found.runs.sort((a, b) => b.savedAt.localeCompare(a.savedAt));
+    return found;
+  }
+
   function find(prefix: string): string {
     const matches = ids().filter((id) => prefix !== "" && id.startsWith(prefix));
+    if (matches.length === 0)
+      matches.push(...list().runs.flatMap(({ id, name }) => (name === prefix ? id : [])));
     const [only, another] = matches.includes(prefix) ? [prefix] : matches;
     if (only && !another) return only;
     const message = only
@@ -75,19 +91,7 @@ export function createRunStore(top: string): RunStore {
         throw new Error(`the patch ${run.patch} is not directly in ${folder}`);
       writeRecord(folder, run);
     },
-    list() {
-      const found: ReturnType<RunStore["list"]> = { runs: [], unfinished: [], unreadable: [] };
-      for (const id of ids()) {
-        try {
-          if (isUnfinished(folderOf(id))) found.unfinished.push(id);
-          else found.runs.push(readRecord(folderOf(id)));
-        } catch (error) {
-          found.unreadable.push({ id, reason: messageOf(error) });
-        }
-      }
-      found.runs.sort((a, b) => b.savedAt.localeCompare(a.savedAt));
-      return found;
-    },
+    list,
     get: (prefix) => readRecord(folderOf(find(prefix))),
     drop(prefix) {
       const id = find(prefix);
