@@ -1,3 +1,4 @@
+import type { Node } from "../document/node.js";
 import type { Limits, Protection } from "../envelope/envelope.js";
 import type { Fault } from "../finding/finding.js";
 import type { Place, SourceFile } from "../finding/place.js";
@@ -64,6 +65,8 @@ export interface NativeSandbox {
   readonly runtime?: RuntimeName;
   readonly agent?: AgentSettings;
   readonly image?: string;
+  /** Its compose service, pod spec or TOML table once merged, of which `import` names what it drops. */
+  readonly node?: Node;
   /** Only limits that the real tool applies. */
   readonly limits: Limits;
   readonly protections?: readonly Protection[];
