@@ -1,3 +1,4 @@
+import { ifSandboxMentioned } from "../agents.js";
 import { type Rule, remarksOfKind } from "../rule.js";
 
 export const auditConflict: Rule = {
@@ -8,4 +9,5 @@ export const auditConflict: Rule = {
   why: "One silently wins, and a reviewer may read the other.",
   help: "Keep one of the two.",
   native: remarksOfKind("conflict"),
+  agent: ifSandboxMentioned(remarksOfKind("conflict")),
 };

@@ -1,3 +1,4 @@
+import { ifSandboxMentioned } from "../agents.js";
 import { type Rule, remarksOfKind } from "../rule.js";
 
 export const auditFalseLimit: Rule = {
@@ -7,5 +8,7 @@ export const auditFalseLimit: Rule = {
   summary: "No setting only looks like a limit.",
   why: "The tool ignores it, and readers of the file believe that it holds.",
   help: "State the limit where the tool applies it, or remove the setting.",
+  yieldsTo: ["audit-agent-doubt"],
   native: remarksOfKind("false-limit"),
+  agent: ifSandboxMentioned(remarksOfKind("false-limit")),
 };

@@ -7,6 +7,7 @@ import type { NativeSandbox } from "../../native/sandbox.js";
 import type { Project } from "../../registry/project.js";
 import { approvalPaths, rewritable } from "../../registry/rewritable.js";
 import { labelOf } from "../../source/tree.js";
+import { ifSandboxMentioned } from "../agents.js";
 import { type Rule, type RuleFault, remarksOfKind } from "../rule.js";
 
 export const auditSelfWritable: Rule = {
@@ -30,6 +31,8 @@ export const auditSelfWritable: Rule = {
     }
     yield* ofApprovals.values();
   },
+
+  agent: ifSandboxMentioned(remarksOfKind("self-writable")),
 };
 
 function approvalFaults({ at, granted }: NativeSandbox, project: Project): RuleFault[] {

@@ -1,5 +1,13 @@
 import type { Finding } from "../../generated/types.js";
 import type { Category, Rule } from "../rule.js";
+import { auditAgentCommand } from "./audit-agent-command.js";
+import { auditAgentDoubt } from "./audit-agent-doubt.js";
+import { auditAgentMismatch } from "./audit-agent-mismatch.js";
+import { auditAgentMount } from "./audit-agent-mount.js";
+import { auditAgentScript } from "./audit-agent-script.js";
+import { auditAgentUnreadable } from "./audit-agent-unreadable.js";
+import { auditAgentUnsandboxed } from "./audit-agent-unsandboxed.js";
+import { auditAgentWayOut } from "./audit-agent-way-out.js";
 import { auditCapability } from "./audit-capability.js";
 import { auditConflict } from "./audit-conflict.js";
 import { auditDevice } from "./audit-device.js";
@@ -56,6 +64,7 @@ import { mountSelfWritable } from "./mount-self-writable.js";
 import { mountWhileOff } from "./mount-while-off.js";
 import { parseDuplicateKey } from "./parse-duplicate-key.js";
 import { parseError } from "./parse-error.js";
+import { policyBindsNothing } from "./policy-binds-nothing.js";
 import { policyGrant } from "./policy-grant.js";
 import { policyLimit } from "./policy-limit.js";
 import { policyRuntime } from "./policy-runtime.js";
@@ -152,6 +161,7 @@ export const RULES: readonly Rule[] = [
   policyGrant,
   policyRuntime,
   policyLimit,
+  policyBindsNothing,
   configMisplaced,
   configLockedRule,
   waiverExpired,
@@ -175,6 +185,14 @@ export const RULES: readonly Rule[] = [
   auditUnresolved,
   auditUnreadable,
   auditPolicy,
+  auditAgentUnsandboxed,
+  auditAgentWayOut,
+  auditAgentMount,
+  auditAgentScript,
+  auditAgentCommand,
+  auditAgentMismatch,
+  auditAgentUnreadable,
+  auditAgentDoubt,
 ];
 
 /** Whether a built-in rule of some category gave a finding. A config's own check never did. */

@@ -1,0 +1,7 @@
+title: a writable cache
+audit: true
+change:
+  write:
+    .cursor/sandbox.json: |
+      { "additionalReadwritePaths": ["~/.cache/pip"] }
+expect: []

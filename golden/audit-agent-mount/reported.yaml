@@ -1,0 +1,7 @@
+title: a writable folder on the PATH
+audit: true
+change:
+  write:
+    .cursor/sandbox.json: |
+      { "additionalReadwritePaths": ["~/.local/bin"] }
+expect: [audit-agent-mount]

@@ -1,0 +1,7 @@
+title: an empty file
+audit: true
+change:
+  write:
+    .codex/config.toml: |
+      # Nothing yet.
+expect: []

@@ -1,0 +1,6 @@
+title: agentSettings alone
+template: e2b-default
+change:
+  config:
+    policy: { agentSettings: true }
+expect: [policy-binds-nothing]

@@ -1,0 +1,19 @@
+import { isOff } from "../../native/agents/off.js";
+import { ifSandboxMentioned } from "../agents.js";
+import { grantFault, hostGrants } from "../host-routes.js";
+import type { Rule } from "../rule.js";
+
+export const auditAgentCommand: Rule = {
+  id: "audit-agent-command",
+  category: "audit",
+  severity: "warning",
+  summary: "A coding agent that has a sandbox starts no hook, helper or MCP server outside it.",
+  why: "The sandbox holds the agent's shell commands only. These run as the user, and the agent chooses much of their input.",
+  help: "Check what the command does with its input, and waive this with what you found.",
+
+  agent: ifSandboxMentioned((sandbox) =>
+    (isOff(sandbox) ? [] : hostGrants(sandbox, "command")).map((each) =>
+      grantFault(sandbox, each, "runs a command outside its sandbox"),
+    ),
+  ),
+};

@@ -1,0 +1,79 @@
+import { Bound } from "../../envelope/bound.js";
+import { formatGrants, type Grant } from "../../envelope/grant.js";
+import { listed } from "../../finding/words.js";
+import { isImpliedByOff, isOff, meansOff } from "../../native/agents/off.js";
+import type { NativeGrant, NativeSandbox } from "../../native/sandbox.js";
+import { grantsOf } from "../../registry/listed-grants.js";
+import type { Rule } from "../rule.js";
+
+const MOST_NAMED = 4;
+
+export const auditAgentMismatch: Rule = {
+  id: "audit-agent-mismatch",
+  category: "audit",
+  severity: "warning",
+  summary: "The coding agents that one project gives a sandbox are granted the same.",
+  why: "The project is only as safe as the widest of them, and a limit is often added to one file alone.",
+  help: "Give each agent the same hosts and folders, or waive this with the reason that they differ.",
+
+  *agents(all) {
+    const leads = leadsAmong(all.filter(({ agent }) => agent?.mentionsSandbox));
+    const related = leads.flatMap(({ owner, extra: [first] }) =>
+      first ? { at: first.at, message: `${owner.name} has ${formatGrants([first.grant])}` } : [],
+    );
+    const [first, ...others] = related;
+    if (!first) return;
+    const parts = leads.map(({ owner, lacking, extra }) => {
+      const names = formatGrants(grantsOf(extra));
+      const lack = `${listed(lacking.map(({ name }) => `${name}`))} ${lacking[1] ? "lack" : "lacks"}`;
+      return {
+        subject: `${owner.name}: ${names.join(", ")}`,
+        text: `${owner.name} has ${listed(names, "and", MOST_NAMED)}, which ${lack}`,
+      };
+    });
+    const without = new Set(leads.flatMap(({ lacking }) => lacking));
+    for (const { owner } of leads) without.delete(owner);
+    yield {
+      at: first.at,
+      subject: parts
+        .map(({ subject }) => subject)
+        .sort()
+        .join("; "),
+      message: `the agents differ: ${parts.map(({ text }) => text).join("; ")}`,
+      related: [
+        ...others,
+        ...Array.from(without, ({ at, name }) => ({ at, message: `the settings of ${name}` })),
+      ],
+    };
+  },
+};
+
+/** What one agent has, and some others lack. */
+interface Lead {
+  readonly owner: NativeSandbox;
+  readonly lacking: readonly NativeSandbox[];
+  readonly extra: NativeGrant[];
+}
+
+function leadsAmong(agents: readonly NativeSandbox[]): Lead[] {
+  // An agent with no sandbox lacks nothing.
+  const bounds = agents
+    .filter((agent) => !isOff(agent))
+    .map((agent) => ({ agent, bound: new Bound(grantsOf(agent.granted)) }));
+  const lackersOf = (grant: Grant) =>
+    bounds.flatMap(({ agent, bound }) => (bound.covers(grant) ? [] : agent));
+  return agents.flatMap((owner) => {
+    const leads = new Map<string, Lead>();
+    // Each tool has hooks of its own kind, and they have their own rule.
+    const written = owner.granted.filter(
+      ({ grant, byDefault }) => meansOff(grant) || (!byDefault && isImpliedByOff(grant)),
+    );
+    for (const each of written) {
+      const lacking = lackersOf(each.grant).filter(({ name }) => name !== owner.name);
+      const key = lacking.map(({ name }) => name).join();
+      if (lacking.length > 0 && !leads.has(key)) leads.set(key, { owner, lacking, extra: [] });
+      leads.get(key)?.extra.push(each);
+    }
+    return [...leads.values()];
+  });
+}
