@@ -166,3 +166,19 @@ it("flags what a script starts in another folder, or only in the checkout", asyn
     each("package.json web/gen.js", INSTALL),
   );
 });
+
+it("flags each agent's settings, and the scripts that their hooks and servers run", async () => {
+  const scripts = "tools/a.sh tools/b.sh tools/c.js tools/d.py";
+  const hooks = (command: string) => json({ hooks: { Stop: [{ hooks: [{ command }] }] } });
+  const files = {
+    ".codex/config.toml": '[mcp_servers.docs]\ncommand = "./tools/a.sh"\n',
+    ".codex/hooks.json": hooks("sh tools/b.sh"),
+    ".cursor/mcp.json": json({ mcpServers: { docs: { command: "node", args: ["tools/c.js"] } } }),
+    ".gemini/settings.json": hooks("python3 $GEMINI_PROJECT_DIR/tools/d.py"),
+    ...each(`${scripts} tools/other.sh`, ""),
+  };
+  const settings = ".srt-settings.json ops/managed-settings.json .cursor/sandbox.json .mcp.json";
+  expect(
+    await flagsFor({ files }, { files: each(`${scripts} ${settings} tools/other.sh`, "{}") }),
+  ).toEqual(each(`${scripts} ${settings}`, "agent settings"));
+});

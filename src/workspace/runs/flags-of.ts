@@ -34,7 +34,7 @@ const MOST_FOLDERS = 16;
 const SANDBOX = "a sandbox's settings";
 /** Settings whose commands run on the host. CI is not among them: it runs all of the code. */
 const STARTS_PROGRAMS =
-  /(?:^|\/)(?:\.envrc|\.mcp\.json|\.claude\/settings[\w.]*\.json|\.vscode\/tasks\.json|\.husky\/[\w-]+|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$/;
+  /(?:^|\/)(?:\.envrc|\.mcp\.json|\.claude\/settings[\w.]*\.json|\.codex\/(?:config\.toml|hooks\.json)|\.cursor\/(?:hooks|mcp)\.json|\.gemini\/settings\.json|\.vscode\/tasks\.json|\.husky\/[\w-]+|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$/;
 
 /** The files as a run left them. */
 interface Result {

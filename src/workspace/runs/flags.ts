@@ -18,7 +18,7 @@ const GUARDED_NAMES = {
   "a dev container": ".devcontainer .devcontainer.json devcontainer*.json",
   "a sandbox's settings": "compose*.yaml compose*.yml docker-compose* fly.toml e2b.toml",
   "agent settings":
-    ".claude .claude.json claude.md claude.local.md agents.md gemini.md .agents .codex .gemini .cursor .cursorrules .windsurf .windsurfrules agents.override.md qwen.md .qwen .claude-plugin .cline .clinerules .roo .roomodes .kiro .continue .amazonq .junie .augment .factory .amp .openhands .goosehints .aider.conf.yml .opencode opencode.json* .mcp.json .sandcastle",
+    ".claude .claude.json claude.md claude.local.md agents.md gemini.md .agents .codex .gemini .cursor .cursorrules .windsurf .windsurfrules agents.override.md qwen.md .qwen .claude-plugin .cline .clinerules .roo .roomodes .kiro .continue .amazonq .junie .augment .factory .amp .openhands .goosehints .aider.conf.yml .opencode opencode.json* .mcp.json *srt-settings*.json managed-settings.json managed-mcp.json .sandcastle",
   "settings that run on opening the folder":
     ".vscode *.code-workspace .idea .zed .helix .exrc .nvim.lua .nvimrc .lvimrc .dir-locals.el .envrc .envrc.* .direnv .mise .mise*.toml mise.toml mise.*.toml flake.nix shell.nix devenv.nix devbox.json .gitpod.yml .replit .idx vagrantfile",
   "an install script":
