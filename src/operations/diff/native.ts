@@ -1,10 +1,5 @@
 import { Bound } from "../../envelope/bound.js";
-import { type Envelope, excess, excessName } from "../../envelope/envelope.js";
-import { type Grant, grantKey, grantValue } from "../../envelope/grant.js";
-import { isError } from "../../finding/finding.js";
-import { placeKey } from "../../finding/place.js";
-import type { GrantChange } from "../../generated/types.js";
-import { findingsIn, type Judged, Linter } from "../../lint/linter.js";
+import { Linter } from "../../lint/linter.js";
 import type { FoundFile } from "../../native/discover.js";
 import type { NativeFile, NativeSandbox } from "../../native/sandbox.js";
 import { pathsOf, standInsAmong } from "../../native/stand-ins.js";
@@ -13,15 +8,11 @@ import { grantsOf } from "../../registry/listed-grants.js";
 import { Project } from "../../registry/project.js";
 import { differs } from "../../source/differs.js";
 import type { Tree } from "../../source/tree.js";
+import { changesOfAgents } from "./agents.js";
 import type { Changes } from "./changes.js";
 import { fileChanges, sourcesOf } from "./file-changes.js";
-import { amountIn } from "./grant-changes.js";
 import { movedFiles } from "./moved-files.js";
-
-interface Sides<Item> {
-  readonly before?: Item;
-  readonly after?: Item;
-}
+import { type Judge, judgement, type Sides, sandboxChanges } from "./sandbox-changes.js";
 
 /** Items that share a key are paired in their order. */
 function pairBy<Item>(
@@ -30,7 +21,10 @@ function pairBy<Item>(
   news: readonly Item[] = [],
 ): Sides<Item>[] {
   const left = new Map<string | undefined, Item[]>();
-  for (const old of olds) left.set(keyOf(old), [...(left.get(keyOf(old)) ?? []), old]);
+  for (const old of olds) {
+    if (!left.has(keyOf(old))) left.set(keyOf(old), []);
+    left.get(keyOf(old))?.push(old);
+  }
   const pairs = news.map((after) => ({ before: left.get(keyOf(after))?.shift(), after }));
   return [...pairs, ...[...left.values()].flat().map((before) => ({ before }))];
 }
@@ -47,33 +41,6 @@ export function sandboxPairs({ before, after }: Sides<NativeFile>): Sides<Native
     before?.sandboxes,
     after?.sandboxes,
   ).filter((pair) => pair.after || !after?.problems.length);
-}
-
-/** What one sandbox gains and loses. */
-export function sandboxChanges(
-  { before, after }: Sides<NativeSandbox>,
-  owner: Pick<GrantChange, "template" | "file">,
-  isApproved: (grant: Grant) => boolean,
-): Record<"widened" | "narrowed", GrantChange[]> {
-  const envelopeOf = (sandbox: NativeSandbox | undefined): Envelope => ({
-    grants: grantsOf(sandbox?.granted ?? []),
-    ...(before && after && { limits: sandbox?.limits, protections: sandbox?.protections }),
-  });
-  const [from, to] = [envelopeOf(before), envelopeOf(after)];
-  const beyond = (a: Envelope, b: Envelope) => {
-    const changes = excess(a, b).map((item) => ({
-      ...owner,
-      sandbox: (after ?? before)?.name,
-      grant: excessName(item),
-      approved: a === from || item.kind !== "grant" || isApproved(item.grant),
-      ...(item.kind === "grant" && { value: grantValue(item.grant) }),
-      ...(item.kind !== "grant" && { from: amountIn(from, item), to: amountIn(to, item) }),
-    }));
-    return [
-      ...new Map(changes.map((change) => [`${change.grant} ${change.value}`, change])).values(),
-    ];
-  };
-  return { widened: beyond(to, from), narrowed: beyond(from, to) };
 }
 
 /** Compares files that have no template. Only what is new is judged, and by the base's config. */
@@ -100,6 +67,16 @@ export async function nativeChanges(
   ];
   const parts: Changes[] = [{ changed: changed.map((change) => ({ template: null, ...change })) }];
   const judges = new Map<Config, Judge>();
+  const judgeOf = async (file: FoundFile) => {
+    const config = configOver(file);
+    const project = new Project(trees.base, config);
+    const judge = judges.get(config) ?? {
+      past: await Linter.for(project),
+      present: await Linter.for(project),
+    };
+    judges.set(config, judge);
+    return judge;
+  };
   const withOrigin = originsIn(olds);
   const isEdited = (path: string) => differs(...sidesOf(path));
   const seen = new Set(news.flatMap(({ problems }) => problems));
@@ -107,13 +84,7 @@ export async function nativeChanges(
   for (const files of pairBy((each) => (moves.get(each) ?? each).file.path, olds, news)) {
     const current = files.after ?? files.before;
     if (!current) continue;
-    const config = configOver(current);
-    const project = new Project(trees.base, config);
-    const judge = judges.get(config) ?? {
-      past: await Linter.for(project),
-      present: await Linter.for(project),
-    };
-    judges.set(config, judge);
+    const judge = await judgeOf(current);
 
     const { label } = current.file;
     const { after } = files;
@@ -125,17 +96,18 @@ export async function nativeChanges(
     );
     if (after && problems?.length)
       parts.push({ findings: judge.present.nativeFile({ ...after, problems }) });
-    for (const pair of sandboxPairs(files))
+    for (const pair of sandboxPairs(files).filter(isNoAgent))
       parts.push(
         judgedChanges(acrossFiles(withOrigin(pair), current), label, judge, moves.has(current)),
       );
     if (after?.sandboxes.length)
       parts.push({ nativeFiles: [label], nativeSandboxes: after.sandboxes.length });
   }
+  for (const part of await changesOfAgents(trees, { olds, news }, judgeOf)) parts.push(part);
   return [...parts, ...Array.from(judges.values(), ({ present }) => ({ waived: present.waived }))];
 }
 
-type Judge = Record<"past" | "present", Linter>;
+const isNoAgent = ({ before, after }: Sides<NativeSandbox>) => !(after ?? before)?.agent;
 
 /** A pod that is new to a kustomization is compared with what it is made from, so it is not all new. */
 function originsIn(olds: readonly FoundFile[]) {
@@ -191,34 +163,6 @@ function judgedChanges(
   judge: Judge,
   isMoved: boolean,
 ): Changes {
-  const judged = newFindings(isMoved ? { after: pair.after } : pair, judge);
-  const refused = new Set(
-    judged.flatMap(({ finding, grants }) => (isError(finding) ? grants.map(grantKey) : [])),
-  );
-  // A mount that holds an engine's socket gives one finding, which refuses both.
-  const granted = pair.after?.granted ?? [];
-  const places = new Set(
-    granted.flatMap(({ grant, at }) =>
-      refused.has(grantKey(grant)) && grant.kind === "host" ? placeKey(at) : [],
-    ),
-  );
-  for (const { grant, at } of granted)
-    if (grant.kind === "mount" && places.has(placeKey(at))) refused.add(grantKey(grant));
-  const isApproved = (grant: Grant) => !refused.has(grantKey(grant));
-  return {
-    ...sandboxChanges(pair, { template: null, file }, isApproved),
-    findings: findingsIn(judged),
-  };
-}
-
-/** What the base already had is not judged again. */
-function newFindings({ before, after }: Sides<NativeSandbox>, { past, present }: Judge): Judged[] {
-  if (!after) return [];
-  const keyOf = ({ finding, grants }: Judged) =>
-    JSON.stringify([finding.rule, finding.subject, grants.map(grantKey)]);
-  const known = new Set(before ? past.native(before).map(keyOf) : []);
-  const old = new Bound(grantsOf(before?.granted ?? []));
-  const isOld = ({ finding, grants }: Judged) =>
-    isError(finding) && grants.length > 0 && grants.every((grant) => old.covers(grant));
-  return present.native(after).filter((each) => !isOld(each) && !known.has(keyOf(each)));
+  const { findings, isApproved } = judgement(isMoved ? { after: pair.after } : pair, judge);
+  return { ...sandboxChanges(pair, { template: null, file }, isApproved), findings };
 }

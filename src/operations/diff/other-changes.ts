@@ -181,6 +181,7 @@ function configFacts({ settings, ceiling }: Config): Facts {
     ["policy.runtimes", asSet(policy?.runtimes)],
     ["policy.minIsolation", policy?.minIsolation],
     ["policy.grants", asSet(ceiling.grants?.map(formatGrant))],
+    ["policy.agentSettings", String(policy?.agentSettings ?? false)],
     ...prefixed("policy.limits.", policy?.limits),
     ...prefixed("rules.", rules),
     ...checks.map(({ id, schema }) => [`check ${id}`, canonical(schema)] as const),

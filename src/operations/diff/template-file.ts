@@ -10,8 +10,9 @@ import type { Template } from "../../registry/template.js";
 import { runtimeOf } from "../../runtimes/planned.js";
 import { isWithin } from "../../source/tree.js";
 import { fileChanges, sourcesOf } from "./file-changes.js";
-import { sandboxChanges, sandboxPairs } from "./native.js";
+import { sandboxPairs } from "./native.js";
 import type { Pair } from "./pairs.js";
+import { sandboxChanges } from "./sandbox-changes.js";
 
 const isBooted = (template: Template) =>
   !template.folder.archived && runtimeOf(template)?.needsDevcontainerFile;
