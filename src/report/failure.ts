@@ -11,6 +11,7 @@ export function failureText(error: unknown, style: Style): string {
   const shown = error instanceof FailureWithOutput ? printableLines : printable;
   return lines(
     isExplained ? findingLines(error.findings, style) : [],
-    `${style.red("sandpact")}: ${shown(maskSecrets(message))}`,
+    // What follows a program's output is sandpact's own again.
+    shown(maskSecrets(message)).replace(/^(?! {2}\| )/gm, `${style.red("sandpact")}: `),
   );
 }
