@@ -31,12 +31,26 @@ const HYPERVISORS = [
 ];
 const SERVICES = ["user", "dbus", "systemd"];
 
+/** Coding agents keep their logins here, beside their prompts. */
+const AGENT_FOLDERS = [
+  ...[".claude", ".codex", ".gemini", ".cursor", ".copilot", ".qwen", ".openhands", ".continue"],
+  ...[".openhands-state", ".factory", ".kiro", ".cline", ".codeium", ".pi/agent", ".config/claude"],
+  ...[".config/opencode", ".config/goose", ".config/amp", ".config/crush", ".config/cursor"],
+];
+
 const IN_HOME = [
   ...entries(CREDENTIALS, [
     ...[".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".npmrc", ".pypirc"],
     ...[".git-credentials", ".password-store", ".vault-token", ".terraform.d", ".fly", ".e2b"],
     ...[".pgpass", ".my.cnf", ".oci", ".s3cfg", ".boto", ".gem/credentials", ".cargo/credentials"],
-    ...[".minikube", ".talos", ".k3d"],
+    ...[".minikube", ".talos", ".k3d", ".k0s", ".config/k3d", ".config/argocd", ".tsh", ".step"],
+    ...[".config/helm/repositories.yaml", ".config/helm/registry", ".terraformrc", ".dockercfg"],
+    ...[".pulumi/credentials.json", ".config/sops", ".config/doctl", ".config/hcloud", ".aliyun"],
+    ...[".config/scw", ".config/openstack", ".config/rclone", ".bluemix", ".gsutil", ".modal.toml"],
+    ...[".databrickscfg", ".snowflake", ".snowsql", ".dbt", ".kaggle", ".cloudflared", ".doppler"],
+    ...[".wrangler", ".config/.wrangler", ".config/netlify", ".local/share/com.vercel.cli"],
+    ...[".config/glab-cli", ".config/hub", ".config/github-copilot", ".1password", ".mozilla"],
+    ...[".config/google-chrome", ".config/chromium", ".huggingface"],
     ...[
       ".config/git/credentials",
       ".config/gh",
@@ -45,14 +59,9 @@ const IN_HOME = [
       ".config/containers",
       ".cargo/credentials.toml",
     ],
-    ...[
-      ".claude",
-      ".claude.json",
-      ".codex",
-      ".gemini",
-      ".local/share/keyrings",
-      "library/keychains",
-    ],
+    ...[".local/share/keyrings", "library/keychains"],
+    ...AGENT_FOLDERS,
+    ...[".claude.json", ".aider.conf.yml", ".local/share/opencode", ".local/share/amp"],
   ]),
   ...entries(ENGINE, [".colima", ".orbstack", ".rd", ".lima", ".local/share/containers"]),
   ...entries(ENGINE, ["library/containers/com.docker.docker", ".finch"]),
@@ -194,10 +203,28 @@ const ANYWHERE: readonly (readonly [RegExp, string])[] = [
   ],
 ];
 
+/** Logins inside a cache that is commonly shared, and most often has none. Only the file itself counts. */
+const LOGIN_IN_CACHE =
+  /(?:^|\/)(?:\.m2\/settings(?:-security)?\.xml|\.gradle\/gradle\.properties|\.?composer\/auth\.json|pypoetry\/auth\.toml|huggingface\/(?:token|stored_tokens))$/;
+
 /** The host's public data, which is commonly shared read-only. It is often a link. */
 const PUBLIC_DATA =
   /^(?:\/private)?\/etc\/(?:localtime|timezone|os-release|(?:ssl\/certs|ca-certificates|pki\/(?:tls\/certs|ca-trust))(?:\/.*)?)$/;
 const NOTHING_TO_STEAL = /^\/dev\/u?random$|\/\.ssh\/(?:known_hosts|[^/]+\.pub)$/;
+
+const oneOf = (paths: readonly string[]) =>
+  paths.map((path) => path.replaceAll(".", "\\.").replace("*", "[^/]+")).join("|");
+
+/** What an agent is told, as opposed to its logins, its settings and its transcripts. */
+const PROMPTS = new RegExp(
+  `^(?:~|/(?:${oneOf(HOMES)}))/(?:${oneOf(AGENT_FOLDERS)})/` +
+    String.raw`(?:[^/]+\.md|(?:commands?|agents?|skills?|prompts|rules|output-styles|microagents|droids|steering)(?:/.+)?)$`,
+);
+
+function isPrompt(path: HostPath): boolean {
+  const segments = folded(path);
+  return PROMPTS.test(formatHostPath({ ...path, segments })) && !knownByName(segments);
+}
 
 interface HostMount {
   readonly path: HostPath;
@@ -213,7 +240,8 @@ export function exposedByMount(mount: HostMount): string | undefined {
   const { path, mode } = mount;
   const text = formatHostPath(path);
   if (text === "/dev/null" || isPublicData(mount)) return undefined;
-  if (mode === "ro") return NOTHING_TO_STEAL.test(text) ? undefined : exposedBy(path);
+  if (mode === "ro")
+    return NOTHING_TO_STEAL.test(text) || isPrompt(path) ? undefined : exposedBy(path);
   // macOS spells its own with a capital, and this one is where media servers keep books and films.
   if (text === "/library") return undefined;
   toWrite ??= tables(RUN_IN_HOME, RUN_ON_DISK);
@@ -225,8 +253,13 @@ export function exposedBy(path: HostPath): string | undefined {
   if (path.segments.length === 0 && (path.base === "/" || path.up > 0))
     return "everything below it, credentials included";
   const segments = folded(path);
-  const named = ANYWHERE.find(([name]) => segments.some((segment) => name.test(segment)));
-  return named?.[1] ?? lookUp(path, TO_READ);
+  const isInProject = path.base === "." && path.up === 0;
+  if (!isInProject && LOGIN_IN_CACHE.test(segments.join("/"))) return CREDENTIALS;
+  return knownByName(segments) ?? lookUp(path, TO_READ);
+}
+
+function knownByName(segments: readonly string[]): string | undefined {
+  return ANYWHERE.find(([name]) => segments.some((segment) => name.test(segment)))?.[1];
 }
 
 const folded = ({ segments }: HostPath) =>

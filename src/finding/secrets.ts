@@ -66,7 +66,7 @@ export function maskSecrets(text: string): string {
 }
 
 const SECRET_WORD =
-  /(?:^|_)(?:[A-Z]*(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY)|CREDENTIALS?|PASS|PAT|(?<=._)PWD|(?<=._)KEY|(?<=._)AUTH$|AUTHORIZATION$)(?=_|\d|$)/;
+  /(?:^|_)(?:[A-Z]*(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY)|CREDENTIALS?|PASS|PAT|(?<=._)PWD|(?<=._)KEY|(?<=._)AUTH$|AUTHORIZATION$|COOKIES?$)(?=_|\d|$)/;
 /** Most plurals count or name things, as INPUT_TOKENS and SORT_KEYS do. */
 const SEVERAL_SECRETS =
   /(?:(?:^|_)(?:API|ACCESS|AUTH|BEARER|APP|CLIENT|ADMIN|PRIVATE|SIGNING|ENCRYPTION|JWT|WEBHOOK)_?(?:KEY|TOKEN|SECRET)|_PASSWORD)S$/;
@@ -130,7 +130,7 @@ export function findAssignedSecrets(text: string): SecretSpan[] {
 }
 
 /** Each name that SECRET_WORD matches has one of these in it. */
-const SECRET_STEM = /TOKEN|SECRET|PASS|KEY|CREDENTIAL|PAT|PW|AUTH/;
+const SECRET_STEM = /TOKEN|SECRET|PASS|KEY|CREDENTIAL|PAT|PW|AUTH|COOKIE/;
 
 function hasSecretWord(name: string): boolean {
   if (name.length > 128 || !SECRET_STEM.test(name.toUpperCase())) return false;
@@ -150,7 +150,9 @@ const PLAIN_NAME =
 
 /** Names that say which kind of setting they hold. */
 const OF_A_SWITCH =
-  /(?:^|_)(?:USE|ENABLE|REQUIRE|ALWAYS|NO)_(?:[A-Z]+_)?AUTH$|_(?:DUMMY|DISABLED)$/;
+  /(?:^|_)(?:USE|ENABLED?|DISABLED?|SKIP|BYPASS|ALLOW|FORCE|ENFORCE|REQUIRES?|ALWAYS|NO|IS|HAS)_(?:[A-Z\d]+_){0,3}(?:AUTH|AUTHORIZATION|COOKIES?)$|^(?:USE|ENABLE|DISABLE|ALLOW|REQUIRE)_(?:[A-Z]+_)?(?:PASSWORD|TOKEN|KEY)_(?:LOGIN|RESET|ROTATION|REFRESH)$|(?:^|_)(?:SECURE|HTTPONLY|SAMESITE)_COOKIES?$|(?:^|_)(?:ANONYMOUS|MUTUAL|IAM)_AUTH$|_(?:DUMMY|DISABLED?|ENABLE)$/;
+/** Endings that name a way of doing things, whatever the value is. */
+const OF_A_MODE = /_(?:ALGORITHM|PROVIDER|METHOD|BACKEND|STRATEGY|SCHEME|POLICY|FORMAT|MECHANISM)$/;
 const OF_A_NUMBER =
   /_(?:SECONDS|SECS?|MS|MINUTES|MINS?|HOURS|DAYS|EXPIRY|EXPIRES(?:_IN)?|EXPIRATION|LIFETIME|AGE|TIME|TIMEOUT|DURATION|INTERVAL|THRESHOLD|RATE|ROUNDS|ITERATIONS|RETRIES|ATTEMPTS|MAX|BITS|PORT|VERSION|WINDOW|PERIOD|DELAY|LEEWAY|SKEW|VALIDITY|COST|HISTORY|LEN)$/;
 const OF_A_NAME =
@@ -163,9 +165,12 @@ const OF_A_NAME =
 export function holdsSecret(name: string, value: string | undefined): boolean {
   if (!hasSecretWord(name)) return OTHER_PLURAL.test(name) && GENERATED.test(value ?? "");
   const words = wordsOf(name);
-  if (value === undefined) return !OF_A_SWITCH.test(words) && !OF_A_NUMBER.test(words);
+  if (value === undefined)
+    return ![OF_A_SWITCH, OF_A_NUMBER, OF_A_MODE].some((kind) => kind.test(words));
   if (SWITCH.test(value)) return false;
   if (SURELY_SECRET.test(words)) return true;
+  // Such a variable as often holds a cookie's name, as SESSION_COOKIE=sid does.
+  if (/COOKIES?$/.test(words) && PLAIN_NAME.test(value)) return false;
   if (!NUMBER.test(value)) return !(OF_A_NAME.test(words) && PLAIN_NAME.test(value));
   // A PIN is a password too, and so is 123456.
   const asPassword = /PASSW|PASSPHRASE|PWD|(?:^|_)PASS_/.test(words) ? /^\d{3,}$/ : /^\d{6,}$/;
