@@ -4,6 +4,7 @@ import { type Place, SourceFile, startOf } from "../finding/place.js";
 import { CONFIG_FILES, existing } from "../registry/layout.js";
 import { isGitTop, upToGitTop } from "../source/ancestors.js";
 import { labelOf, type Tree } from "../source/tree.js";
+import { composeFormat } from "./compose/index.js";
 import { NATIVE_FORMATS } from "./formats.js";
 import type { NativeFile, NativeSandbox } from "./sandbox.js";
 import { notCoveredBy, pathsOf } from "./stand-ins.js";
@@ -13,6 +14,9 @@ export interface FoundFile extends NativeFile {
   readonly format: string;
   readonly root: string;
 }
+
+/** A page that quotes a compose file is not a broken one. */
+const PROSE = /\.(?:mdx?|rst|adoc|html?)$/i;
 
 const formatsFor = (name: string) => NATIVE_FORMATS.filter((format) => format.mayRead(name));
 
@@ -111,9 +115,12 @@ function readCandidate(tree: Tree, { path, whyUnlisted }: Candidate): FoundFile 
     const problem = { at: startOf(file), message: `the folder cannot be read: ${whyUnlisted}` };
     return { file, root, format: "folder", sandboxes: [], parts: [], problems: [problem] };
   }
-  const readings = formatsFor(basename(path)).flatMap((format) => {
+  // No search finds a name that no format knows, so it was given, as one is to `docker compose -f`.
+  const isKnown = isNativeName(basename(path));
+  const readings = (isKnown ? formatsFor(basename(path)) : [composeFormat]).flatMap((format) => {
     const file = format.read(path, { tree, root });
-    return file ? { ...file, root, format: format.name } : [];
+    const isProse = !isKnown && file?.sandboxes.length === 0 && PROSE.test(path);
+    return file && !isProse ? { ...file, root, format: format.name } : [];
   });
   // kubectl applies a pod whatever its file is called, and whatever else the file holds.
   const [first] = readings;
@@ -129,13 +136,15 @@ function readCandidate(tree: Tree, { path, whyUnlisted }: Candidate): FoundFile 
   );
 }
 
+const SETTINGS_FOLDERS = [DEVCONTAINER_FOLDER, ".claude", ".codex", ".cursor", ".gemini"];
+
 /** The top of a file's repository. Outside one, the nearest folder that looks like a project's top. */
 export function rootOf(tree: Tree, path: string): string {
   const above = [...upToGitTop(tree, dirname(path))];
   const top = above.at(-1);
   if (top && isGitTop(tree, top)) return top;
   const isProject = (folder: string, index: number) =>
-    basename(above[index - 1] ?? "") === DEVCONTAINER_FOLDER ||
+    SETTINGS_FOLDERS.includes(basename(above[index - 1] ?? "")) ||
     existing(tree, folder, CONFIG_FILES).length > 0;
   return above.find(isProject) ?? dirname(path);
 }

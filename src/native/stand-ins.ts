@@ -7,11 +7,19 @@ export function pathsOf({ file, parts, inputs = [] }: NativeFile): string[] {
   return [file.path, ...parts, ...inputs.map(({ path }) => path)];
 }
 
+/** Whether it is a compose service with an overlay that no config names laid over it. */
+export const isOverlaid = ({ definitions, origins }: NativeSandbox): boolean =>
+  definitions !== undefined && origins !== undefined;
+
 /** Finds those of some sandboxes that are the same compose service as another, or extend it. */
 export function standInsAmong(sandboxes: readonly NativeSandbox[]) {
   const byDefinition = new Map<string, NativeSandbox[]>();
   for (const each of sandboxes) {
-    for (const key of [...(each.definitions ?? []), ...(each.bases ?? [])]) {
+    const keys = [...(each.definitions ?? []), ...(each.bases ?? [])];
+    // An overlay is only one of the ways to start its base, and so does not stand for it.
+    for (const key of keys.filter(
+      (one) => !isOverlaid(each) || !one.startsWith(`${each.origins?.[0]}\n`),
+    )) {
       if (!byDefinition.has(key)) byDefinition.set(key, []);
       byDefinition.get(key)?.push(each);
     }
@@ -21,7 +29,7 @@ export function standInsAmong(sandboxes: readonly NativeSandbox[]) {
   ];
 }
 
-function envelopeOf({ granted, limits, protections }: NativeSandbox): Envelope {
+export function envelopeOf({ granted, limits, protections }: NativeSandbox): Envelope {
   return { grants: grantsOf(granted), limits, protections };
 }
 

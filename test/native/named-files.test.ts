@@ -66,7 +66,7 @@ describe("a compose file that starts by itself", () => {
 
   it("gives each finding once, though it is reported beside the dev container", async () => {
     const { root } = new PullRequest(over(["../compose.yaml", "../dev.yml"]), {
-      "compose.yaml": app("privileged: true", "db: { pid: host }"),
+      "compose.yaml": app("privileged: true", "db: { image: a, pid: host }"),
       "dev.yml": app("user: me", "db: { user: me }"),
     });
     const { found, report } = await auditIn(root);

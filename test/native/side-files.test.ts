@@ -165,11 +165,11 @@ describe("COMPOSE_FILE", () => {
     [
       "compose.yaml:absent.yml",
       { "compose.yaml": app("") },
-      ["compose.yaml app unresolved:absent.yml"],
+      ["compose.yaml app unresolved:absent.yml", "extra.yml app host:privileged"],
     ],
     ["${WHICH:-extra.yml}", {}, [".env app host:privileged unresolved:extra.yml"]],
-    ["../outside.yml", {}, [".env unresolved:../outside.yml"]],
-    ["", { "compose.yaml": app("") }, ["compose.yaml app"]],
+    ["../outside.yml", {}, [".env unresolved:../outside.yml", "extra.yml app host:privileged"]],
+    ["", { "compose.yaml": app("") }, ["compose.yaml app", "extra.yml app host:privileged"]],
     [
       "extra.yml",
       devcontainer({ dockerComposeFile: [], service: "app" }),

@@ -1,6 +1,8 @@
 import { basename, dirname, join } from "node:path";
+import type { Node } from "../../document/node.js";
 import type { Place, SourceFile } from "../../finding/place.js";
 import { upToGitTop } from "../../source/ancestors.js";
+import { isStdin, STDIN } from "../../source/stdin.js";
 import { isWithin } from "../../source/tree.js";
 import { Container } from "../docker/container.js";
 import { Files } from "../docker/files.js";
@@ -8,26 +10,42 @@ import { valueAt } from "../docker/nodes.js";
 import { sandboxOf } from "../docker/sandbox-of.js";
 import type { NativeFile, NativeFormat, ReadContext } from "../sandbox.js";
 import { notCoveredBy } from "../stand-ins.js";
+import { baseOf, canStart } from "./base.js";
 import { type Choice, choiceIn, DOT_ENV, dotEnvIn } from "./dot-env.js";
+import { readOverlay } from "./overlay.js";
 import { Project } from "./project.js";
+import {
+  COMPOSE_NAME,
+  DATA_NAME,
+  DEFAULT_NAME,
+  isCompose,
+  likelyText,
+  onlyDefines,
+} from "./recognize.js";
 import { serviceSandbox } from "./service.js";
-
-const COMPOSE_NAME = /(?:^|[._-])compose(?:[._-].*)?\.ya?ml$/i;
-const DEFAULT_NAME = /^(?:docker-)?compose\.ya?ml$/i;
 
 export const composeFormat: NativeFormat = {
   name: "compose",
-  mayRead: (fileName) => fileName === DOT_ENV || COMPOSE_NAME.test(fileName),
+  mayRead: (fileName) => fileName === DOT_ENV || fileName === STDIN || DATA_NAME.test(fileName),
   read(path, context) {
-    const dotEnv = basename(path) === DOT_ENV ? path : chooserOf(path, context);
-    const chosen = dotEnv && readChosen(dotEnv, path, context);
-    if (dotEnv && dirname(dotEnv) === dirname(path))
-      return chosen ? { ...chosen, startsAlone: true } : undefined;
-    if (!DEFAULT_NAME.test(basename(path))) return chosen || readAlone(path, context);
-    const alone = readAlone(path, context);
-    return alone && { ...(chosen ? bothWays(chosen, alone) : alone), startsAlone: true };
+    if (basename(path) === DOT_ENV || COMPOSE_NAME.test(basename(path)))
+      return readNamed(path, context);
+    const text = likelyText(context.tree, path);
+    return text === undefined ? undefined : readAlone(path, context, text);
   },
 };
+
+function readNamed(path: string, context: ReadContext): NativeFile | undefined {
+  const dotEnv = basename(path) === DOT_ENV ? path : chooserOf(path, context);
+  const chosen = dotEnv && readChosen(dotEnv, path, context);
+  if (dotEnv && dirname(dotEnv) === dirname(path))
+    return chosen ? { ...chosen, startsAlone: true } : undefined;
+  if (!DEFAULT_NAME.test(basename(path))) return chosen || readAlone(path, context);
+  const alone = readAlone(path, context);
+  // An overlay does not start alone, whatever its name.
+  if (!alone || alone.isPartial) return chosen || alone;
+  return { ...(chosen ? bothWays(chosen, alone) : alone), startsAlone: true };
+}
 
 /** A `.env` in a folder above has no say when the file is started in its own. */
 function bothWays(chosen: NativeFile, alone: NativeFile): NativeFile {
@@ -41,17 +59,26 @@ function bothWays(chosen: NativeFile, alone: NativeFile): NativeFile {
   };
 }
 
-function readAlone(path: string, context: ReadContext): NativeFile | undefined {
+/** `text` is given for a file that only its content can show to be compose. */
+function readAlone(path: string, context: ReadContext, text?: string): NativeFile | undefined {
   const files = new Files(context);
   const project = new Project(files);
   const root = project.addLayer(path);
-  const isCompose = valueAt(root, "services") ?? valueAt(root, "include");
-  if (!isCompose && root.kind !== "unreadable" && !DEFAULT_NAME.test(basename(path)))
-    return undefined;
+  const isOne =
+    text === undefined
+      ? hasServices(root) || root.kind === "unreadable" || DEFAULT_NAME.test(basename(path))
+      : isCompose(root, text, files.tree);
+  if (!isOne && !onlyDefines(root)) return undefined;
+  const { file } = root.place;
   const override = overrideOf(path, files);
   if (override) project.addLayer(override);
-  return resultOf(project, root.place.file, root.kind === "map" ? root.place : undefined);
+  const base = root.kind === "map" && !isStdin(path) && baseOf(path, project, context);
+  if (base)
+    return readOverlay(base, override ? [path, override] : [path], { project, file }, context);
+  return isOne ? resultOf(project, file, root.kind === "map" ? root.place : undefined) : undefined;
 }
+
+const hasServices = (root: Node) => Boolean(valueAt(root, "services") ?? valueAt(root, "include"));
 
 /** Compose lays these over its default files without being asked. */
 function overrideOf(path: string, files: Files): string | undefined {
@@ -74,7 +101,11 @@ function readChosen(dotEnv: string, path: string, context: ReadContext): NativeF
     for (const layer of layers) files.inputs.add(layer.path);
     return { ...files.result(at.file, []), problems: [] };
   }
-  const project = new Project(files, (folder) => dotEnvIn(folder, files, variables));
+  const project = new Project(
+    files,
+    (folder) => dotEnvIn(folder, files, variables),
+    dirname(dotEnv),
+  );
   const roots = layers.flatMap((layer) => {
     const origin = { at, cause: "through COMPOSE_FILE", expand: () => layer };
     const found = project.find(layer.text, dirname(dotEnv), origin);
@@ -107,7 +138,13 @@ function chooserOf(path: string, context: ReadContext): string | undefined {
 function resultOf(project: Project, file: SourceFile, at: Place | undefined): NativeFile {
   const { files, services, gaps } = project;
   // A profile is one flag away, so every service counts.
-  const sandboxes = services.map((service) => serviceSandbox(service, project));
+  const sandboxes = services.map((service) => {
+    const sandbox = serviceSandbox(service, project);
+    const isUnknown = gaps.some((gap) => (gap.service ?? service.name) === service.name);
+    if (isUnknown || canStart(service.node)) return sandbox;
+    // The engine grants nothing to what it cannot start. What it asks for holds over any base.
+    return { ...sandbox, granted: sandbox.granted.filter(({ byDefault }) => !byDefault) };
+  });
   if (sandboxes.length === 0 && at && gaps.length > 0) {
     const unknown = new Container(at);
     for (const gap of gaps) unknown.unresolved(gap.name, gap);

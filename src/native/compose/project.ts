@@ -31,10 +31,6 @@ const MOST_SERVICES = 256;
 /** Compose files, merged as compose does: each with its includes and `extends`, then in layers. */
 export class Project {
   readonly gaps: Gap[] = [];
-  readonly scope: Scope = {
-    expand: (text, at) => composeVariables(text, this.#homeOf(at).variables),
-    folderOf: (at) => this.#homeOf(at).folder,
-  };
   #model: Node | undefined;
   #home: Home | undefined;
   readonly #homes = new Map<SourceFile, Home>();
@@ -46,7 +42,17 @@ export class Project {
     readonly files: Files,
     /** Compose takes its variables from the `.env` beside the first layer, unless it is told otherwise. */
     private readonly variablesAt = (folder: string) => dotEnvIn(folder, files),
+    /** Where compose is started, if not beside the first layer. */
+    private readonly startedIn?: string,
   ) {}
+
+  get scope(): Scope {
+    return {
+      expand: (text, at) => composeVariables(text, this.#homeOf(at).variables),
+      folderOf: (at) => this.#homeOf(at).folder,
+      startedIn: this.startedIn ?? this.#home?.folder,
+    };
+  }
 
   /** The profiles that COMPOSE_PROFILES switches on. */
   get profiles(): string[] {
@@ -58,6 +64,10 @@ export class Project {
 
   get services(): Member[] {
     return membersOf(valueAt(this.#model, "services")).slice(0, MOST_SERVICES);
+  }
+
+  section(name: string): Node | undefined {
+    return valueAt(this.#model, name);
   }
 
   /** A top-level service, volume, network, secret or config. */

@@ -4,9 +4,11 @@ import { readBuild } from "../docker/build.js";
 import { commandLine } from "../docker/commands.js";
 import { Container, type Scope, type Setting, settingOf } from "../docker/container.js";
 import { passEnvironment, passInText } from "../docker/environment.js";
+import { locateSetting } from "../docker/mounts.js";
 import { itemsOf, type Member, membersOf, textOf, textsIn, valueAt } from "../docker/nodes.js";
 import * as options from "../docker/options.js";
 import { sandboxOf } from "../docker/sandbox-of.js";
+import { Sudoers } from "../docker/sudoers.js";
 import type { NativeSandbox } from "../sandbox.js";
 import { DEVICE_KEYS, readDevices } from "./devices.js";
 import { longForm } from "./merge.js";
@@ -64,7 +66,11 @@ export function serviceSandbox(
   const container = new Container(service.key);
   readService(container, service, project);
   const identity = { runtime: "docker", name: service.name, isSidecar } as const;
-  return { ...sandboxOf(container, project.files, identity), ...project.lineageOf(service.name) };
+  return {
+    ...sandboxOf(container, project.files, identity),
+    ...project.lineageOf(service.name),
+    node: service.node,
+  };
 }
 
 /** Applies a service to a container, and gives the image that it runs or that its build starts from. */
@@ -91,6 +97,7 @@ export function readService(
 
   const [image, build] = [container.read(at("image"), "image", scope), at("build")];
   container.image = build ? undefined : image?.text;
+  if (image && !build) container.sudoers = Sudoers.ofImage(image);
   return build ? readServiceBuild(container, build, project) : image;
 }
 
@@ -100,6 +107,7 @@ function readOptions(container: Container, service: Node, { scope }: Project): v
     for (const setting of container.readAll(at(path), path, scope)) option(container, setting);
   }
   readDevices(container, service, scope);
+  container.groups.push(...textsIn(at("group_add")));
 }
 
 function readKey(container: Container, { name, key, node }: Member, project: Project): void {
@@ -170,7 +178,7 @@ function readServiceBuild(
     container.read(valueAt(build, key), `build.${key}`, scope) ??
     settingOf(fallback, { at: build.place, cause: "through build" }, scope);
   const [context, setting] = [field("context", "."), field("dockerfile", "Dockerfile")];
-  const path = files.locate(files.locate(scope.folderOf(context.at), context.text), setting.text);
+  const path = files.locate(locateSetting(context.text, context, files), setting.text);
   const args = valueAt(build, "args");
   if (args) passEnvironment(container, args, "build.args", scope);
   const dockerfile = { path, setting, text: textOf(valueAt(build, "dockerfile_inline")) };

@@ -25,7 +25,7 @@ function isSwitchedOn(service: Node, { profiles, scope }: Project): boolean {
   return own.length === 0 || ["*", ...own].some((name) => profiles.includes(name));
 }
 
-function needsOf(service: Node | undefined): string[] {
+export function needsOf(service: Node | undefined): string[] {
   const dependsOn = valueAt(service, "depends_on");
   const texts = (...keys: string[]) => keys.flatMap((key) => textsIn(valueAt(service, key)));
   return [

@@ -54,7 +54,7 @@ export function readComposed(config: Config, layers: Node): NativeSandbox[] {
 function projectOf({ workspace, files }: Config, layers: Node): Project {
   const dotEnv = join(workspace, DOT_ENV);
   const isGiven = itemsOf(layers).length === 0 && files.has(dotEnv);
-  return new Project(files, isGiven ? () => variablesIn([dotEnv], files) : undefined);
+  return new Project(files, isGiven ? () => variablesIn([dotEnv], files) : undefined, workspace);
 }
 
 function layerPaths(project: Project, layers: Node, config: Config): string[] {

@@ -33,7 +33,7 @@ export function configOf(node: Node, folder: string, workspace: string, files: F
     : posix.join(target, ...relative(source, workspace).split(sep));
   known.set("containerWorkspaceFolder", opened);
   known.set("containerWorkspaceFolderBasename", posix.basename(opened));
-  const scope = { expand, workspace, folderOf: () => workspace };
+  const scope = { expand, workspace, startedIn: workspace, folderOf: () => workspace };
   return { node, folder, workspace, mounted: { source, target }, files, scope };
 }
 

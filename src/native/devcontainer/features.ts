@@ -3,7 +3,7 @@ import type { Node } from "../../document/node.js";
 import { type Container, type Origin, type Scope, settingOf } from "../docker/container.js";
 import { passInText } from "../docker/environment.js";
 import type { Files } from "../docker/files.js";
-import { type Member, membersOf, valueAt } from "../docker/nodes.js";
+import { type Member, membersOf, textOf, valueAt } from "../docker/nodes.js";
 import * as options from "../docker/options.js";
 import { filesUnder } from "../walk.js";
 import type { Config } from "./config.js";
@@ -30,11 +30,12 @@ export function readFeatures(container: Container, config: Config): void {
 /** Gives a local feature's manifest. */
 function applyFeature(
   container: Container,
-  { name: id, key: at }: Member,
+  { name: id, key: at, node: chosen }: Member,
   { folder, files, scope }: Config,
 ): Node | undefined {
   const official = officialFeature(id);
   const origin = { at, cause: `through the ${official?.name ?? id} feature` };
+  if (official?.name === "common-utils") addSudoer(container, chosen, origin);
   if (official) applyFacts(container, official.facts, origin, scope);
   else if (/^\.\.?[/\\]/.test(id)) {
     const path = join(files.locate(folder, id), "devcontainer-feature.json");
@@ -45,6 +46,14 @@ function applyFeature(
     return manifest;
   } else container.unresolved(id, { at, cause: "through a feature that cannot be read offline" });
   return undefined;
+}
+
+/** The feature gives its user passwordless sudo. Unless it is told a name, that is whoever works inside. */
+function addSudoer({ sudoers }: Container, chosen: Node, { at, cause }: Origin): void {
+  const name = textOf(valueAt(chosen, "username")) ?? "automatic";
+  if (name === "none") return;
+  const origin = { at, cause: `${cause}'s passwordless sudo` };
+  sudoers.allowAll(/^auto(?:matic)?$/.test(name) ? "ALL" : name, origin);
 }
 
 /** Its install script runs as root, and may use any file beside it. */

@@ -51,5 +51,5 @@ function readCommand(container: Container, command: Node, key: string, scope: Sc
   const text = textsIn(command).join(" ");
   container.hasOwnFirewall ||= /firewall|iptables|\bnft\b/i.test(text);
   if (/(?:^|[\s;&|(/])sudo\s/.test(text))
-    container.grant("root", { at: command.place, cause: `through sudo in ${key}` });
+    container.sudoCalls.push({ at: command.place, cause: `through sudo in ${key}` });
 }

@@ -8,6 +8,7 @@ import { mount } from "../docker/options.js";
 import { publish } from "../docker/ports.js";
 import { readRunArgs } from "../docker/run-args.js";
 import { sandboxOf } from "../docker/sandbox-of.js";
+import { Sudoers } from "../docker/sudoers.js";
 import type { NativeSandbox } from "../sandbox.js";
 import { type Config, withWorkspace } from "./config.js";
 import { noteFalseLimits, readProperties } from "./properties.js";
@@ -20,6 +21,7 @@ export function readSingle(config: Config): NativeSandbox {
   const image = container.read(valueAt(node, "image"), "image", scope);
   const dockerfile = dockerfileOf(node);
   container.image = dockerfile ? undefined : image?.text;
+  if (image && !dockerfile) container.sudoers = Sudoers.ofImage(image);
   readProperties(
     container,
     config,

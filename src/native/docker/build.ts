@@ -1,11 +1,15 @@
 import { join } from "node:path";
 import type { Node } from "../../document/node.js";
 import { Invalid } from "../../envelope/invalid.js";
+import { type Place, SourceFile } from "../../finding/place.js";
 import { maskSecrets } from "../../finding/secrets.js";
+import { labelOf } from "../../source/tree.js";
 import type { Container, Setting } from "./container.js";
-import type { Files } from "./files.js";
+import { finalStage } from "./dockerfile.js";
+import { type Files, unquoted } from "./files.js";
 import { hostPathOf, locateSetting } from "./mounts.js";
-import { membersOf, splitOnce, textOf } from "./nodes.js";
+import { membersOf, textOf } from "./nodes.js";
+import { sudoersOf } from "./sudo-steps.js";
 
 export interface Build {
   readonly context: Setting;
@@ -15,20 +19,13 @@ export interface Build {
   readonly target?: string;
 }
 
-/** Arguments that refer to each other would otherwise double without end. */
-const LONGEST_REFERENCE = 300;
-
-interface Stage {
-  readonly image: string;
-  user?: string;
-}
-
 /** Reads what a build takes from the host, and gives the image that it starts from. */
 export function readBuild(container: Container, build: Build, files: Files): Setting | undefined {
   const { context, dockerfile } = build;
   grantContext(container, context, files);
   const { setting } = dockerfile;
-  files.inputs.add(join(locateSetting(context.text, context, files), ".dockerignore"));
+  const folder = locateSetting(context.text, context, files);
+  files.inputs.add(join(folder, ".dockerignore"));
   files.inputs.add(`${dockerfile.path}.dockerignore`);
   const text = dockerfile.text ?? files.text(dockerfile.path);
   if (text === undefined) {
@@ -39,9 +36,19 @@ export function readBuild(container: Container, build: Build, files: Files): Set
     ({ name, node }) => [name, setting.scope.expand(textOf(node) ?? "", node.place).text] as const,
   );
   const stage = finalStage(text, new Map(given), build.target);
-  if (stage?.user)
+  if (!stage) return undefined;
+  if (stage.user)
     container.imageUser = { ...setting, text: stage.user, cause: "through the Dockerfile's USER" };
-  return stage && { ...setting, text: maskSecrets(stage.image) };
+  const image = { ...setting, text: maskSecrets(stage.image) };
+  const source = new SourceFile(dockerfile.path, labelOf(files.tree, dockerfile.path), text);
+  let start: Place | undefined;
+  const placeOf = (offset: number): Place => {
+    if (dockerfile.text !== undefined) return setting.at;
+    start ??= unquoted(source, 0);
+    return { ...start, start: offset, end: offset };
+  };
+  container.sudoers = sudoersOf(stage, { image, folder, files, placeOf });
+  return image;
 }
 
 /** A build can copy anything in its context into the image. */
@@ -52,34 +59,4 @@ function grantContext(container: Container, context: Setting, files: Files): voi
     container.unresolved(`context:${context.text}`, context, `the path ${path.reason}`);
   else if (path.base !== "." || path.up > 0)
     container.add({ kind: "mount", mode: "ro", path }, context);
-}
-
-function finalStage(text: string, given: ReadonlyMap<string, string>, target?: string) {
-  const args = new Map<string, string>();
-  const stages = new Map<string, Stage>();
-  const fill = (word: string) =>
-    word
-      .replace(/["']/g, "")
-      .replace(
-        /\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})/g,
-        (whole, bare, name, fallback) => args.get(bare ?? name) || (fallback ?? whole),
-      )
-      .slice(0, LONGEST_REFERENCE);
-  const declare = (word: string) => {
-    const [key, value] = splitOnce(word, "=");
-    args.set(key, fill(given.get(key) ?? value ?? args.get(key) ?? ""));
-  };
-  let stage: Stage | undefined;
-  for (const line of text.replace(/\\[ \t]*\n/g, " ").split("\n")) {
-    const [instruction = "", ...rest] = line.trim().split(/\s+/);
-    const [first = "", , name] = rest.filter((word) => !word.startsWith("--"));
-    const verb = instruction.toUpperCase();
-    if (verb === "ARG") rest.forEach(declare);
-    else if (verb === "FROM") {
-      const image = fill(first);
-      stage = { image, ...stages.get(image.toLowerCase()) };
-      if (name) stages.set(name.toLowerCase(), stage);
-    } else if (verb === "USER" && stage) stage.user = fill(first);
-  }
-  return stages.get(target?.toLowerCase() ?? "") ?? stage;
 }

@@ -7,6 +7,7 @@ import type { Place } from "../../finding/place.js";
 import { maskArguments, maskAssignments } from "../../finding/secrets.js";
 import type { NativeGrant, Remark } from "../sandbox.js";
 import { itemsOf } from "./nodes.js";
+import { Sudoers } from "./sudoers.js";
 import type { Expanded } from "./variables.js";
 
 export interface Origin {
@@ -21,6 +22,8 @@ export interface Scope {
   /** Where a relative path in this spot starts. */
   folderOf(at: Place): string;
   readonly workspace?: string;
+  /** The folder that the tool is started in, which is `${PWD}`. */
+  readonly startedIn?: string;
 }
 
 /** One value given to the engine, with its variables replaced. */
@@ -60,6 +63,12 @@ export class Container {
   remoteUser?: Setting;
   /** The last USER of its Dockerfile. */
   imageUser?: Setting;
+  /** Who may become root in its image. */
+  sudoers = new Sudoers();
+  /** The commands of its lifecycle that call sudo. */
+  readonly sudoCalls: Origin[] = [];
+  /** The groups that the engine adds to its user. */
+  readonly groups: string[] = [];
   hasOwnFirewall = false;
 
   constructor(readonly at: Place) {}

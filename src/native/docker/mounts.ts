@@ -7,11 +7,12 @@ import type { Container, Mount, Setting } from "./container.js";
 import type { Files } from "./files.js";
 
 const WORKSPACE = /^\$\{localWorkspaceFolder\}/;
+const PWD = /^\$\{PWD\}(?=[/\\]|$)/;
 const WITHOUT_HOST_PATH = ["volume", "tmpfs", "image"];
 
 /** A path as written in a config, from the root. */
 export function hostPathOf(text: string, setting: Setting, files: Files): HostPath | Invalid {
-  const written = text.replace(WORKSPACE, ".").replaceAll("\\", "/");
+  const written = text.replace(WORKSPACE, ".").replace(PWD, ".").replaceAll("\\", "/");
   const path = parseHostPath(written);
   if (path instanceof Invalid || path.base !== ".") return path;
   return parseHostPath(`./${files.nameOf(locateSetting(text, setting, files))}`);
@@ -19,7 +20,9 @@ export function hostPathOf(text: string, setting: Setting, files: Files): HostPa
 
 /** Where a path that is written in a config leads. */
 export function locateSetting(text: string, { scope, at }: Setting, files: Files): string {
-  const filled = text.replace(WORKSPACE, () => scope.workspace ?? ".");
+  const filled = text
+    .replace(WORKSPACE, () => scope.workspace ?? ".")
+    .replace(PWD, () => scope.startedIn ?? ".");
   return files.locate(scope.folderOf(at), filled);
 }
 
@@ -51,6 +54,8 @@ function grantBind(container: Container, mount: Mount, files: Files): void {
   if (path instanceof Invalid)
     container.unresolved(`mount:${mode}:${source}`, setting, `the path ${path.reason}`);
   else container.add({ kind: "mount", mode, path }, setting, { guestPath: target, byDefault });
+  // A file further down is as often started from the top, with -f.
+  if (PWD.test(source) && setting.scope.startedIn !== files.root) container.doubt(setting, ["PWD"]);
   const name = path instanceof Invalid || path.base !== "." ? undefined : formatHostPath(path);
   if (name && files.passesLink(resolve(files.root, name)))
     container.unresolved(`link:${name}`, setting, "the engine mounts whatever the link leads to");

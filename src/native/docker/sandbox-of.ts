@@ -5,7 +5,7 @@ import { placeKey } from "../../finding/place.js";
 import { listed } from "../../finding/words.js";
 import { gitPaths, rewritable } from "../../registry/rewritable.js";
 import type { NativeSandbox } from "../sandbox.js";
-import type { Container } from "./container.js";
+import type { Container, Setting } from "./container.js";
 import { grantFromEnvFiles } from "./env-files.js";
 import type { Files } from "./files.js";
 import { grantMounts, hostPathOf, locateSetting, mountsByTarget } from "./mounts.js";
@@ -105,6 +105,22 @@ function grantRoot(container: Container): void {
   }
   if (users.length === 0)
     container.grant("root", { at, cause: "by default, unless the image names a user" }, BY_DEFAULT);
+  grantSudo(container, users);
+}
+
+function grantSudo(container: Container, users: readonly Setting[]): void {
+  // sudo and doas are setuid programs, and gain nothing under this.
+  if (container.protections.some(({ name }) => name === "no-new-privileges")) return;
+  const names = users
+    .map(({ text }) => text.trim())
+    .filter((name) => !/^(?:root|0*)(?::|$)/.test(name));
+  const rights = names.flatMap((name) => container.sudoers.rightsOf(name, container.groups));
+  const full = rights.find(({ only }) => only === undefined);
+  if (full) container.grant("root", full.origin);
+  for (const { only, origin } of full ? [] : rights) container.unresolved(`sudo:${only}`, origin);
+  // Where the rules are known, they say how far a call gets.
+  if (full || rights.length === 0)
+    for (const call of container.sudoCalls) container.grant("root", call);
 }
 
 /** Notes the files that decide the next start, or run on the host, and that a mount leaves writable. */
