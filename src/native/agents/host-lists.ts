@@ -32,6 +32,7 @@ export function grantHostLists(
     );
   const denies = parsed(denied);
   const closed = new Bound(denies.map(({ grant }) => grant));
+  for (const { grant, at, cause } of denies) tally.deny(grant, at, cause);
   for (const { grant, at, cause } of parsed(allowed))
     if (!closed.covers(grant)) tally.grant(grant, at, cause);
 }

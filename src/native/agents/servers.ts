@@ -19,7 +19,7 @@ export function grantHooks(tally: AgentTally, events: [string, Setting][], more?
   for (const [event, list] of events) {
     for (const hook of list.items().flatMap((each) => [each, ...each.get("hooks").items()])) {
       for (const key of ["command", "commandWindows", "command_windows"])
-        grantCommand(tally, hook.get(key), `through a hook on ${event}`, more);
+        grantCommand(tally, hook.get(key), `through a hook on ${quote(event)}`, more);
     }
   }
 }

@@ -7,6 +7,8 @@ import type { SettingsFolder } from "../settings-folder.js";
 
 /** From the weakest: of two rules for one path, the later kind wins. `none` is an older `deny`. */
 const ACCESS = ["read", "write", "deny", "none"] as const;
+/** Each rule for the roots holds in every one of them. */
+const MOST_ROOTS = 32;
 const ROOTS = ":workspace_roots";
 const SPECIAL = new Map([
   [":root", "/"],
@@ -14,6 +16,7 @@ const SPECIAL = new Map([
   // It is a folder of the user's choice, and most often this one.
   [":tmpdir", "/tmp"],
 ]);
+const KEPT_READ_ONLY = [".git", ".codex", ".agents"];
 const ACTED_ON =
   /^(?:\.git(?:\/hooks|\/config)?|\.codex(?:\/(?:config\.toml|hooks\.json|rules))?)$/;
 const isAbsolute = (path: string) => /^(?:[/\\]|~(?:\/|$)|[A-Za-z]:)/.test(path);
@@ -61,8 +64,10 @@ export class Disk {
   }
 
   profile(profile: Setting): void {
-    for (const [path, isOn] of profile.get("workspace_roots").entries())
-      if (exactFlag(isOn)) this.#roots.push(path);
+    const listed = profile.get("workspace_roots");
+    const roots = listed.entries().filter(([, isOn]) => exactFlag(isOn));
+    if (roots.length > MOST_ROOTS) listed.doubt(`a table of at most ${MOST_ROOTS} paths`);
+    this.#roots.push(...roots.slice(0, MOST_ROOTS).map(([path]) => path));
     for (const [key, entry] of profile.get("filesystem").entries()) {
       const base = key === ":project_roots" ? ROOTS : key;
       // `:minimal` is the system's programs and libraries.
@@ -82,11 +87,17 @@ export class Disk {
     for (const [path, { access, setting, cause, byDefault }] of rules) {
       const at = setting.place;
       const isDenied = access === "deny" || access === "none";
-      if (!isDenied) tally.mount(access === "write" ? "rw" : "ro", path, at, cause, { byDefault });
+      if (isDenied) tally.denyPath("ro", path, at, cause);
+      else tally.mount(access === "write" ? "rw" : "ro", path, at, cause, { byDefault });
+      if (access !== "write" && !byDefault) tally.denyPath("rw", path, at, cause);
       if (access !== "write" || !ACTED_ON.test(path)) continue;
       const message = `Codex's sandbox can rewrite ${path}, which the host acts on`;
       tally.remark("self-writable", setting, message);
     }
+    const project = rules.get(".");
+    if (project?.access !== "write") return;
+    for (const path of KEPT_READ_ONLY.filter((each) => !rules.has(each)))
+      tally.denyPath("rw", path, project.setting.place, "by default", { byDefault: true });
   }
 
   #entry(base: string, entry: Setting): void {

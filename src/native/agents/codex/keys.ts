@@ -8,7 +8,8 @@ const words = (text: string) => text.trim().split(/\s+/);
 export const NOT_FOR_PROJECTS = words(`
   notify profile profiles model_provider model_providers openai_base_url chatgpt_base_url otel
   apps_mcp_product_sku responses_api_metadata experimental_realtime_ws_base_url
-  experimental_realtime_webrtc_call_base_url`);
+  experimental_realtime_webrtc_call_base_url features.respect_system_proxy
+  features.network_proxy.credential_broker`);
 
 const AT_THE_TOP = words(`
   sandbox_mode sandbox_workspace_write default_permissions permissions approval_policy
@@ -49,6 +50,9 @@ export const NO_LIMITS = words(
   "allow_login_shell allow_symlinked_codex_home include_permissions_instructions",
 );
 
+/** Each remark repeats its table's name. */
+const LONGEST_NAME = 300;
+
 const soundsLikeLimit = (name: string) =>
   SOUNDS_LIKE_A_LIMIT.test(name) && !NO_LIMITS.includes(name);
 
@@ -60,19 +64,24 @@ export function checkKeys(config: Setting, tally: AgentTally): boolean {
 
 function checkTable(table: Setting, path: string, tally: AgentTally): void {
   for (const [name, setting] of table.entries()) {
-    const fault = path === "" ? faultAtTop(name, setting) : faultBelow(name, setting, path);
+    const fault =
+      ignored(setting) ??
+      (path === "" ? faultAtTop(name, setting) : faultBelow(name, setting, path));
     const step = path === "permissions" ? "*" : name;
     if (fault) tally.remark("false-limit", setting, ...fault);
-    else if (setting.node?.kind === "map")
+    else if (setting.node?.kind === "map" && setting.name.length < LONGEST_NAME)
       checkTable(setting, path === "" ? step : `${path}.${step}`, tally);
   }
 }
 
 type Fault = [message: string, help: string] | undefined;
 
+function ignored({ name }: Setting): Fault {
+  if (!NOT_FOR_PROJECTS.includes(name)) return undefined;
+  return [`Codex ignores ${name} in a project's file`, "Move it to the user's own config."];
+}
+
 function faultAtTop(name: string, setting: Setting): Fault {
-  if (NOT_FOR_PROJECTS.includes(name))
-    return [`Codex ignores ${name} in a project's file`, "Move it to the user's own config."];
   if (HOMES.get(name)) return misplaced(name, "at the top level");
   return soundsLikeLimit(name) ? unknown(name, setting, AT_THE_TOP) : undefined;
 }
@@ -80,7 +89,8 @@ function faultAtTop(name: string, setting: Setting): Fault {
 function faultBelow(name: string, setting: Setting, path: string): Fault {
   // A profile or a server may have any name.
   const isKey = !["permissions", "mcp_servers"].includes(path) || setting.node?.kind !== "map";
-  if (isKey && HOMES.has(name) && HOMES.get(name) !== path)
+  const isOfApp = name === "approvals_reviewer" && path.startsWith("apps.");
+  if (isKey && !isOfApp && HOMES.has(name) && HOMES.get(name) !== path)
     return misplaced(name, `under [${setting.name.slice(0, -name.length - 1)}]`);
   const known = KEYS_OF.get(path);
   return known && unknown(name, setting, known);

@@ -7,13 +7,13 @@ import type { Setting } from "../../setting.js";
 import { exactChoice, exactFlag } from "../exact.js";
 import { grantHostLists, type ListedHosts } from "../host-lists.js";
 import type { AgentTally } from "../tally.js";
-import { mergeTables } from "./layers.js";
+import { type Layer, mergeTables } from "./layers.js";
 
 /** `enabled` opens the network. Only the proxy, which is a feature of its own, narrows it again. */
 export function readNetwork(
   enabled: Setting,
   ofProfile: Setting | undefined,
-  top: Setting,
+  { top, layers }: { top: Setting; layers: readonly Layer[] },
   tally: AgentTally,
 ): void {
   if (!exactFlag(enabled)) return;
@@ -23,8 +23,9 @@ export function readNetwork(
   const network = tally.read(mergeTables(tables, enabled.key), ofProfile?.name ?? feature.name);
   const domains = network.get("domains");
   if (hasProxy) {
-    const { allow, deny } = listsIn(domains);
-    grantHostLists(tally, allow, deny);
+    const { allow, deny } = listsIn(domains, tally);
+    // A rule's denial earns no credit, since a later rule or a person's answer replaces it.
+    grantHostLists(tally, [...allow, ...allowedByRules(layers)], deny);
     readWaysOut(network, tally);
     return;
   }
@@ -34,18 +35,34 @@ export function readNetwork(
   tally.remark("false-limit", domains, message, "Set network_proxy = true under [features].");
 }
 
-function listsIn(domains: Setting) {
-  const lists = { allow: [] as ListedHosts[], deny: [] as ListedHosts[] };
-  // A profile's entry replaces its parent's for the same host, however the two are spelt.
-  const byHost = new Map(domains.entries().map(([key, setting]) => [hostOf(key), setting]));
-  for (const [host, setting] of byHost) {
-    const decision = exactChoice(setting, ["allow", "deny"]);
+function allowedByRules(layers: readonly Layer[]): ListedHosts[] {
+  return layers
+    .flatMap(({ rules }) => rules.flatMap((file) => file.get("network_rule").items()))
+    .filter((rule) => rule.get("decision").written === "allow")
+    .map((rule) => ({
+      setting: rule,
+      hosts: [hostOf(rule.get("host").text() ?? "")],
+      cause: "through a network_rule",
+    }));
+}
+
+function listsIn(domains: Setting, tally: AgentTally) {
+  const lists = { allow: new Map<string, ListedHosts>(), deny: new Map<string, ListedHosts>() };
+  for (const [key, setting] of domains.entries()) {
+    const [host, decision] = [hostOf(key), exactChoice(setting, ["allow", "deny"])];
     const hosts = host.startsWith("**.") ? [host.slice(1), host.slice(3)] : [host];
     if (host.includes("/") || (host === "*" && decision === "deny"))
-      setting.doubt("an entry that Codex accepts");
-    else if (decision) lists[decision].push({ setting, hosts, cause: "through domains" });
+      tally.unresolved(setting.name, setting.key, "since Codex refuses that entry");
+    else if (decision) lists[decision].set(host, { setting, hosts, cause: "through domains" });
   }
-  return lists;
+  // Of two spellings of one entry Codex keeps one, and it need not be the deny.
+  for (const [host, { setting }] of lists.deny) {
+    if (!lists.allow.has(host)) continue;
+    lists.deny.delete(host);
+    const message = `${quote(host)} is denied, and allowed in another spelling, which may win`;
+    tally.remark("conflict", setting, message, "Spell it in one way.");
+  }
+  return { allow: [...lists.allow.values()], deny: [...lists.deny.values()] };
 }
 
 /** Codex drops a port, and opens or closes them all. */

@@ -23,9 +23,9 @@ export function readPermissions(
   const nearest = layers.findLast(({ config }) =>
     [mode, chosen].some(({ name }) => config?.get(name).isGiven),
   )?.config;
-  if (!nearest?.get(chosen.name).isGiven) return readMode(top, folder);
-  const idle = [mode, top.get("sandbox_workspace_write")].filter(
-    ({ name }) => nearest.get(name).isGiven,
+  if (!nearest?.get(chosen.name).isGiven) return readMode(top, layers, folder);
+  const idle = [mode, top.get("sandbox_workspace_write")].filter(({ name }) =>
+    [nearest, layers.at(-1)?.config].some((config) => config?.get(name).isGiven),
   );
   for (const setting of idle) {
     const message = `${setting.name} does nothing beside default_permissions`;
@@ -39,11 +39,11 @@ export function readPermissions(
   disk.profile(profile.settings);
   disk.grant();
   const network = profile.settings.get("network");
-  readNetwork(network.get("enabled"), network, top, tally);
+  readNetwork(network.get("enabled"), network, { top, layers }, tally);
   return true;
 }
 
-function readMode(top: Setting, folder: SettingsFolder): boolean {
+function readMode(top: Setting, layers: readonly Layer[], folder: SettingsFolder): boolean {
   const { tally } = folder;
   const [mode, options] = [top.get("sandbox_mode"), top.get("sandbox_workspace_write")];
   const name = exactChoice(mode, MODES);
@@ -59,7 +59,7 @@ function readMode(top: Setting, folder: SettingsFolder): boolean {
   disk.builtIn(name !== "read-only", mode);
   if (name !== "read-only") {
     disk.workspaceWrite(options);
-    readNetwork(options.get("network_access"), undefined, top, tally);
+    readNetwork(options.get("network_access"), undefined, { top, layers }, tally);
   } else if (
     options.get("writable_roots").items().length > 0 ||
     exactFlag(options.get("network_access"))
@@ -90,7 +90,7 @@ function switchOff(choice: Setting, top: Setting, tally: AgentTally): false {
 function profileOf(chosen: Setting, profiles: Setting, tally: AgentTally) {
   const chain = new Map<string, Setting>();
   let link = chosen;
-  for (; link.isGiven && !BUILT_IN.includes(link.written ?? ""); ) {
+  while (link.isGiven && !BUILT_IN.includes(link.written ?? "")) {
     const name = link.written;
     if (name === undefined) return link.doubt("a profile's name");
     const profile = profiles.get(name);
@@ -103,6 +103,9 @@ function profileOf(chosen: Setting, profiles: Setting, tally: AgentTally) {
     link = profile.get("extends");
   }
   const tables = [...chain.values()].reverse().map(({ node }) => node);
-  const settings = tally.read(mergeTables(tables, chosen.key), `permissions.${chosen.written}`);
+  const settings = tally.read(
+    mergeTables(tables, chosen.key),
+    `permissions.${chosen.written?.slice(0, 200)}`,
+  );
   return { settings, base: link.isGiven ? link : undefined };
 }

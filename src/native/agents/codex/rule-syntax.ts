@@ -5,6 +5,8 @@ import { type Place, type SourceFile, startOf } from "../../../finding/place.js"
 
 const BLANK = /\s+|#.*/y;
 const NAME = /[A-Za-z_]\w*/y;
+const KEYWORD = /([A-Za-z_]\w*)\s*=/y;
+const NEXT_CALL = /^(?:prefix_rule|network_rule|host_executable)\(/gm;
 const OPENING = /(r?)("""|'''|"|')/y;
 const ESCAPES = new Map(Object.entries({ n: "\n", t: "\t", r: "\r", "\n": "" }));
 const POSITIONS = new Map([
@@ -13,7 +15,7 @@ const POSITIONS = new Map([
   ["host_executable", ["name", "paths"]],
 ]);
 
-/** Reads a file of rules into a list of calls for each function. */
+/** Reads a file of rules into a list of calls for each function, and all else into `unread`. */
 export function parseRules(file: SourceFile, text: string): Node {
   return new RuleParser(file, text).all();
 }
@@ -29,14 +31,14 @@ class RuleParser {
   ) {}
 
   all(): Node {
-    const calls = new Map([...POSITIONS.keys()].map((name) => [name, [] as Node[]]));
+    const calls = new Map([...POSITIONS.keys(), "unread"].map((name) => [name, [] as Node[]]));
     while (this.#skip() < this.text.length) {
       if (this.#string()) continue;
       const start = this.#at;
       const name = this.#take(NAME)?.[0] ?? "";
-      const place = this.#from(start);
-      if (!calls.has(name) || !this.#sign("(")) throw this.#failure(place);
-      calls.get(name)?.push(this.#call(POSITIONS.get(name) ?? [], place));
+      const [place, positions] = [this.#from(start), POSITIONS.get(name)];
+      const call = positions && this.#sign("(") ? this.#call(positions, place) : undefined;
+      calls.get(call ? name : "unread")?.push(call ?? this.#unread(start));
     }
     const place = startOf(this.file);
     const entries = new Map<string, MapEntry>();
@@ -45,30 +47,41 @@ class RuleParser {
     return { kind: "map", place, entries };
   }
 
-  #call(positions: readonly string[], place: Place): Node {
-    const entries = new Map<string, MapEntry>();
-    this.#until(")", () => {
-      const start = this.#skip();
-      const given = this.#take(/([A-Za-z_]\w*)\s*=/y)?.[1];
-      const name = given ?? positions[entries.size] ?? `${entries.size}`;
-      const key = this.#from(start);
-      if (entries.has(name)) throw new ParseFailure(key, `${name} is given twice`);
-      entries.set(name, { key, node: this.#value(1) });
-    });
+  /** All up to the next line that starts a call. */
+  #unread(start: number): Node {
+    this.#at = Math.max(this.#at, start + 1);
+    const next = this.#take(NEXT_CALL);
+    this.#at = next ? next.index : this.text.length;
+    const place = { file: this.file, start, end: start };
+    const text = this.text.slice(start, this.#at).trim();
     this.#budget.spend(place, 1, 0);
-    return { kind: "map", place, entries };
+    return { kind: "scalar", place, value: text, text };
   }
 
-  #value(depth: number): Node {
+  #call(positions: readonly string[], place: Place): Node | undefined {
+    const entries = new Map<string, MapEntry>();
+    const isPlain = this.#until(")", () => {
+      const start = this.#skip();
+      const given = this.#take(KEYWORD)?.[1];
+      const name = given ?? positions[entries.size] ?? `${entries.size}`;
+      const [key, node] = [this.#from(start), this.#value(1)];
+      return node && !entries.has(name) && entries.set(name, { key, node });
+    });
+    this.#budget.spend(place, 1, 0);
+    return isPlain ? { kind: "map", place, entries } : undefined;
+  }
+
+  #value(depth: number): Node | undefined {
     const place = this.#from(this.#skip());
     this.#budget.spend(place, 1, 0);
-    const scalar = this.#string();
-    if (scalar) return scalar;
-    if (!this.#sign("[")) throw this.#failure(place);
+    if (!this.#sign("[")) return this.#string();
     if (depth >= MAX_DEPTH) throw tooDeep(place);
     const items: Node[] = [];
-    this.#until("]", () => items.push(this.#value(depth + 1)));
-    return { kind: "list", place, items };
+    const isPlain = this.#until("]", () => {
+      const item = this.#value(depth + 1);
+      return item && items.push(item);
+    });
+    return isPlain ? { kind: "list", place, items } : undefined;
   }
 
   #string(): Node | undefined {
@@ -90,12 +103,17 @@ class RuleParser {
     return { kind: "scalar", place: this.#from(start), value: text, text };
   }
 
-  #until(end: string, readItem: () => void): void {
+  /** False once an item is not plain. */
+  #until(end: string, readItem: () => unknown): boolean {
+    const opening = this.#from(this.#at - 1);
     while (!this.#sign(end)) {
-      readItem();
-      if (this.#sign(end)) return;
-      if (!this.#sign(",")) throw this.#failure(this.#from(this.#at));
+      const isRead = readItem();
+      if (isRead && this.#sign(end)) break;
+      if (this.#skip() >= this.text.length)
+        throw new ParseFailure(opening, "the bracket is never closed");
+      if (!isRead || !this.#sign(",")) return false;
     }
+    return true;
   }
 
   #sign(sign: string): boolean {
@@ -118,14 +136,5 @@ class RuleParser {
 
   #from(start: number): Place {
     return { file: this.file, start, end: Math.min(this.#at, this.text.length) };
-  }
-
-  #failure(at: Place): ParseFailure {
-    const message = "this is not a plain rule, and sandpact runs no Starlark";
-    return new ParseFailure(
-      at,
-      message,
-      'Write each rule out, as in prefix_rule(pattern = ["make"]).',
-    );
   }
 }

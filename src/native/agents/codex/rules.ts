@@ -15,6 +15,14 @@ interface Stricter {
 
 /** A command that a rule allows runs outside the sandbox, unasked. The strictest match wins. */
 export function grantRules(files: readonly Setting[], tally: AgentTally): void {
+  for (const code of files.flatMap((file) => file.get("unread").items())) {
+    const name = maskAssignments(`${code.written}`.slice(0, 200)).replace(/\s+/g, " ");
+    tally.unresolved(
+      `rules:${name}`,
+      code.place,
+      "since sandpact reads plain rules, and runs no Starlark",
+    );
+  }
   const rules = files
     .flatMap((file) => file.get("prefix_rule").items())
     .map((rule) => ({

@@ -11,6 +11,10 @@ const LIMITS = [
 ];
 const KEYS = ["$schema", "type", "enableSharedBuildCache", ...LIMITS];
 const NETWORK_KEYS = ["version", "default", "allow", "deny"];
+const KEPT_READ_ONLY = [
+  ...[".git/hooks", ".git/config"],
+  ...["sandbox", "hooks", "mcp"].map((name) => `.cursor/${name}.json`),
+];
 const BY_DEFAULT = { byDefault: true };
 
 export function readSandbox(top: Setting, tally: AgentTally): void {
@@ -78,6 +82,7 @@ function readWrites(top: Setting, isWritable: boolean, tally: AgentTally): void 
   exactFlag(top.get("enableSharedBuildCache"));
   if (isWritable) {
     grantPaths("rw", more, tally);
+    for (const path of KEPT_READ_ONLY) tally.denyPath("rw", path, top.key, "always", BY_DEFAULT);
   } else if (more.items().length > 0) {
     const message = 'additionalReadwritePaths does nothing with type "workspace_readonly"';
     tally.remark("conflict", more, message, "Remove one of the two.");

@@ -91,6 +91,7 @@ function readWithoutEngine(
     const cause = `through ${perTool.name}`;
     tally.mount("rw", ".", perTool.place, cause);
     tally.mount("ro", "/", perTool.place, cause, BY_DEFAULT);
+    tally.denyPath("rw", ".git", perTool.place, "by default", BY_DEFAULT);
     grantPaths("rw", top.get("context", "includeDirectories"), tally);
     tally.ask(ANY_HOST, perTool.place, "when a command needs the network", BY_DEFAULT);
     if (!redacts) grantEnvironment(perTool.place, tally);
@@ -104,6 +105,11 @@ function readWithoutEngine(
     const file = (variables.SANDBOX ?? variables.GEMINI_SANDBOX)?.at.file.label;
     const message = `tools.sandbox does nothing, since ${by} in ${file} switches it off`;
     tally.remark("false-limit", sandbox, message, `Remove ${by}.`);
+    return;
+  }
+  if (sandbox.node?.kind === "map" && !sandbox.get("enabled").isGiven) {
+    const message = "tools.sandbox does nothing, since it lacks enabled: true";
+    tally.remark("false-limit", sandbox, message, 'Add "enabled": true.');
     return;
   }
   const network = [top.get("tools", "sandboxNetworkAccess"), optionOf(top, "networkAccess")];

@@ -1,7 +1,8 @@
 import { join } from "node:path";
+import { readText } from "../../../document/read.js";
 import type { Place, SourceFile } from "../../../finding/place.js";
 import { upToGitTop } from "../../../source/ancestors.js";
-import { unquoted } from "../../docker/files.js";
+import { type Files, unquoted } from "../../docker/files.js";
 import type { Setting } from "../../setting.js";
 import type { SettingsFolder } from "../settings-folder.js";
 
@@ -22,6 +23,15 @@ export interface Variables extends Partial<Record<(typeof NAMES)[number], Variab
   readonly file?: SourceFile;
 }
 
+const settingLines = (name: string) =>
+  new RegExp(`^[ \\t]*(?:export[ \\t]+)?(?:${name})[ \\t]*[=:]`, "gm");
+
+function setsAny(path: string, files: Files): boolean {
+  if (!["SANDBOX", "SEATBELT"].some((word) => files.mentions(path, word))) return false;
+  const { file, failure } = readText(files.tree, path);
+  return failure !== undefined || settingLines(NAMES.join("|")).test(file.text);
+}
+
 /** Gemini loads only the first env file that it finds, from the project upwards. */
 export function readVariables(top: Setting, { files, project }: SettingsFolder): Variables {
   const ignoresPlain = top.get("advanced", "ignoreLocalEnv").flag();
@@ -30,14 +40,13 @@ export function readVariables(top: Setting, { files, project }: SettingsFolder):
     .flatMap((folder) => names.map((name) => join(folder, name)))
     .find((each) => files.inputs.admits(each));
   // Most such files belong to other tools, and need not even parse.
-  if (!path || !["SANDBOX", "SEATBELT"].some((word) => files.mentions(path, word))) return {};
+  if (!path || !setsAny(path, files)) return {};
   const read = files.envFile(path, "compose");
   if (!read) return {};
   const { file } = unquoted(read.file, 0);
   const found = NAMES.flatMap((name) => {
     const value = read.variables.findLast((each) => each.name === name)?.value;
-    const line = new RegExp(`^[ \\t]*(?:export[ \\t]+)?${name}[ \\t]*[=:]`, "gm");
-    const start = [...read.file.text.matchAll(line)].at(-1)?.index ?? 0;
+    const start = [...read.file.text.matchAll(settingLines(name))].at(-1)?.index ?? 0;
     return value ? [[name, { name, value, at: { file, start, end: start } }] as const] : [];
   });
   return found.length > 0 || read.isBroken ? { file, ...Object.fromEntries(found) } : {};
