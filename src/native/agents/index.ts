@@ -1,3 +1,12 @@
 import type { NativeFormat } from "../sandbox.js";
+import { claudeCodeFormat } from "./claude-code/index.js";
+import { codexFormat } from "./codex/index.js";
+import { cursorFormat } from "./cursor/index.js";
+import { geminiFormat } from "./gemini/index.js";
 
-export const AGENT_FORMATS: readonly NativeFormat[] = [];
+export const AGENT_FORMATS: readonly NativeFormat[] = [
+  claudeCodeFormat,
+  codexFormat,
+  cursorFormat,
+  geminiFormat,
+];

@@ -1,0 +1,134 @@
+import {
+  ANY,
+  between,
+  either,
+  FLAG,
+  listOf,
+  MAP,
+  mapOf,
+  NUMBER,
+  object,
+  oneOf,
+  TEXT,
+  TEXTS,
+} from "../sandbox-runtime/shape.js";
+
+// As of Claude Code 2.1.358. A test compares these keys with the types in its makers' SDK.
+
+const HOST_RULES = listOf(either(TEXT, object({ domain: either(TEXT, TEXTS) }, "domain")));
+const PATH_RULES = listOf(either(TEXT, object({ path: either(TEXT, TEXTS) }, "path")));
+const MODE = oneOf("deny", "mask");
+
+export const SANDBOX = object({
+  enabled: FLAG,
+  failIfUnavailable: FLAG,
+  autoAllowBashIfSandboxed: FLAG,
+  allowUnsandboxedCommands: FLAG,
+  network: object({
+    covers: ANY,
+    allowedDomains: TEXTS,
+    deniedDomains: TEXTS,
+    allow: HOST_RULES,
+    ask: HOST_RULES,
+    deny: HOST_RULES,
+    trustGitOverSsh: TEXTS,
+    strictAllowlist: FLAG,
+    allowManagedDomainsOnly: FLAG,
+    allowUnixSockets: TEXTS,
+    allowAllUnixSockets: FLAG,
+    allowLocalBinding: FLAG,
+    allowLocalPorts: listOf(between(1, 65535)),
+    allowMachLookup: TEXTS,
+    httpProxyPort: NUMBER,
+    socksProxyPort: NUMBER,
+    tlsTerminate: MAP,
+  }),
+  filesystem: object({
+    allowWrite: TEXTS,
+    denyWrite: TEXTS,
+    denyRead: TEXTS,
+    allowRead: TEXTS,
+    allowManagedReadPathsOnly: FLAG,
+    allow: PATH_RULES,
+    deny: PATH_RULES,
+    ask: PATH_RULES,
+    disabled: FLAG,
+  }),
+  credentials: object({
+    preset: oneOf("standard", "none"),
+    files: listOf(object({ path: TEXT, mode: MODE }, "path", "mode")),
+    envVars: listOf(object({ name: TEXT, mode: MODE }, "name", "mode")),
+    allowPlaintextInject: FLAG,
+    awsPairs: listOf(MAP),
+    sigv4: MAP,
+  }),
+  ignoreViolations: mapOf(TEXTS),
+  enableWeakerNestedSandbox: FLAG,
+  allowNestedUserNamespaces: FLAG,
+  allowNewRepositories: FLAG,
+  enableWeakerNetworkIsolation: FLAG,
+  allowAppleEvents: FLAG,
+  limits: ANY,
+  excludedCommands: TEXTS,
+  allowManagedExcludedCommandsOnly: FLAG,
+  ripgrep: object({ command: TEXT, args: TEXTS }, "command"),
+  bwrapPath: TEXT,
+  socatPath: TEXT,
+});
+
+/** Keys whose value is a command line, and keys that hold one in `command`. */
+export const HELPERS = [
+  ...["apiKeyHelper", "proxyAuthHelper", "otelHeadersHelper", "customHeadersHelper"],
+  ...["awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "processWrapper"],
+];
+export const DISPLAYS = ["statusLine", "subagentStatusLine", "fileSuggestion"];
+
+const DISPLAY = object({ type: oneOf("command"), command: TEXT }, "type", "command");
+const MODES = ["acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan", "manual"];
+
+/** The keys that bear on grants, and the others that most projects set. */
+export const SETTINGS = object({
+  sandbox: SANDBOX,
+  permissions: object({
+    allow: listOf(ANY),
+    deny: listOf(ANY),
+    ask: listOf(ANY),
+    defaultMode: oneOf(...MODES),
+    disableBypassPermissionsMode: oneOf("disable"),
+    blockWritesOutsideWorkingDirectories: FLAG,
+    additionalDirectories: TEXTS,
+  }),
+  env: MAP,
+  ...Object.fromEntries(HELPERS.map((key) => [key, TEXT])),
+  ...Object.fromEntries(DISPLAYS.map((key) => [key, DISPLAY])),
+  disableAllHooks: FLAG,
+  enableAllProjectMcpServers: FLAG,
+  enabledMcpjsonServers: TEXTS,
+  disabledMcpjsonServers: TEXTS,
+  enabledPlugins: mapOf(either(FLAG, TEXTS)),
+  model: TEXT,
+  outputStyle: TEXT,
+  cleanupPeriodDays: NUMBER,
+  includeCoAuthoredBy: FLAG,
+  alwaysThinkingEnabled: FLAG,
+  respectGitignore: FLAG,
+});
+
+/** A project cannot set these. */
+export const NOT_IN_A_PROJECT = [
+  ...["network.strictAllowlist", "network.allowManagedDomainsOnly", "filesystem.disabled"],
+  ...["filesystem.allowManagedReadPathsOnly", "allowManagedExcludedCommandsOnly"],
+  ...["preset", "allowPlaintextInject", "awsPairs", "sigv4"].map((key) => `credentials.${key}`),
+  ...["allowAppleEvents", "allowNestedUserNamespaces", "allowNewRepositories"],
+  ...["ripgrep", "bwrapPath", "socatPath"],
+]
+  .map((path) => `sandbox.${path}`)
+  .concat("allowManagedHooksOnly", "allowManagedPermissionRulesOnly", "allowManagedMcpServersOnly")
+  .concat("permissions.denyInsteadOfPrompting", "customHeadersHelper", "processWrapper")
+  .concat("policyHelper", "managedMcpServers");
+
+/** A project's value counts only on macOS, and only where `network.covers` is "everything". */
+export const ONLY_UNDER_COVERS = [
+  ...["network.allow", "network.trustGitOverSsh", "network.allowLocalPorts"],
+  ...["network.tlsTerminate", "limits"],
+].map((path) => `sandbox.${path}`);
