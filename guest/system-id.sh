@@ -9,10 +9,9 @@ describe() { stat -L -c '%n %s %y %z' -- "$@" 2>/dev/null; }
 uname -m && describe /bin/sh || exit
 # ldconfig writes its cache anew whenever a library is installed.
 describe /etc/ld.so.cache /usr/lib/os-release /usr/lib/* /usr/local/lib/*/*
-# A folder changes whenever a file in it is added or replaced.
 for folder; do
-  find "$folder" \( -name .git -o -name __pycache__ \) -prune -o -type d -exec stat -c '%n %y' {} + 2>/dev/null
-  describe "$folder" "$folder"/* "$folder"/bin/*
+  find "$folder" \( -name .git -o -name __pycache__ \) -prune -o ! -type d -exec stat -c '%n %s %y %z' {} + 2>/dev/null
+  describe "$folder"/bin/*
 done
 set -f
 IFS=:

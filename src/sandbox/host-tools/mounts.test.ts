@@ -322,6 +322,91 @@ describe("an installation", () => {
     expect(shown(files, scene)).toMatchObject({ mounts, links, notes: [] });
   });
 
+  const WHOLE_DEPENDENCY = {
+    "bin/it": "-> ../g/node_modules/it/cli",
+    "g/node_modules/it/cli": "",
+    "g/node_modules/it/package.json": '{"dependencies":{"x":"1"}}',
+    "g/node_modules/x": "-> @TOP@/work/x",
+  };
+  const LINKED = {
+    "bin/it": "-> ../code/cli/cli.sh",
+    "code/cli/cli.sh": "",
+    "code/cli/package.json": '{"bin":{"it":"./cli.sh"},"files":["views/*",".env"]}',
+    ...{ "code/cli/views/x": "", "code/cli/.env": "", "code/cli/keys.json": "" },
+  };
+  const inBin = (folder: string, ...names: string[]) => ({
+    "bin/it": `-> ../${folder}/${names[0]}`,
+    ...Object.fromEntries(names.map((name) => [`${folder}/${name}`, ""])),
+  });
+
+  it.each<[string, Files, string[], string?]>([
+    [
+      "a working copy",
+      inBin("code/shop", "bin/it", "lib/x", ".git/HEAD"),
+      ["code/shop/bin/it"],
+      "code/shop",
+    ],
+    [
+      "a part of one",
+      { ...inBin("code/all/it", "bin/it", "lib/x"), "code/all/.git": "" },
+      ["code/all/it/bin/it"],
+      "code/all/it",
+    ],
+    [
+      "a project",
+      inBin("code/shop", "bin/it", "lib/x", "config/key"),
+      ["code/shop/bin", "code/shop/lib"],
+    ],
+    ["a numbered folder", inBin("client-2.0", "it", "state"), ["client-2.0/it"]],
+    ["its namesake", inBin("code/it", "it", "id_rsa"), ["code/it/it"], "code/it"],
+    ["settings", inBin(".config/it", "bin/it", "lib/token"), [".config/it/bin/it"], ".config/it"],
+    [
+      "a venv in a project",
+      inBin("py", "bin/it", "pyvenv.cfg", "local.py"),
+      ["py/bin", "py/pyvenv.cfg"],
+    ],
+    [
+      "a linked package",
+      LINKED,
+      ["cli.sh", "package.json", "views"].map((name) => `code/cli/${name}`),
+    ],
+    ["a linked checkout", { ...LINKED, "code/cli/.git": "" }, ["code/cli/cli.sh"], "code/cli"],
+    [
+      "a linked dependency",
+      { ...WHOLE_DEPENDENCY, "work/x/.env": "" },
+      ["g/node_modules/it"],
+      "work/x",
+    ],
+    ["an installed package", inBin("node_modules/it", "cli", ".env"), ["node_modules/it/cli"]],
+    ["a JDK", inBin("jdk", "bin/it", "bin/java", "lib/x", "conf/x", "release"), ["jdk"]],
+    [
+      "a version manager's clone",
+      { ...inBin(".config/m/versions/1", "bin/it", "data/x"), ".config/m/.git": "" },
+      [".config/m/versions/1"],
+    ],
+  ])("takes only what is the tool's from %s", (_, files, mounts, withheld) => {
+    const notes = withheld ? [expect.stringMatching(`files of ${withheld},.*readOnlyMounts`)] : [];
+    expect(shown(files)).toMatchObject({ mounts, notes });
+    if (!withheld) return;
+    const declared = (home: string) => ({
+      guestPath: join(home, withheld),
+      realPath: join(home, withheld),
+    });
+    expect(shown(files, { declared }).notes).toEqual([]);
+  });
+
+  it("leaves dangling the links of a folder that it takes apart", () => {
+    const files = {
+      ...inBin("opt/it", "it", ".env"),
+      ...{ "opt/it/data": "-> @TOP@/Documents", "Documents/tax": "" },
+      ...{ "opt/it/settings": "-> ../../private", private: "" },
+    };
+    expect(shown(files)).toMatchObject({
+      mounts: ["opt/it/it"],
+      links: ["bin/it", "opt/it/data", "opt/it/settings"],
+    });
+  });
+
   it("is a tool's own packages, after pip install --user", () => {
     const found = shown({
       ".local/bin/it": "#!@TOP@/python3\n",
@@ -418,6 +503,7 @@ describe("the search", () => {
       { "bin/it": "#!@TOP@/gone\n" },
       /bin\/it starts gone, but it is not there; install it again/,
     ],
+    ["names a folder to run it", { "bin/it": "#!@TOP@/notes\n", "notes/a": "" }, /no program/],
     [
       "names an interpreter that is nowhere",
       { "bin/it": "#!/usr/bin/env no-such\n" },

@@ -40,6 +40,7 @@ export function toolMounts(
       return [];
     }
   });
+  notes.push(...all.flatMap((needs) => notesOnWithheld(needs, declared)));
   const toolOf = new Map(
     all.flatMap((needs) => fewer(needs, host, notes).map((path) => [path, needs.name])),
   );
@@ -69,6 +70,15 @@ const holderOf = (path: string, declared: readonly ResolvedMount[]) =>
   declared
     .filter((mount) => isWithin(path, placeOf(mount)))
     .toSorted((a, b) => placeOf(b).length - placeOf(a).length)[0];
+
+const notesOnWithheld = ({ name, withheld }: Needs, declared: readonly ResolvedMount[]) =>
+  [...withheld]
+    .filter((folder) => !holderOf(folder, declared))
+    .map((folder) =>
+      printable(
+        `the tool ${name} comes without the other files of ${folder}, which is no installation; if it needs them, list that folder in readOnlyMounts, with the same containerPath`,
+      ),
+    );
 
 /** Throws if something else has the tool's place in the sandbox. */
 function placed(needs: Needs, declared: readonly ResolvedMount[]): Needs {

@@ -1,17 +1,19 @@
-import { existsSync, readlinkSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { BASE_ENV } from "../../runtimes/support/bubblewrap/plan.js";
 import { exposedByRealPath } from "../../runtimes/support/real-path.js";
 import { follow } from "../../source/links.js";
-import { isProgram, textOf, upFrom } from "./disk.js";
+import { isWithin } from "../../source/tree.js";
+import { isProgram, statOf, textOf, upFrom } from "./disk.js";
 import { librariesOf } from "./elf.js";
 import { type Host, isOfSystem, Unusable, untrustedPlace } from "./host.js";
 import {
   installationOf,
   isShared,
   kegsNeededBy,
-  managedPrefixOf,
-  partsOf,
+  managedPartsOf,
+  packagePartsOf,
+  usualParts,
 } from "./installation.js";
 import { dependenciesOf, packageOf } from "./node-package.js";
 import { userPackagesOf } from "./pip-user.js";
@@ -35,6 +37,8 @@ export class Needs {
   readonly links = new Map<string, string>();
   /** The tool, then each program that it starts by name. */
   readonly onPath: Found[] = [];
+  /** Folders that it may need, and does not get, since they are no installation. */
+  readonly withheld = new Set<string>();
   readonly variables: Record<string, string> = {};
   readonly #seen = new Set<string>();
 
@@ -57,6 +61,15 @@ export class Needs {
     for (const each of [path, file]) this.#venv(dirname(dirname(each)));
     if (!this.#isNew(file)) return;
     const { interpreter, wrapped } = startedBy(file);
+    if (
+      interpreter &&
+      isAbsolute(interpreter) &&
+      existsSync(interpreter) &&
+      !isProgram(interpreter)
+    )
+      throw new Unusable(
+        `${file} starts ${interpreter}, but that is no program; install ${this.name} again`,
+      );
     if (isOfSystem(file)) {
       if (interpreter) this.#start(interpreter, BASE_ENV.PATH.split(":"), file);
       return;
@@ -64,6 +77,7 @@ export class Needs {
     const folder = packageOf(file);
     if (folder && !isShared(folder, this.host)) this.#package(folder);
     else this.#installation(file, interpreter);
+    this.#part(file);
     this.#libraries(file);
     // What was installed under nvm is for the node of that version.
     const beside = [file.replace(/\/lib\/node_modules\/.*/s, "/bin"), dirname(path)];
@@ -71,25 +85,29 @@ export class Needs {
   }
 
   #installation(file: string, interpreter = ""): void {
-    const parts = installationOf(file, this.host);
-    const packages = parts.includes(file) && /python/.test(interpreter) ? userPackagesOf(file) : [];
+    const { parts, withheld } = installationOf(file, this.name, this.host);
+    if (withheld) this.withheld.add(withheld);
+    const hasLib = parts.some((part) => isWithin(join(file, "../../lib"), part));
+    const packages = !hasLib && /python/.test(interpreter) ? userPackagesOf(file) : [];
     // Python would look in the sandbox's home.
     if (packages.length > 0) this.variables.PYTHONUSERBASE = dirname(dirname(file));
-    for (const part of [...parts, ...packages, ...kegsNeededBy(file)]) this.#part(part);
+    const kegs = kegsNeededBy(file)
+      .filter(existsSync)
+      .flatMap((link) => managedPartsOf(join(this.#reach(link), "bin"), this.host) ?? []);
+    for (const part of [...parts, ...packages, ...kegs]) this.#part(part);
   }
 
   #libraries(file: string): void {
     for (const path of librariesOf(file)) {
       const library = this.#reach(path);
       if (isOfSystem(library) || !this.#isNew(library)) continue;
-      const prefix = managedPrefixOf(library, this.host);
-      for (const part of prefix ? partsOf(prefix) : [library]) this.#part(part);
+      for (const part of [library, ...(managedPartsOf(library, this.host) ?? [])]) this.#part(part);
       this.#libraries(library);
     }
   }
 
   #start(program: string, first: readonly string[], script: string): void {
-    if (isAbsolute(program) && existsSync(program)) {
+    if (isAbsolute(program) && statOf(program)?.isFile()) {
       this.#program(program);
       return;
     }
@@ -112,7 +130,7 @@ export class Needs {
     const venv = this.#reach(path);
     if (!this.#isNew(venv)) return;
     const own = ["bin", "lib", "lib64", "pyvenv.cfg"].map((name) => join(venv, name));
-    for (const part of isShared(venv, this.host) ? own : partsOf(venv)) this.#part(part);
+    for (const part of isShared(venv, this.host) ? own : usualParts(venv)) this.#part(part);
     const [, home = ""] = /^home *= *(.*?)\s*$/m.exec(textOf(config)) ?? [];
     const [, version = ""] = /^version(?:_info)? *= *(\d+\.\d+)/m.exec(textOf(config)) ?? [];
     const base = [version, "3", ""].map((each) => join(home, `python${each}`)).find(isProgram);
@@ -125,13 +143,21 @@ export class Needs {
     for (const path of folders) {
       const folder = this.#reach(path);
       if (isOfSystem(folder) || !this.#isNew(folder)) continue;
-      this.#part(folder);
-      folders.push(...dependenciesOf(folder));
+      const { parts, withheld } = packagePartsOf(folder, this.host);
+      for (const part of parts) this.#part(part);
+      if (withheld) this.withheld.add(withheld);
+      else folders.push(...dependenciesOf(folder));
     }
   }
 
+  /** A link stays one, as it would in a folder that is mounted whole, and brings nothing with it. */
   #part(path: string): void {
     if (!existsSync(path)) return;
+    if (lstatSync(path).isSymbolicLink()) {
+      const link = join(this.#reach(dirname(path)), basename(path));
+      if (!isOfSystem(link)) this.links.set(link, readlinkSync(link));
+      return;
+    }
     const real = this.#reach(path);
     if (!isOfSystem(real) && (real === path || !isShared(real, this.host))) this.paths.add(real);
   }

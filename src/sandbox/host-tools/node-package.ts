@@ -3,9 +3,22 @@ import { basename, dirname, join } from "node:path";
 import { jsonOf, upFrom } from "./disk.js";
 
 const IN_NODE_MODULES = /\/node_modules\/(?:@[^/]+\/)?[^/@.][^/]*$/;
+const CODE = /^(?:package\.json|bin|lib|dist|build|src|index\.[cm]?js)$/;
 const PACKAGE_NAME = /^(?:@[\w.-]+\/)?\w[\w.-]*$/;
 
 const manifestOf = (folder: string) => jsonOf(join(folder, "package.json"));
+
+export const isInstalled = (folder: string) => IN_NODE_MODULES.test(folder);
+
+/** Which entries of a package's folder are its code, by their usual names or by its manifest. */
+export function isOwnOfPackage(folder: string): (name: string) => boolean {
+  const { bin, main, files } = manifestOf(folder);
+  const named = [main, files, typeof bin === "string" ? bin : Object.values(Object(bin))].flat();
+  const tops = named.map(
+    (path) => typeof path === "string" && /^(?:\.?\/)?([^/]*)/.exec(path)?.[1],
+  );
+  return (name) => !name.startsWith(".") && (CODE.test(name) || tops.includes(name));
+}
 
 /** The package that a file is part of: an installed one, or one that `npm link` points at. */
 export function packageOf(file: string): string | undefined {
@@ -15,7 +28,7 @@ export function packageOf(file: string): string | undefined {
     return programs.some((program) => join(folder, String(program)) === file);
   };
   const folders = upFrom(dirname(file));
-  return folders.find((folder) => IN_NODE_MODULES.test(folder)) ?? folders.find(namesIt);
+  return folders.find(isInstalled) ?? folders.find(namesIt);
 }
 
 /** Where Node would find each dependency of a package. An optional one for another platform is absent. */
