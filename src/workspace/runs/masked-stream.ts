@@ -1,5 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
 import { findSecrets, mask } from "../../finding/secrets.js";
+import { throughColours } from "./colours.js";
 import type { Secrets } from "./secrets.js";
 
 /** Longer than any token or private key of a known shape. */
@@ -24,7 +25,7 @@ export class MaskedStream {
 
   constructor(
     private readonly secrets: Secrets,
-    /** A terminal's screen becomes plain text first, since a colour may split a value. */
+    /** A terminal's screen becomes plain text first. */
     private readonly isScreen = false,
   ) {}
 
@@ -61,7 +62,10 @@ export class MaskedStream {
 
   #release(wanted: number): string {
     const held = this.#held;
-    const masked = mask(this.#heldMasked, [...this.secrets.spansIn(held), ...findSecrets(held)]);
+    const masked = mask(this.#heldMasked, [
+      ...this.secrets.spansIn(held),
+      ...throughColours(held, findSecrets),
+    ]);
     const length = wanted - (/[\udc00-\udfff]/.test(held.charAt(wanted)) ? 1 : 0);
     [this.#held, this.#heldMasked] = [held.slice(length), masked.slice(length)];
     const skipping = Math.min(this.#toSkip, length);

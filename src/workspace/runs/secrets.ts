@@ -4,6 +4,7 @@ import { base64Within } from "../../finding/base64.js";
 import { findSecrets, mask } from "../../finding/secrets.js";
 import type { RunRecord } from "../../generated/types.js";
 import { rawOf, textOf } from "../names.js";
+import { throughColours } from "./colours.js";
 
 export type SecretPlaces = NonNullable<RunRecord["secretsAt"]>;
 
@@ -92,23 +93,28 @@ export class Secrets {
   };
 
   /** Also masks what has the shape of a known kind of token. */
-  readonly maskAll = (text: string): string => mask(this.mask(text), findSecrets(text));
+  readonly maskAll = (text: string): string =>
+    mask(this.mask(text), throughColours(text, findSecrets));
 
   /** Where a value begins that `text` ends too soon to hold, or else the end of `text`. */
   unendedAt(text: string): number {
+    const spans = throughColours(text, (each) => this.#unended(each, 1));
+    return Math.min(text.length, ...spans.map(({ start }) => start));
+  }
+
+  /** That start of a value, unless it is short enough to be there by chance. */
+  cutAtEnd(text: string): { start: number; end: number }[] {
+    return throughColours(text, (each) => this.#unended(each, SHORTEST_VALUE));
+  }
+
+  #unended(text: string, shortest: number): { start: number; end: number }[] {
     let first = text.length;
     for (const each of this.#texts) {
       let at = text.indexOf(each.charAt(0), text.length - each.length + 1);
       while (at >= 0 && !each.startsWith(text.slice(at))) at = text.indexOf(each.charAt(0), at + 1);
       if (at >= 0) first = Math.min(first, at);
     }
-    return first;
-  }
-
-  /** That start of a value, unless it is short enough to be there by chance. */
-  cutAtEnd(text: string): { start: number; end: number }[] {
-    const start = this.unendedAt(text);
-    return text.length - start >= SHORTEST_VALUE ? [{ start, end: text.length }] : [];
+    return text.length - first >= shortest ? [{ start: first, end: text.length }] : [];
   }
 
   /** Holds back the end of each chunk, where a value may begin. */
@@ -125,6 +131,10 @@ export class Secrets {
   }
 
   spansIn(text: string): { start: number; end: number }[] {
+    return throughColours(text, (each) => this.#exactlyIn(each));
+  }
+
+  #exactlyIn(text: string): { start: number; end: number }[] {
     return this.#texts.flatMap((each) => {
       const spans = [];
       for (let at = text.indexOf(each); at >= 0; at = text.indexOf(each, at + each.length))

@@ -54,6 +54,17 @@ it("masks values, their spellings and known shapes, however the output is cut", 
   forAnyCuts((places) => expect(logged(cut(text, places)).text.replace(keyEnd, "")).toBe(masked));
 });
 
+it("masks what colours split, in a stream and in an agent's step, and keeps other colours", () => {
+  const split = (text: string) =>
+    `${text.slice(0, 5)}\x1b[01;31m\x1b[K${text.slice(5, 9)}\x1b(B\x1b[m${text.slice(9)}`;
+  const hidden = [VALUE, LINES, TOKEN].map(split);
+  const around = (parts: string[]) => `\x1b[1mis\x1b[m ${parts.join("\n")} \x1b[m\n`;
+  const [text, masked] = [around(hidden), around(hidden.map(dots))];
+  forAnyCuts((places) => expect(logged(cut(text, places)).text).toBe(masked));
+  expect(secrets.maskAll(text)).toBe(masked);
+  expect(secrets.mask(JSON.stringify(JSON.stringify([split(VALUE)])))).toMatch(/^"\[\\"•+\\"\]"$/);
+});
+
 it("logs a screen as plain text, and masks a value that a colour splits", () => {
   const coloured = `${VALUE.slice(0, 9)}\x1b[1;31m${VALUE.slice(9)}\x1b[0m`;
   const screen = `\x1b]0;title\x07\x1b[?2004h$ lxy\b\b\x1b[Ks\r\n${coloured}\r\na\x1b[1Cb\x1b]8;;x\x1b\\\x1b[5;1Hc\x07`;
