@@ -41,6 +41,20 @@ describe("Claude Code", () => {
     expect(addedTo(new Map(), now, claudeCode).sessions).toEqual([]);
   });
 
+  it("fails if its last word is an error, whatever its result says", () => {
+    const message = { model: "<synthetic>", content: [{ type: "text", text: "API Error" }] };
+    const error = { type: "assistant", error: "server_error", message };
+    const failureOf = (before: object[], more = {}) => {
+      const hear = claudeCode.listener(turn);
+      const result = { type: "result", subtype: "success", ...more };
+      return [...before, result].map((line) => hear({ ...line })).at(-1)?.failure;
+    };
+    expect(failureOf([error], { result: "ok" })).toBe("API Error");
+    expect(failureOf([error, answer("1", "a", "done")])).toBeUndefined();
+    expect(failureOf([{ ...error, parent_tool_use_id: "of-subagent" }])).toBeUndefined();
+    expect(failureOf([], { is_error: true })).toBe("its result is an error");
+  });
+
   it("is stopped for a refused key or a model that never answered, and not for a busy one", () => {
     const givesUp = (status: number | null, before: object[] = []) => {
       const retry = { type: "system", subtype: "api_retry", attempt: 4, error_status: status };

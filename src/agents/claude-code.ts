@@ -53,9 +53,12 @@ export const claudeCode: Agent = {
 
   listener() {
     let wasAnswered = false;
+    /** Its result may call a turn a success that ended in an error of the model's host. */
+    let lastError: string | undefined;
     return (line) => {
       const { type, subtype } = line;
-      if (type === "result") return resultOf(line);
+      if (type === "result") return resultOf(line, lastError);
+      if (type === "assistant" && !line.parent_tool_use_id) lastError = errorIn(line);
       if (type === "assistant" || type === "user") {
         wasAnswered ||= type === "assistant";
         return { events: eventsOf(line).filter((event) => event.type !== "prompt") };
@@ -82,12 +85,18 @@ const commandFor = ({ args, session }: Turn) => [
   ...(session ? ["--resume", session] : []),
 ];
 
+/** It words its own errors as if the model had said them. */
+function errorIn({ message, error }: Fields): string | undefined {
+  const { content, model } = fieldsOf(message);
+  if (model !== "<synthetic>" || !error) return undefined;
+  return textIn(content) || stringOf(error) || "its request to the model failed";
+}
+
 function eventsOf(line: Fields): RunEvent[] {
-  const { content, model } = fieldsOf(line.message);
+  const { content } = fieldsOf(line.message);
   if (line.isMeta || line.isCompactSummary) return [];
-  // It words its own errors as if the model had said them.
-  if (model === "<synthetic>" && line.error)
-    return [{ type: "output", text: textIn(content), failed: true }];
+  const error = errorIn(line);
+  if (error) return [{ type: "output", text: error, failed: true }];
   const parts = typeof content === "string" ? [{ type: "text", text: content }] : listOf(content);
   return parts.flatMap((part) => eventOf(fieldsOf(part), line.type === "user") ?? []);
 }
@@ -115,12 +124,13 @@ function stepsOf(line: Fields): Step[] {
   return [{ id: stringOf(line.uuid), time, events: eventsOf(line) }, ...cost];
 }
 
-function resultOf(line: Fields): Heard {
+function resultOf(line: Fields, lastError?: string): Heard {
   const { subtype, is_error, result, errors } = line;
-  const why = stringOf(result) || listOf(errors).map(stringOf).join("; ") || stringOf(subtype);
+  const kind = subtype === "success" ? "" : stringOf(subtype);
+  const why = stringOf(result) || listOf(errors).map(stringOf).join("; ") || lastError || kind;
   return {
     isFinal: true,
-    failure: is_error || subtype !== "success" ? why || "its result is an error" : undefined,
+    failure: is_error || subtype !== "success" ? why || "its result is an error" : lastError,
     usage: line.usage ? usageOf(line.usage) : undefined,
   };
 }
