@@ -7,6 +7,12 @@ const BROKERED = ["egress:localhost:PORT", "broker:KEY@localhost:PORT"];
 const RULED = ["request:GET:localhost:PORT/a/**", "broker:KEY@localhost:PORT"];
 const HOST = "Host: localhost:PORT";
 
+it("counts a connection to a host with rules only once they allow a request", async () => {
+  const { ask, heard } = await httpsScene(RULED);
+  for (const path of ["/no", "/a/1"]) await ask(`GET ${path}`, HOST);
+  expect(heard.map(({ reason }) => reason ?? "allowed")).toEqual(["request", "allowed"]);
+});
+
 describe("a brokered secret", () => {
   it.each([
     [{}, "authorization", `Bearer ${KEY}`],

@@ -126,11 +126,16 @@ export class Broker {
           `${site.host} answered 401 though it is sent ${name}; if that is not expected, check the value, its header and its scheme`,
         );
     };
+    let isCounted = false;
     return {
       route: (request) => {
         const sent = headersOf(request);
         this.#checkHost(site, request, sent.host);
-        if (this.exit.policy.isRuled(site)) this.#checkRules(site, request, Object.keys(sent));
+        if (this.exit.policy.isRuled(site)) {
+          this.#checkRules(site, request, Object.keys(sent));
+          if (!isCounted) this.exit.count(admission);
+          isCounted = true;
+        }
         const secrets = isEchoed(request, sent) ? {} : this.#secretsFor(site);
         const headers = { host: formatSite(site), ...secrets };
         return { line, path: request.url ?? "/", headers, onUnauthorized };

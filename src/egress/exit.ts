@@ -63,10 +63,14 @@ export class Exit {
       throw error instanceof SandpactError ? this.note(host, Denial.from(error)) : error;
     });
     if ("reason" in decision) throw this.refuse(decision);
-    const { host, port, addresses } = decision;
+    if (!this.policy.isRuled(decision)) this.count(decision);
+    return decision;
+  }
+
+  /** Tells of an allowed connection. One to a host with rules is that only once they allow a request. */
+  count({ host, port, addresses }: Admission): void {
     this.witness.onConnection?.({ host, port });
     this.witness.onUse?.({ host, port, addresses });
-    return decision;
   }
 
   /** `why` is for the guest alone. */
