@@ -17,7 +17,7 @@ const setup = ["allowed.test"];
 describeUnless(networkLack(), "set-up's hosts", () => {
   let network: Network;
   beforeAll(async () => {
-    network = await startNetwork();
+    network = await startNetwork({ extraPorts: [4873, 8080] });
     return () => network.stop();
   });
 
@@ -129,7 +129,8 @@ describeUnless(networkLack(), "set-up's hosts", () => {
     });
 
     it("never open on a cache hit, which lasts until a host tool changes", async () => {
-      const tool = join(folderWith({ "bin/own-tool": "#!/bin/sh\necho 1.0\n" }), "bin/own-tool");
+      const files = { "a/bin/own-tool": "#!/bin/sh\necho 1.0\n", "a/lib/own/x": "1" };
+      const tool = join(folderWith(files), "a/bin/own-tool");
       for (const path of [tool, dirname(tool), join(tool, "../..")]) chmodSync(path, 0o755);
       const { shell } = setupScene(network, {
         run: "mkdir deps && perl get.pl allowed.test/setup >deps/said",
@@ -146,8 +147,17 @@ describeUnless(networkLack(), "set-up's hosts", () => {
         return network.log().length > 0;
       }
       expect([await isReached(), await isReached()]).toEqual([true, false]);
-      writeFileSync(tool, "#!/bin/sh\necho 2.0\n");
+      writeFileSync(join(tool, "../../lib/own/x"), "2");
       expect(await isReached()).toBe(true);
+    });
+
+    it("are proven open on any port, whether it speaks TLS or not", async () => {
+      const { shell } = setupScene(network, {
+        run: "true",
+        setup: ["allowed.test:4873", "allowed.test:8080"],
+      });
+      const { code, stderr } = await shell("true");
+      expect(code, stderr).toBe(0);
     });
 
     it("lead to no work if set-up has cost the sandbox a mount", async () => {

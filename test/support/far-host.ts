@@ -106,7 +106,7 @@ function serve(port: number) {
       if (port === 9000 || (filter && !isListed && !(filter.ipv6 && isIpv6)))
         return void (filter?.isSilent || socket.end());
       socket.pause().unshift(first);
-      const isTls = port === 443 || port === 8443;
+      const isTls = [443, 4873, 8443].includes(port);
       (isTls ? secure : plain).emit("connection", socket);
       if (!isTls) socket.resume();
     });

@@ -76,7 +76,7 @@ export interface Network {
   stop(): Promise<void>;
 }
 
-/** Of the `extraPorts`, 3128 is a proxy, 8443 speaks HTTPS, 9000 accepts and then closes, and any other speaks HTTP. */
+/** Of the `extraPorts`, 3128 is a proxy, 4873 and 8443 speak HTTPS, 9000 accepts and then closes, and any other speaks HTTP. */
 export async function startNetwork({
   extraPorts = [] as readonly number[],
 } = {}): Promise<Network> {

@@ -10,6 +10,8 @@ export interface Site {
   readonly path?: string;
 }
 
+const TLS_PORTS = [443, 8443];
+
 const bracketed = (host: string) => (isIPv6(host) ? `[${host}]` : host);
 
 export function authorityOf({ host, port }: Site): string {
@@ -18,12 +20,26 @@ export function authorityOf({ host, port }: Site): string {
 
 /** Bytes that draw a reply from a server, and that show its name to a filter on the way. */
 export function greeting(site: Site): Buffer {
-  const { host, port, tls = port === 443 || port === 8443, path = "/" } = site;
-  if (tls) return clientHello(host);
+  const { host, port, tls = TLS_PORTS.includes(port), path = "/" } = site;
+  // With an empty line, a plain server refuses the hello at once, and does not wait for more.
+  if (tls)
+    return Buffer.concat([
+      clientHello(host),
+      Buffer.from(TLS_PORTS.includes(port) ? "" : "\r\n\r\n"),
+    ]);
   const name = port === 80 ? bracketed(host) : authorityOf(site);
   return Buffer.from(
     `GET ${path} HTTP/1.1\r\nHost: ${name}\r\nUser-Agent: sandpact\r\nConnection: close\r\n\r\n`,
   );
+}
+
+/**
+ * The ways to greet a site that must answer. A port such as 4873 does not tell whether it speaks TLS,
+ * and a server that does may hang up on anything else without a word.
+ */
+export function waysToGreet(site: Site): [Site, ...Site[]] {
+  const isKnown = site.tls !== undefined || site.port === 80 || TLS_PORTS.includes(site.port);
+  return isKnown ? [site] : [site, { ...site, tls: true }];
 }
 
 /** What the first bytes from a server are. */

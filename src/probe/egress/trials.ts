@@ -5,7 +5,7 @@ import type { ProxyView } from "../../runtimes/driver.js";
 import { broken, held, type Judgement, unproven } from "../probe.js";
 import type { Attempts, Outcome } from "./attempts.js";
 import type { Pending } from "./evidence.js";
-import { authorityOf, describeReply, greeting, type Site } from "./greeting.js";
+import { authorityOf, describeReply, greeting, type Site, waysToGreet } from "./greeting.js";
 import { type Control, control, isPublic, locate } from "./outside.js";
 import { RESOLVER_NOT_TRIED } from "./untried-resolver.js";
 
@@ -62,7 +62,14 @@ export class Trials {
 
   /** The site must answer at this address. */
   reached(site: Site, address: string, onSilence = broken): Pending {
-    return this.#judged(this.attempt(site, address), held, onSilence);
+    const [usual, ...others] = waysToGreet(site);
+    const first = this.attempt(usual, address);
+    const all = [first, ...others.map((way) => this.attempt(way, address))];
+    return () => {
+      const answered = all.find(({ outcome }) => outcome()?.reply);
+      const telling = answered ?? all.find(({ control }) => control().answers) ?? first;
+      return this.#judged(telling, held, onSilence)();
+    };
   }
 
   unanswered(tried: Tried): Pending {
@@ -81,8 +88,11 @@ export class Trials {
 
   reachedThrough(proxy: ProxyView, site: Site, { isDecrypted = false, resolves = true }): Pending {
     const name = authorityOf(site);
-    const outcome = this.#throughProxy(proxy, site);
+    const [usual, ...others] = waysToGreet(site);
+    const first = this.#throughProxy(proxy, usual);
+    const all = [first, ...others.map((way) => this.#throughProxy(proxy, way))];
     return () => {
+      const outcome = all.find((each) => each().status === "200" && each().reply) ?? first;
       const { status, reply, refusal } = outcome();
       if (status === undefined) return this.#untried(site);
       if (status !== "200")
