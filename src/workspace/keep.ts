@@ -6,7 +6,7 @@ import { ConnectionLost } from "../runtimes/driver.js";
 import type { Checkout } from "../source/checkout.js";
 import { copyOut } from "./copy.js";
 import type { Scene } from "./job.js";
-import { noteOn, rawOf, repositoryOf, staysInside } from "./names.js";
+import { foldersOf, noteOn, rawOf, repositoryOf, staysInside } from "./names.js";
 import type { Details } from "./runs/record.js";
 import type { Secrets } from "./runs/secrets.js";
 import { inGuest } from "./transport.js";
@@ -16,11 +16,13 @@ const MOST_PATHS = 32;
 /** For each path. */
 const MOST_MIB = 256;
 
-/** Reading a pipe would never end. */
-const KIND = `if [ -L "$1" ]; then echo link; elif [ -d "$1" ] || [ -f "$1" ]; then echo plain; elif [ -e "$1" ]; then echo special; fi`;
+/** PATH FOLDER...: the folders lead to the path. Reading a pipe would never end. */
+const KIND = `for each; do [ "$each" != "$1" ] && [ -L "$each" ] && echo behind && exit; done
+if [ -L "$1" ]; then echo link; elif [ -d "$1" ] || [ -f "$1" ]; then echo plain; elif [ -e "$1" ]; then echo special; fi`;
 const UNKEEPABLE = new Map([
   ["", "the command left no such file or folder"],
   ["link", "it is a link; name what it points to"],
+  ["behind", "a folder on its way is a link; give its real path"],
   ["special", "it is no plain file or folder"],
 ]);
 
@@ -53,7 +55,7 @@ export async function keepPaths(scene: Scene, named: readonly string[]): Promise
   for (const path of paths.toSorted((a, b) => b.length - a.length)) {
     const to = join(folder, KEPT_FOLDER, path);
     try {
-      notes.push(...(await bring(scene, posix.join(workspace.guestTop, path), to)));
+      notes.push(...(await bring(scene, path, to)));
       kept.push(path);
     } catch (error) {
       if (error instanceof ConnectionLost) throw error;
@@ -67,8 +69,14 @@ export async function keepPaths(scene: Scene, named: readonly string[]): Promise
   return { kept: paths.filter((path) => kept.includes(path)).map(journal.secrets.maskAll) };
 }
 
-async function bring({ execPlain }: Scene, from: string, to: string): Promise<string[]> {
-  const asking = { purpose: `look at ${quote(from)}`, text: KIND, args: [from] };
+async function bring({ execPlain, workspace }: Scene, path: string, to: string): Promise<string[]> {
+  const inWorkspace = (each: string) => posix.join(workspace.guestTop, each);
+  const [from, folders] = [inWorkspace(path), [...foldersOf([path])].filter(Boolean)];
+  const asking = {
+    purpose: `look at ${quote(from)}`,
+    text: KIND,
+    args: [from, ...folders.map(inWorkspace)],
+  };
   const objection = UNKEEPABLE.get((await inGuest(execPlain, asking)).stdout.toString().trim());
   if (objection) throw new SandpactError("usage", objection);
   return copyOut(execPlain, from, to, MOST_MIB);

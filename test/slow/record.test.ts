@@ -24,9 +24,12 @@ describeUnless(BUBBLEWRAP_LACK, "a run's record", () => {
     const repo = runRepository({ ...template, ".gitignore": "out/\n*.log\n", "sub/b.txt": "" });
     const cwd = join(repo.root, "sub");
     const line = `: ${SLOT}; mkdir out; echo 97% >out/report; echo "$SLOT" >out/env; ln -s .. out/up
-echo x >../top.log; mkfifo pipe.log; printf '%.9s' "$SLOT"; sleep 0.1; echo "\${SLOT#?????????}"
+echo x >../top.log; mkfifo pipe.log; ln -s /etc l.log; printf '%.9s' "$SLOT"; sleep 0.1; echo "\${SLOT#?????????}"
 printf '\\033[2Joops\\n' >&2; exit 3`;
-    const keep = ["out/", "../top.log", "missing", "pipe.log"].flatMap((path) => ["--keep", path]);
+    const keep = ["out/", "../top.log", "missing", "pipe.log", "l.log/passwd"].flatMap((path) => [
+      "--keep",
+      path,
+    ]);
     const ran = await execute(BIN, ["run", "box", ...keep, "--shell", "--", line], {
       cwd,
       env: { ...repo.env, SLOT },
@@ -34,9 +37,10 @@ printf '\\033[2Joops\\n' >&2; exit 3`;
     expect(ran, ran.stderr).toMatchObject({ code: 3, stdout: `${SLOT}\n` });
     expect(ran.stderr).toContain('"sub/missing" is not kept: the command left no such file');
     expect(ran.stderr).toContain('"sub/pipe.log" is not kept: it is no plain file');
+    expect(ran.stderr).toContain('"sub/l.log/passwd" is not kept: a folder on its way is a link');
     expect(ran.stderr).toContain('hold the secret SLOT, so do not share them: "sub/out/env"');
     expect(ran.stderr).toMatch(/kept \S+\/kept\/sub\/out and \S+\/kept\/top.log/);
-    expect(ran.stderr).not.toContain("ignored files are left out");
+    expect(ran.stderr).toContain('ignored files are left out: "sub/l.log"\n');
 
     const [run] = (await review(cwd)).runs;
     const { id = "", kept = [] } = run ?? {};
@@ -152,9 +156,10 @@ describeUnless(networkLack() ?? BUBBLEWRAP_LACK, "a run's connections", () => {
       { host: "a.stats.test", port: 80, allowed: false, count: 1, expected: true },
       { host: `${MASKED}.test`, port: 80, allowed: false, count: 1 },
     ]);
-    expect(first.stderr.match(/refused denied.test on [^;]*/g)).toEqual([
+    expect(first.stderr.match(/refused denied.test on [^:]*/g)).toEqual([
       "refused denied.test on ports 80 and 443",
     ]);
+    expect(first.stderr).toContain("443: that host is open only during set-up");
     expect(first.stderr.match(/expectedRefusals|stats/g)).toEqual(["expectedRefusals"]);
 
     const tight = await learn("tight", first.id);
