@@ -16,10 +16,13 @@ import { guardMounts } from "./guard-checkout.js";
 import { Life } from "./life.js";
 import { Providers } from "./providers.js";
 import { type Advised, expectation, Refusals } from "./refused.js";
-import { type SetupStage, setUp } from "./setup.js";
+import { type SetupStage as Stage, setUp } from "./setup.js";
 import { requireHidden, slotValues } from "./slots.js";
 
-export type { SetupStage };
+export interface SetupStage extends Stage {
+  /** Only to mask what set-up prints, since a file may hold one. */
+  readonly secrets: Opened["secrets"];
+}
 
 /** The workload can cause any number. */
 const MOST_NOTES = 100;
@@ -114,11 +117,12 @@ export async function openSandbox(reference: string, options: OpenSandboxOptions
     const doubts = admit(checks);
     await life.requireFitForWork();
     notes.push(...warningsOf(checks));
-    if (spec.setup && options.onSetup) {
+    const { onSetup } = options;
+    if (spec.setup && onSetup) {
       const isExpected = expectation(prepared.template);
       const refused = () => inSetup.list().filter((each) => !isExpected(each));
       const stage = { setup: spec.setup, deadline, life, admit, refusals: refused };
-      const outcome = await setUp(stage, options.onSetup);
+      const outcome = await setUp(stage, (lent) => onSetup({ ...lent, secrets: secrets.all }));
       doubts.push(...outcome.doubts);
       notes.push(...outcome.notes);
     } else if (spec.setup) notes.push(withoutSetup(prepared));
@@ -153,9 +157,10 @@ function readSecrets(prepared: Prepared, options: OpenSandboxOptions) {
   const names = [...new Set(spec.brokered.map(({ name }) => name))];
   const all = slotValues([...spec.secretSlots, ...names], options);
   for (const each of spec.brokered) headerValue(each, all[each.name] ?? "");
-  if (options.envFile !== undefined && names.length > 0) {
+  const fromSetup = spec.setup && options.onSetup ? spec.secretSlots : [];
+  if (options.envFile !== undefined && names.length + fromSetup.length > 0) {
     const mounted = guardMounts(prepared, options.machine).mounts.map(({ realPath }) => realPath);
-    requireHidden(names, [...mounted, ...(options.copy ?? [])], options);
+    requireHidden({ brokered: names, fromSetup }, [...mounted, ...(options.copy ?? [])], options);
   }
   const unbrokered = <T>(values: Readonly<Record<string, T>>) =>
     Object.fromEntries(Object.entries(values).filter(([name]) => !names.includes(name)));

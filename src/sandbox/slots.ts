@@ -30,9 +30,9 @@ export function slotValues(
   return Object.fromEntries(slots.map((name) => [name, given.get(name) ?? ""]));
 }
 
-/** Refuses to show the sandbox the very file that a brokered value is read from. */
+/** Refuses to show the very file that a value is read from, to a sandbox or a set-up that may not have it. */
 export function requireHidden(
-  brokered: readonly string[],
+  { brokered, fromSetup }: Record<"brokered" | "fromSetup", readonly string[]>,
   shown: readonly string[],
   { envFile, cwd = "." }: { envFile?: string; cwd?: string },
 ): void {
@@ -42,11 +42,16 @@ export function requireHidden(
   const holder = shown.find((path) => isWithin(file, realPathOf(resolve(cwd, path))));
   if (holder === undefined) return;
   const inFile = readEnvFile(cwd, envFile);
-  const names = brokered.filter((name) => inFile.has(name));
-  if (names.length === 0) return;
+  const heldOf = (names: readonly string[]) => names.filter((name) => inFile.get(name));
+  const [keys, slots] = [heldOf(brokered), heldOf(fromSetup)];
+  if (keys.length + slots.length === 0) return;
+  const reading =
+    keys.length > 0
+      ? `could read the brokered ${listed(keys)}`
+      : `its set-up, which gets no secret, could read ${listed(slots)}`;
   throw new SandpactError(
     "refused",
-    `the sandbox would get ${holder}, and could read the brokered ${listed(names)} in ${envFile}; keep that file outside the mounts and --copy`,
+    `the sandbox would get ${holder}, and ${reading} in ${envFile}; keep that file outside the mounts and --copy`,
   );
 }
 

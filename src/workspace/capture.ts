@@ -3,10 +3,11 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, messageOf, SandpactError } from "../finding/error.js";
 import { ConnectionLost } from "../runtimes/driver.js";
-import { runGit, splitNul } from "./git.js";
+import { runGit, splitNul, tryGit, userGit } from "./git.js";
 import { type Entry, type GuestTree, gitQuestion, packFiles } from "./guest-tree.js";
-import { foldersOf, isAtOrBelow, noteOn, textOf } from "./names.js";
+import { bytesOf, foldersOf, isAtOrBelow, noteOn, textOf } from "./names.js";
 import { receive } from "./receive.js";
+import { PATCH_FLAGS } from "./runs/change.js";
 import type { Workspace } from "./send.js";
 import { createStore, emptyTree, storeIn, type Tree, type TreeEntry, writeTree } from "./store.js";
 import { type Survey, Surveyor } from "./survey.js";
@@ -99,7 +100,10 @@ export async function captureWorkspace(
         "ignored files are left out",
         survey.ignored.filter((path) => !comesBack(path)),
       ),
-      ...noteOn("set-up's cachePaths are left out, with any change to them", survey.cached),
+      ...(await noteOnCached(
+        checkout.top,
+        survey.cached.filter(({ path }) => !comesBack(path)),
+      )),
       ...noteOn(
         "nested repositories come as plain files, without history",
         survey.nestedRepositories,
@@ -179,14 +183,13 @@ function resultOf(workspace: Workspace, survey: Survey, received: Tree) {
   return { files, errors };
 }
 
-/** The base's files that set-up removed or its cachePaths hold, unless the command's own are in their way. */
-function hiddenBySetup({ baseFiles, setup }: Workspace, files: Tree): string[] {
+/** The base's files that set-up removed, unless the command's own are in their way. */
+function hiddenBySetup({ setup }: Workspace, files: Tree): string[] {
   if (!setup) return [];
   const folders = foldersOf(files.keys());
   const isFree = (path: string) =>
     !folders.has(path) && ![path, ...foldersOf([path])].some((each) => files.has(each));
-  const cached = [...baseFiles.keys()].filter(isAtOrBelow(setup.cachePaths));
-  return [...setup.removed, ...cached].filter(isFree);
+  return setup.removed.filter(isFree);
 }
 
 async function writePatch({ base, baseFiles }: Workspace, folder: string, files: Tree) {
@@ -201,12 +204,26 @@ async function writePatch({ base, baseFiles }: Workspace, folder: string, files:
   const patch = resolve(folder, "change.patch");
   const into = `${patch}.part`;
   try {
-    await runGit(store, ["diff-tree", "-p", "-M", "--binary", "--full-index", ...trees], { into });
+    await runGit(store, ["diff-tree", ...PATCH_FLAGS, ...trees], { into });
     renameSync(into, patch);
   } finally {
     rmSync(into, { force: true });
   }
   return { patch, tree, paths, unheld };
+}
+
+/** Nobody expects an ignored folder in a patch. The checkout's rules tell, at no cost in the sandbox. */
+async function noteOnCached(top: string, cached: readonly Entry[]) {
+  if (cached.length === 0) return [];
+  const nameOf = ({ path, type }: Entry) => `./${path}${type === "directory" ? "/" : ""}`;
+  const input = bytesOf(cached.map((entry) => `${nameOf(entry)}\0`).join(""));
+  const args = ["check-ignore", "--no-index", "-z", "--stdin"];
+  const asked = await tryGit(userGit(top), args, { input }).catch(() => undefined);
+  const ignored = new Set(splitNul(asked?.stdout ?? ""));
+  return noteOn(
+    "set-up's cachePaths are left out of the patch, with any change to them",
+    cached.filter((entry) => !ignored.has(nameOf(entry))).map(({ path }) => path),
+  );
 }
 
 function noteOnSetup({ setup }: Workspace, changed: readonly string[]) {

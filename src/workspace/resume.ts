@@ -4,11 +4,12 @@ import RESUME_FILES from "../../guest/resume-files.sh?raw";
 import { SandpactError } from "../finding/error.js";
 import { shellWord } from "../finding/words.js";
 import type { Earlier } from "./earlier.js";
-import { type Git, runGit, tryGit } from "./git.js";
+import type { Git } from "./git.js";
 import { bytesOf, noteOn } from "./names.js";
-import { editsOf } from "./runs/change.js";
+import { editsOf, treeAfter } from "./runs/change.js";
 import type { Workspace } from "./send.js";
 import { readTree, sendArchive, storeIn, type Tree, writeTree } from "./store.js";
+import { isOnlyCached } from "./survey.js";
 import { type Exec, inGuest } from "./transport.js";
 
 const PURPOSE = "put the earlier run's files into the sandbox";
@@ -34,6 +35,15 @@ export async function resume(
   const files: Tree = new Map(
     [...(await readTree(store, result))].filter(([path]) => edited.has(path)),
   );
+  const [unsaved] = noteOn(
+    `setup.cachePaths would keep these files of run ${record.id} out of the new patch`,
+    [...files.keys()].filter(isOnlyCached(workspace)),
+  );
+  if (unsaved)
+    throw new SandpactError(
+      "usage",
+      `${unsaved}; continue under ${record.template} as it ran, or narrow cachePaths`,
+    );
   await remove(exec, workspace, [...edited]);
   await send(exec, workspace, store, files);
 
@@ -48,13 +58,6 @@ export async function resume(
     [files, baseFiles].some((tree) => tree.get(path)?.id === id) ? [] : path,
   );
   return noteOn(`the files of run ${record.id} replace your --copy of`, replaced);
-}
-
-async function treeAfter(store: Git, base: string | null, patch: string): Promise<string> {
-  await runGit(store, ["read-tree", base ?? "--empty"]);
-  const { ok, stderr } = await tryGit(store, ["apply", "--cached", "--whitespace=nowarn", patch]);
-  if (!ok) throw new SandpactError("usage", `the patch ${patch} is damaged: ${stderr}`);
-  return runGit(store, ["write-tree"]);
 }
 
 /** Also what will be replaced, since tar would write through a link. A script on stdin can name any bytes. */

@@ -10,6 +10,7 @@ import { type Entry, type GuestTree, gitQuestion, listFolders, packFiles } from 
 import {
   bytesOf,
   foldersOf,
+  isAtOrBelow,
   isGitFolder,
   parentOf,
   pathIn,
@@ -17,6 +18,7 @@ import {
   staysInside,
 } from "./names.js";
 import type { Workspace } from "./send.js";
+import { withoutSetupRules } from "./setup-rules.js";
 import { MODE } from "./store.js";
 import { downloadText } from "./transport.js";
 
@@ -26,8 +28,8 @@ export interface Survey {
   readonly unchanged: string[];
   readonly touched: Entry[];
   readonly ignored: string[];
-  /** The cachePaths of a set-up that are there. They are not entered. */
-  readonly cached: string[];
+  /** What a set-up's cachePaths hold that the base does not. It is not entered. */
+  readonly cached: Entry[];
   readonly nestedRepositories: string[];
   readonly inSubmodules: string[];
   /** Paths that leave the tree, and what git cannot hold, such as a pipe. */
@@ -46,6 +48,13 @@ const depthOf = (path: string) => (path ? path.split("/").length : 0);
 const isIgnoreFile = ({ path, type, size }: Pick<Entry, "path" | "size"> & { type: string }) =>
   type === "file" && posix.basename(path) === ".gitignore" && size <= MOST_IGNORE_BYTES;
 
+/** Whether no patch can hold this path: it is of set-up's cachePaths, and the base does not have it. */
+export function isOnlyCached({ baseFiles, setup }: Workspace): (path: string) => boolean {
+  const isCached = isAtOrBelow(setup?.cachePaths ?? []);
+  const folders = foldersOf([...baseFiles.keys()].filter(isCached));
+  return (path) => isCached(path) && !baseFiles.has(path) && !folders.has(path);
+}
+
 /**
  * Chooses what belongs in the result, as `git add --all` would, from names and stamps alone. It goes
  * down a level at a time, so that it never enters what is ignored. The guest needs no git: the host's
@@ -59,7 +68,11 @@ export class Surveyor {
   readonly #gap = (reason: string) => void this.#found.gaps.push(reason);
   readonly #contents = new Map<string, Entry[]>();
   readonly #unreadRules: string[] = [];
+  /** Holds a work tree with the guest's rules, and one that lacks those of set-up. */
   readonly #rules: string;
+  readonly #isOnlyCached: (path: string) => boolean;
+  #hasSetupRules = false;
+  #foldersAtStart?: Set<string>;
   #levelsAhead = 2;
   #tracked?: Set<string>;
 
@@ -71,6 +84,7 @@ export class Surveyor {
     private readonly archive: string,
   ) {
     this.#rules = join(archive, "../ignore-tree");
+    this.#isOnlyCached = isOnlyCached(workspace);
   }
 
   async survey(): Promise<Survey> {
@@ -162,8 +176,8 @@ export class Surveyor {
       if (path.includes("/")) this.#found.nestedRepositories.push(parentOf(path));
       return false;
     }
-    if (this.workspace.setup?.cachePaths.includes(path)) {
-      this.#found.cached.push(path);
+    if (this.#isOnlyCached(path)) {
+      if (!this.#isUnchanged(entry)) this.#found.cached.push(entry);
       return false;
     }
     if (path.length > LONGEST_PATH) {
@@ -193,8 +207,12 @@ export class Surveyor {
       if (!isSafe || path.length > LONGEST_PATH || !isIgnoreFile({ path, type, size })) continue;
       const rules = laid.get(target) ?? (await buffer(entry.content));
       laid.set(path, rules);
-      mkdirSync(pathIn(this.#rules, parentOf(path)), { recursive: true });
-      writeFileSync(pathIn(this.#rules, path), rules);
+      const own = await withoutSetupRules(rules, path, this.workspace, this.store);
+      this.#hasSetupRules ||= own !== rules;
+      for (const [top, text] of Object.entries({ all: rules, own })) {
+        mkdirSync(pathIn(join(this.#rules, top), parentOf(path)), { recursive: true });
+        writeFileSync(pathIn(join(this.#rules, top), path), text);
+      }
     }
     return entries;
   }
@@ -202,20 +220,38 @@ export class Surveyor {
   async #ignoredAmong(entries: readonly Entry[]): Promise<Set<string>> {
     if (entries.length === 0) return new Set();
     if (this.#unreadRules.length > 0) await this.#fetchRules(this.#unreadRules.splice(0));
+    const ofSetup = new Set(entries.filter((entry) => this.#isUnderSetupRules(entry)));
+    const others = entries.filter((entry) => !ofSetup.has(entry));
+    const ignored = [
+      ...(await this.#ignoredBy("all", [...ofSetup])),
+      ...(await this.#ignoredBy("own", others)),
+    ];
+    if (ignored.length > 0) this.#tracked ??= await this.#askTracked();
+    return new Set(ignored.filter((path) => !this.#tracked?.has(path)));
+  }
+
+  /** Set-up's rules hold only for a folder that it filled, such as a venv. */
+  #isUnderSetupRules({ path, type }: Entry): boolean {
+    if (!this.#hasSetupRules || type !== "directory") return false;
+    this.#foldersAtStart ??= foldersOf(this.workspace.stamps?.keys() ?? []);
+    return this.#foldersAtStart.has(path);
+  }
+
+  async #ignoredBy(rules: "all" | "own", entries: readonly Entry[]): Promise<string[]> {
+    if (entries.length === 0) return [];
+    const cwd = join(this.#rules, rules);
     // A pattern that ends in a slash matches only what git finds to be a folder.
     for (const { path, type } of [{ path: "", type: "directory" }, ...entries])
-      if (type === "directory") mkdirSync(pathIn(this.#rules, path), { recursive: true });
+      if (type === "directory") mkdirSync(pathIn(cwd, path), { recursive: true });
     const args = ["check-ignore", "--no-index", "-z", "--stdin"];
     // Without the ./ a leading colon would be read as pathspec magic.
     const input = bytesOf(entries.map(({ path }) => `./${path}\0`).join(""));
-    const { ok, stdout, stderr } = await tryGit({ ...this.store, cwd: this.#rules }, args, {
+    const { ok, stdout, stderr } = await tryGit({ ...this.store, cwd }, args, {
       input,
     });
     // It also fails, in silence, when nothing is ignored.
     if (!ok && stderr) throw gitFailure(args, stderr);
-    const ignored = splitNul(stdout).map((path) => path.slice("./".length));
-    if (ignored.length > 0) this.#tracked ??= await this.#askTracked();
-    return new Set(ignored.filter((path) => !this.#tracked?.has(path)));
+    return splitNul(stdout).map((path) => path.slice("./".length));
   }
 
   /** What the guest's git tracks, with the folders that lead there. */

@@ -16,6 +16,7 @@ import { SetupCache } from "./cache.js";
 import { keyFiles } from "./key-files.js";
 import { runScript } from "./script.js";
 import type { Site } from "./site.js";
+import { afterSetup } from "./written.js";
 
 /** What set-up made, in a folder of the sandbox beside the workspace. */
 interface Result {
@@ -29,14 +30,10 @@ export async function planCached(site: Site, packed: Packed) {
   const { cacheKey = [], cachePaths = [] } = site.resolved.setup ?? {};
   const paths = plainPaths(cachePaths, packed);
   const { tree, unmatched } = await keyFiles(packed, site.copy, cacheKey);
-  const isCached = isAtOrBelow(paths.map(rawOf));
-  const notes = [
-    ...noteOn("setup.cacheKey matches no file of the workspace with", unmatched.map(rawOf)),
-    ...noteOn(
-      "setup.cachePaths holds tracked files, and no change to them is saved",
-      [...packed.baseFiles.keys()].filter(isCached),
-    ),
-  ];
+  const notes = noteOn(
+    "setup.cacheKey matches no file of the workspace with",
+    unmatched.map(rawOf),
+  );
   return { packed, paths, tree, notes };
 }
 
@@ -115,9 +112,13 @@ export async function setUpCached(site: Site, plan: Plan, stage: SetupStage, exe
   const missing = paths.filter((path) => !made.includes(path));
   note(...noteOn("set-up did not make these of its cachePaths", missing.map(rawOf)));
   // It comes after the commit has gone in, so that these files are never listed.
-  return async (workspace: Workspace): Promise<Workspace> => {
+  return async (later: Exec, workspace: Workspace): Promise<Workspace> => {
     await step("place", [workspace.guestTop, aside, ...made]);
-    return { ...workspace, setup: { cachePaths: paths.map(rawOf), written: [], removed: [] } };
+    const cachePaths = paths.map(rawOf);
+    const placed = { ...workspace, setup: { cachePaths, written: [], removed: [] } };
+    // The command's edits to a tracked file there must be told from set-up's.
+    const holdsTracked = [...packed.baseFiles.keys()].some(isAtOrBelow(cachePaths));
+    return holdsTracked ? afterSetup(later, placed, site.folder) : placed;
   };
 }
 

@@ -1,6 +1,8 @@
+import { realpathSync } from "node:fs";
+import { FailureWithOutput } from "../../finding/error.js";
 import type { SetupStage } from "../../sandbox/open.js";
-import { bytesOf, foldersOf, parentOf } from "../names.js";
-import type { Workspace } from "../send.js";
+import { bytesOf, foldersOf, isAtOrBelow, noteOn, parentOf, rawOf } from "../names.js";
+import { pathToCopy, type Workspace } from "../send.js";
 import { type Exec, inGuest, until } from "../transport.js";
 import { planCached, setUpCached } from "./cached.js";
 import { runScript } from "./script.js";
@@ -15,11 +17,11 @@ export async function prepareSetup(site: Site): Promise<SetUp> {
   const { packed, resolved, signal, send } = site;
   const isCached = packed && resolved.setup?.cachePaths?.length;
   const plan = isCached ? await planCached(site, packed) : undefined;
-  return async (stage) => {
+  const setUp: SetUp = async (stage) => {
     const exec = until(signal, stage.execPlain);
     if (plan) {
       const place = await setUpCached(site, plan, stage, exec);
-      return async (later) => hideFromGit(later, await place(await send(later)));
+      return async (later) => hideFromGit(later, await place(later, await send(later)));
     }
     const sent = await send(exec);
     site.note("running set-up");
@@ -27,6 +29,21 @@ export async function prepareSetup(site: Site): Promise<SetUp> {
     return async (later) =>
       packed ? hideFromGit(later, await afterSetup(later, sent, site.folder)) : sent;
   };
+  return (stage) =>
+    setUp(stage).catch((error) => {
+      if (error instanceof FailureWithOutput) site.note(...noteOnUnseen(site));
+      throw error;
+    });
+}
+
+/** A run says this only once set-up is done, and it may be why set-up failed. */
+function noteOnUnseen({ packed, copy }: Site): string[] {
+  if (!packed) return [];
+  const { top, prefix } = packed.checkout;
+  const copied = copy.map((named) => rawOf(pathToCopy(realpathSync(top), prefix, named)));
+  const isCopied = isAtOrBelow(copied);
+  const unseen = copied.includes(".") ? [] : packed.uncommitted.filter((path) => !isCopied(path));
+  return noteOn("uncommitted work is left out (--copy adds it)", unseen);
 }
 
 /** Set-up is free to have removed the repository. */

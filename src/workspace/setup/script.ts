@@ -1,21 +1,21 @@
 import { FailureWithOutput } from "../../finding/error.js";
-import { maskSecrets } from "../../finding/secrets.js";
 import type { SetupStage } from "../../sandbox/open.js";
+import { MaskedStream } from "../runs/masked-stream.js";
+import { Secrets } from "../runs/secrets.js";
 import type { Exec } from "../transport.js";
 
 const IN_FOLDER = 'cd "$1" && exec sh -c "$2" setup 2>&1';
-const [MOST_BYTES, MOST_LINES] = [8192, 60];
+/** Of its output's start, and again of its end. An installer may put its error in either. */
+const [MOST_CHARACTERS, MOST_LINES] = [4096, 30];
 /** So that a timeout is told as one, before the sandbox ends. */
 const MARGIN_MS = 2000;
 
-/** Runs `setup.run` with its hosts open. Unless it succeeds, this throws with the end of its output. */
+/** Runs `setup.run` with its hosts open. Unless it succeeds, this throws with its output. */
 export function runScript(exec: Exec, stage: SetupStage, top: string): Promise<void> {
-  let tail = Buffer.alloc(0);
-  let size = 0;
-  const keep = (chunk: Uint8Array) => {
-    size += chunk.length;
-    tail = Buffer.concat([tail, chunk]).subarray(-MOST_BYTES);
-  };
+  // It is masked before it is cut, since a part of a value could not be.
+  const masked = new MaskedStream(Secrets.of(stage.secrets));
+  const output = new Excerpt();
+  const keep = (chunk: Uint8Array) => output.add(masked.write(chunk));
   return stage.withHosts(async () => {
     const left = stage.deadline - Date.now();
     const { exitCode, timedOut } = await exec({
@@ -28,14 +28,39 @@ export function runScript(exec: Exec, stage: SetupStage, top: string): Promise<v
     const ending = timedOut
       ? "ran out of time (compute.timeoutSeconds counts it too)"
       : `exited with ${exitCode}`;
-    throw failure(`set-up ${ending}, so the command was not started`, tail, size > tail.length);
+    output.add(masked.end());
+    const lines = output.lines();
+    const printed = lines.length > 0 ? "it printed:" : "it printed nothing";
+    throw new FailureWithOutput(
+      `set-up ${ending}, so the command was not started; ${printed}`,
+      lines,
+    );
   });
 }
 
-function failure(cause: string, tail: Buffer, isCut: boolean): FailureWithOutput {
-  const text = maskSecrets(tail.toString()).trimEnd();
-  if (!text) return new FailureWithOutput(`${cause}; it printed nothing`, []);
-  const lines = text.split(/\r?\n|\r/);
-  const heading = isCut || lines.length > MOST_LINES ? "its output ends with" : "it printed";
-  return new FailureWithOutput(`${cause}; ${heading}:`, lines.slice(-MOST_LINES));
+const linesOf = (text: string) => text.split(/\r?\n|\r/);
+
+/** The start and the end of a text. */
+class Excerpt {
+  #start = "";
+  #end = "";
+  #isCut = false;
+
+  add(text: string): void {
+    const room = MOST_CHARACTERS - this.#start.length;
+    this.#start += text.slice(0, room);
+    const rest = this.#end + text.slice(room);
+    this.#isCut ||= rest.length > MOST_CHARACTERS;
+    this.#end = rest.slice(-MOST_CHARACTERS);
+  }
+
+  lines(): string[] {
+    const whole = (this.#start + this.#end).trimEnd();
+    const all = whole ? linesOf(whole) : [];
+    if (!this.#isCut && all.length <= 2 * MOST_LINES) return all;
+    const [start, end] = this.#isCut
+      ? [linesOf(this.#start), linesOf(this.#end.trimEnd())]
+      : [all, all];
+    return [...start.slice(0, MOST_LINES), "[more is left out here]", ...end.slice(-MOST_LINES)];
+  }
 }

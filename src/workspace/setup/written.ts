@@ -8,7 +8,7 @@ import { storeIn } from "../store.js";
 import { Surveyor } from "../survey.js";
 import type { Exec } from "../transport.js";
 
-/** The workspace as a set-up that saw all of it has left it, which the command's changes are told from. */
+/** The workspace as a set-up has left it, which the command's changes are told from. */
 export async function afterSetup(exec: Exec, sent: Workspace, folder: string): Promise<Workspace> {
   const { baseFiles, copiedFiles } = sent;
   const tree = { ...sent, exec };
@@ -31,7 +31,11 @@ export async function afterSetup(exec: Exec, sent: Workspace, folder: string): P
       ...sent,
       notes: [...sent.notes, ...doubts],
       stamps: sent.stamps && (await takeStamps(tree).catch(() => sent.stamps)),
-      setup: { cachePaths: [], written, removed: known.filter((path) => !present.has(path)) },
+      setup: {
+        cachePaths: sent.setup?.cachePaths ?? [],
+        written,
+        removed: known.filter((path) => !present.has(path)),
+      },
     };
   } finally {
     rmSync(archive, { force: true });

@@ -61,10 +61,9 @@ for (const { name: runtime, lack } of local)
       for (const { stderr } of [miss, hit]) {
         expect(stderr).toContain('matches no file of the workspace with: "absent.*"');
         expect(stderr).toContain('did not make these of its cachePaths: "never", "via/tool"');
-        expect(stderr).toContain('no change to them is saved: "vendor/kept", "vendor/old"');
-        expect(stderr).toContain('any change to them: "deps", "odd one/link", "vendor"');
+        expect(stderr).toContain('any change to them: "deps"\n');
       }
-      expect(await repo.changed()).toEqual(["made"]);
+      expect(await repo.changed()).toEqual(["made", "vendor/kept"]);
     }, 120_000);
   });
 
@@ -122,6 +121,26 @@ describeUnless(BUBBLEWRAP_LACK, "set-up's cache", () => {
     expect([code, stderr]).toEqual([125, expect.stringContaining("set-up's cache")]);
   });
 
+  it("saves edits to tracked files in its paths, and refuses to continue with other files there", async () => {
+    const run = "mkdir deps vendor; echo setup | tee vendor/a vendor/b >vendor/own";
+    const files = { "vendor/a": "", "vendor/b": "", "vendor/c": "", ".gitignore": "deps/\n" };
+    const repo = project({ run, cacheKey: ["a.txt"], cachePaths: ["deps", "vendor"] }, files);
+    const first = await repo.shell("echo mine | tee deps/x vendor/c >>vendor/a");
+    expect(first.stderr).not.toContain("cachePaths are left out");
+    const [{ id = "" } = {}] = await repo.runs();
+    const second = await repo.shell("cat vendor/a; touch vendor/new", ["--continue", id]);
+    expect(second.stdout, second.stderr).toBe("setup\nmine\n");
+    expect(second.stderr).toContain('out of the patch, with any change to them: "vendor/new"\n');
+    expect(await repo.changed()).toEqual(["vendor/a", "vendor/c"]);
+
+    writeFiles(repo.root, box());
+    await repo.shell("touch vendor/new");
+    const [{ id: plain = "" } = {}] = await repo.runs();
+    repo.git("checkout", ".");
+    const { code, stderr } = await repo.shell("true", ["--continue", plain]);
+    expect([code, stderr]).toEqual([125, expect.stringContaining('new patch: "vendor/new"')]);
+  }, 120_000);
+
   it("refuses a cachePath that lies behind a tracked link", async () => {
     const repo = project({ ...DEPS, cachePaths: ["link/deps"] });
     symlinkSync("templates", join(repo.root, "link"));
@@ -145,16 +164,37 @@ describeUnless(BUBBLEWRAP_LACK, "set-up's cache", () => {
 });
 
 describeUnless(BUBBLEWRAP_LACK, "a set-up that fails", () => {
-  it("stops the run, shows the end of its output as text, and leaves nothing", async () => {
+  it("stops the run, shows the start and the end of its output as text, and leaves nothing", async () => {
     const run = String.raw`${DEPS.run}; seq 100000; printf 'no \033[2Jluck\n' >&2; exit 3`;
     const repo = project({ ...DEPS, run });
+    writeFiles(repo.root, { "new.lock": "" });
     const { code, stdout, stderr } = await repo.shell("echo started");
+    expect(stderr).toContain('uncommitted work is left out (--copy adds it): "new.lock"');
+    expect(stderr).toContain("it printed:\n  | 1\n  | 2\n");
     expect([code, stdout]).toEqual([125, ""]);
     expect(stderr).toContain("set-up exited with 3");
     expect(stderr).toContain("  | 100000\n  | no \\u001b[2Jluck\n");
     expect(stderr.length).toBeLessThan(2000);
     const runs = readdirSync(join(repo.root, ".sandpact/runs"));
     expect([runs, repo.leftInTmp(), (await repo.cache()).entries]).toEqual([[], [], []]);
+  });
+
+  it("is not shown the secrets file, and prints no value that another file holds", async () => {
+    const SLOT = "plainly-fake-value";
+    const changes = {
+      trustEnvelope: { secretSlots: ["SLOT"] },
+      setup: { run: "cat conf/*; false" },
+    };
+    const repo = runRepository(box(changes, ["secret:SLOT"]));
+    writeFiles(repo.root, { "conf/keys.env": `SLOT=${SLOT}\n` });
+    const run = (...flags: string[]) =>
+      repo.run(["box", "--copy", "conf", ...flags, "--", "true"], { SLOT });
+    const refused = await run("--secrets-file", "conf/keys.env");
+    expect(refused.code).toBe(125);
+    expect(refused.stderr).toContain(
+      "set-up, which gets no secret, could read SLOT in conf/keys.env",
+    );
+    expect((await run()).stderr).toContain(`  | SLOT=${"•".repeat(SLOT.length)}\n`);
   });
 
   it("says that its time ran out", async () => {
@@ -192,6 +232,16 @@ echo setup | tee deps/x gen/left gen/touched gen/edited >>a.txt`;
     const [{ id = "" } = {}] = await repo.runs();
     expect((await repo.shell("cat gen/edited", ["--continue", id])).stdout).toBe("setup\nmine\n");
     expect(await repo.changed()).toEqual(CHANGED);
+  });
+
+  it("hides only its own files with the ignore rules that it writes", async () => {
+    const run = `printf '*.md\\nout*\\n' >>.gitignore; mkdir .venv .venv/lib; echo '*' >.venv/.gitignore
+touch .venv/lib/x own.md edited.md`;
+    const repo = project({ run }, files);
+    const line = "mkdir out deps; echo x | tee NOTES.md edited.md out/a deps/x .venv/lib/x.pyc";
+    const { code, stderr } = await repo.shell(line);
+    expect(code, stderr).toBe(0);
+    expect(await repo.changed()).toEqual(["NOTES.md", "edited.md", "out/a"]);
   });
 
   it("runs in the empty folder of --no-workspace, as one with cachePaths does", async () => {
