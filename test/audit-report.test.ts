@@ -93,6 +93,12 @@ describe("the report on forty dev containers", () => {
     expect(annotations.match(/^::(error|warning) /gm)).toHaveLength(report.findings.length);
   });
 
+  it("takes findings that differ only in their own folder for repeats", async () => {
+    const page = await shown(forty(repositories(".")), "--format", "markdown");
+    expect(page.match(/^\| \d+ warnings \| `audit-self-writable`/gm)).toHaveLength(2);
+    expect(page).not.toContain("| warning | `audit-self-writable`");
+  });
+
   it("shows a route to the host whose rule is off", async () => {
     const off = "rules: { audit-privileged: off, audit-engine-socket: off }\n";
     const text = await shown(forty({ ...repositories("."), "sandpact.yaml": off }));
@@ -131,6 +137,27 @@ describe("the report on one file", () => {
   it("shows what confines it", async () => {
     const root = folderWith(compose({ app: { runtime: "runsc", read_only: true } }));
     expect(await shown(root)).toMatch(/protections +.*gvisor/);
+  });
+});
+
+describe("the note on files that are not read", () => {
+  const names = ["0", "1", "2", "3", "4", "5", "6"];
+  const scripts = Object.fromEntries(names.map((name) => [`${name}.sh`, "docker run debian\n"]));
+
+  it("names a few as text, and --verbose lists them all", async () => {
+    const root = folderWith({ ...scripts, ...devcontainer(), "0<i>.sh": "docker run a\n" });
+    expect((await shown(root)).match(/\.sh:1/g)).toHaveLength(5);
+    expect((await shown(root, "--verbose")).match(/\.sh:1 +docker run\n/g)).toHaveLength(8);
+    expect(await shown(root, "--format", "markdown")).toMatch(/^> `Not read[^`]*0<i>\.sh[^`]*`$/m);
+    expect(await shown(root, "--format", "html")).toContain("0&#60;i&#62;.sh");
+  });
+
+  it("is given when there is nothing else to audit", async () => {
+    const { code, stderr } = await sandpact(folderWith(scripts), ["audit"]);
+    expect([code, stderr]).toEqual([
+      2,
+      expect.stringMatching(/nothing to audit.*1\.sh:1 \(docker run/),
+    ]);
   });
 });
 

@@ -4,6 +4,7 @@ import { listed, quote } from "../../finding/words.js";
 import type { AuditReport, Finding } from "../../generated/types.js";
 import { findingsIn, Linter, type LintOptions } from "../../lint/linter.js";
 import { type FoundFile, findNativeFiles, readNativeFiles } from "../../native/discover.js";
+import { findUnread, type Unread, unreadNote } from "../../native/unread.js";
 import type { CheckOptions } from "../../options.js";
 import { collated, summarize } from "../../project/findings.js";
 import { locatorFor } from "../../project/select.js";
@@ -11,7 +12,7 @@ import type { Config } from "../../registry/config.js";
 import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
 import { STDIN, withStdin } from "../../source/stdin.js";
-import { isWithin, labelOf } from "../../source/tree.js";
+import { isWithin, labelOf, type Tree } from "../../source/tree.js";
 import { describeSandboxes, notesOn, rankRepositories } from "./describe.js";
 
 /** What was found under one config. */
@@ -24,15 +25,22 @@ export interface Audited {
 
 export async function audit(paths: readonly string[], options: CheckOptions): Promise<AuditReport> {
   const locator = locatorFor(options);
-  return reportOn(locator, await auditPaths(locator, paths, options));
+  const audited = await auditPaths(locator, paths, options);
+  return reportOn(locator, audited, findUnread(locator.tree, pathsOf(locator.tree, paths)));
 }
 
 /** The bytes are read as one file in the working directory, and so under its config. */
 export async function auditStdin(bytes: Uint8Array, options: CheckOptions): Promise<AuditReport> {
   const disk = locatorFor(options);
   const locator = disk.over(withStdin(disk.tree, bytes));
-  return reportOn(locator, await auditPaths(locator, [STDIN], options));
+  return reportOn(locator, await auditPaths(locator, [STDIN], options), {
+    files: [],
+    unsearched: 0,
+  });
 }
+
+const pathsOf = ({ cwd }: Tree, given: readonly string[]) =>
+  given.length > 0 ? given.map((path) => resolve(cwd, path)) : [cwd];
 
 export async function auditPaths(
   locator: Locator,
@@ -43,7 +51,7 @@ export async function auditPaths(
   const missing = given.find((path) => !tree.kind(resolve(tree.cwd, path)));
   if (missing !== undefined)
     throw new SandpactError("usage", `there is nothing to audit: ${quote(missing)} does not exist`);
-  const paths = given.length > 0 ? given.map((path) => resolve(tree.cwd, path)) : [tree.cwd];
+  const paths = pathsOf(tree, given);
 
   const byConfig = new Map<Config, FoundFile[]>();
   for (const each of readNativeFiles(tree, findNativeFiles(tree, paths))) {
@@ -56,7 +64,8 @@ export async function auditPaths(
     const where = listed(paths.map((path) => quote(labelOf(tree, path))));
     const what =
       "dev container, compose file, fly.toml, e2b.toml, Kubernetes pod or coding agent's settings file";
-    throw new SandpactError("usage", `there is nothing to audit: no ${what} is in ${where}`);
+    const message = `there is nothing to audit: no ${what} is in ${where}`;
+    throw new SandpactError("usage", [message, ...unreadNote(findUnread(tree, paths))].join(". "));
   }
 
   const audited: Audited[] = [];
@@ -76,7 +85,7 @@ export async function auditPaths(
   return audited;
 }
 
-function reportOn({ tree }: Locator, audited: readonly Audited[]): AuditReport {
+function reportOn({ tree }: Locator, audited: readonly Audited[], unread: Unread): AuditReport {
   const files = audited.flatMap((each) => each.files);
   const findings = collated(audited.flatMap((each) => each.findings));
   const sandboxes = files.flatMap((file) => describeSandboxes(tree, file));
@@ -85,7 +94,8 @@ function reportOn({ tree }: Locator, audited: readonly Audited[]): AuditReport {
     formatVersion: 1,
     sandboxes,
     repositories: rankRepositories(tree, files),
-    notes: notesOn(files),
+    notes: [...notesOn(files), ...unreadNote(unread)],
+    unread: unread.files,
     findings,
     summary: summarize(findings, sandboxes.length, waived),
   };

@@ -19,10 +19,11 @@ export interface Fold {
   readonly unlisted: number;
 }
 
-/** A message without the name of its sandbox, which is all that differs between repeats. */
-function wordingOf({ message, sandbox = "the sandbox" }: Finding): string {
+/** A message without the name of its sandbox and its own folder, which differ between repeats. */
+function wordingOf({ message, file, sandbox = "the sandbox" }: Finding): string {
   const who = [`${sandbox} `, `the sidecar ${sandbox} `].find((name) => message.startsWith(name));
-  return message.slice(who?.length);
+  const folder = file.slice(0, file.lastIndexOf("/") + 1);
+  return message.slice(who?.length).replaceAll(` ${folder}`, " ");
 }
 
 const kindOf = ({ severity, rule, help }: Finding) => JSON.stringify([severity, rule, help]);

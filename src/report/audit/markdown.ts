@@ -8,7 +8,7 @@ import { repeatsIn } from "./fold.js";
 import { byConsent, columnsOf, type GrantTable } from "./grants.js";
 
 /** Words and nothing else: no markup, and no name of a file that could become a link. */
-const PROSE = /^(?:[A-Za-z']+[,.:]?(?: |$))+$/;
+const PROSE = /^(?:[A-Za-z\d']+[,.:]?(?: |$))+$/;
 
 const sentence = (text: string) => (PROSE.test(text) ? text : code(text));
 const cells = (...texts: string[]) => texts.map((text) => text && code(text));
@@ -56,7 +56,7 @@ function grantSection({ title, remarks, rows }: GrantTable): string[] {
     ]),
   ]);
   return [
-    ...(body.length > 0 ? section(code(title), columns, body) : [`### ${code(title)}`, ""]),
+    ...(body.length > 0 ? section(sentence(title), columns, body) : [`### ${sentence(title)}`, ""]),
     ...remarks.map((each) => `${sentence(each)}\n`),
   ];
 }

@@ -25,6 +25,7 @@ export function auditText(report: AuditReport, style: Style, verbose = false): s
   const hint = `Left out: ${listed(leftOut)}. --verbose shows every grant and every repeat.`;
   return lines(
     tables.flatMap((each) => grantLines(each, style)),
+    verbose ? unreadLines(report, style) : [],
     verbose
       ? findingLines(report.findings, style)
       : folds.flatMap((each) => foldLines(each, style)),
@@ -63,6 +64,11 @@ function rowLines(rows: readonly GrantRow[], style: Style, indent: string): stri
   return rows.flatMap((row) =>
     isLong(row) ? table([cellsOf(row)], indent) : (aligned.pop() ?? []),
   );
+}
+
+function unreadLines({ unread = [] }: AuditReport, style: Style): string[] {
+  const rows = unread.map(({ file, line, holds }) => [`${file}:${line}`, holds.join(", ")]);
+  return rows.length > 0 ? [style.bold("Files that are not read"), ...table(rows, "  "), ""] : [];
 }
 
 function foldLines({ first, total, others, unlisted }: Fold, style: Style): string[] {
