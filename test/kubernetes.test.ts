@@ -61,7 +61,7 @@ describe("finding pods", () => {
     [/invalid YAML/, `${yaml(pod())}---\na: [\n`],
     [/duplicate key/, `${yaml(pod({ hostPID: true }))}  hostPID: false\n`],
     [/larger than 1 MiB/, `${yaml(pod())}#${"x".repeat(2 ** 20)}\n`],
-    [/50,000 values/, yaml(pod()) + `---\n[${"1,".repeat(30_000)}]\n`.repeat(2)],
+    [/50,000 values/, `${yaml(pod())}x: [${"1,".repeat(60_000)}]\n`],
   ])("reports %s", (message, text) => {
     expect(read(text)?.problems[0]?.message).toMatch(message);
   });

@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ajvCli, BIN, sandpact, spectral } from "./linters.js";
 import { program, race } from "./measure.js";
+import { LAYOUTS, writePods } from "./pods.js";
 import { proxyRows } from "./proxy.js";
 import { writeRegistry } from "./registry.js";
 import { writeCheckout, writeRepositories } from "./repositories.js";
@@ -116,6 +117,19 @@ export const CASES = {
     });
     const [many, few] = race(7, contenders);
     return [row("`audit`, 1,000 repositories", many, atMostTimes(12), "100 repositories", few)];
+  },
+
+  pods(scratch) {
+    return Object.entries(LAYOUTS).map(([name, layout]) => {
+      const contenders = [5000, 500].map((count) => {
+        const cwd = mkdtempSync(join(scratch, "pods-"));
+        writePods(cwd, count, layout);
+        const verify = expectIn(new RegExp(`\\b${count} sandboxes`));
+        return program({ args: [BIN, "audit"], cwd, scratch, verify });
+      });
+      const [many, few] = race(3, contenders);
+      return row(`\`audit\`, 5,000 pods and policies ${name}`, many, atMostTimes(12), "500", few);
+    });
   },
 
   boot(scratch) {

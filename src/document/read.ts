@@ -44,16 +44,19 @@ export function whyUnreadable(error: unknown): string {
   return code === undefined ? messageOf(error) : (READ_ERRORS[code] ?? code);
 }
 
-export function readText(tree: Tree, path: string): TextFile {
+export function readText(tree: Tree, path: string, limit = MAX_BYTES): TextFile {
   const file = new SourceFile(path, labelOf(tree, path));
   const failed = (message: string, help: string, offset = 0) => ({
     file,
     failure: new ParseFailure({ file, start: offset, end: offset }, message, help),
   });
   try {
-    const bytes = tree.read(path, MAX_BYTES);
+    const bytes = tree.read(path, limit);
     if (!bytes)
-      return failed("the file is larger than 1 MiB", "Keep large data in a file of its own.");
+      return failed(
+        `the file is larger than ${limit / MAX_BYTES} MiB`,
+        "Keep large data in a file of its own.",
+      );
     const { text, fault } = decode(bytes);
     file.text = text;
     return fault ? failed(fault.message, "Save it as UTF-8.", fault.offset) : { file };

@@ -6,7 +6,7 @@ import { type Setting, Tally } from "../setting.js";
 import { Allowance } from "./allowance.js";
 import { ciliumIsolates, readCiliumRules } from "./cilium.js";
 import type { Neighbours } from "./neighbours.js";
-import { mayShareNamespace, noteInput, type Pod, podOf, sharesNamespace } from "./pod.js";
+import { mayShareNamespace, noteInput, type Pod, podAt, sharesNamespace } from "./pod.js";
 import { isDeployed, type Resource, versionsOf } from "./resource.js";
 import { selects } from "./selector.js";
 
@@ -43,10 +43,8 @@ export function readEgress(pod: Pod, { near, far, altered, unread }: Neighbours)
 
 /** Where a kustomization parts the pod from a policy that isolates it in their own files. */
 function reopenedAt(pod: Pod, policies: readonly Resource[]): Place | undefined {
-  const isolates = (workload: Resource, policy: Resource) => {
-    const trial = podOf(workload);
-    return trial !== undefined && isDeployed(policy) && readPolicy(trial, policy);
-  };
+  const isolates = (workload: Resource, policy: Resource) =>
+    isDeployed(policy) && readPolicy(podAt(workload, pod.site), policy);
   const fits = (workload: Resource, policy: Resource) =>
     isolates(workload, { ...policy, namespace: workload.namespace });
   const { resource } = pod;
@@ -65,8 +63,8 @@ function reopenedAt(pod: Pod, policies: readonly Resource[]): Place | undefined 
 }
 
 /** The policy that the agent-sandbox controller makes for a template. True if it makes one. */
-function readManagedPolicy({ resource, owner, tally }: Pod): boolean {
-  if (resource.kind !== "SandboxTemplate") return false;
+function readManagedPolicy({ kind, owner, tally }: Pod): boolean {
+  if (kind !== "SandboxTemplate") return false;
   if (owner.get("spec", "networkPolicyManagement").text() === "Unmanaged") return false;
   const policy = owner.get("spec", "networkPolicy");
   if (policy.isGiven) readRules(policy, "the template's networkPolicy", tally);

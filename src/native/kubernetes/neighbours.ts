@@ -1,6 +1,8 @@
-import type { Manifest } from "./manifest.js";
+import type { Node } from "../../document/node.js";
+import type { Manifest } from "./parse.js";
 import { accountOf, type Pod } from "./pod.js";
 import { nodeAt, type Resource, textAt } from "./resource.js";
+import { labelName } from "./selector.js";
 
 /** What may bear on a pod. */
 export interface Neighbours {
@@ -10,6 +12,8 @@ export interface Neighbours {
   readonly far: readonly Resource[];
   /** Those that its kustomization deletes or changes. */
   readonly altered: readonly Resource[];
+  /** The files of those that are left out, since they say the same as one that is here. */
+  readonly alike: readonly string[];
   /** The files that may hold a policy, and cannot be read. */
   readonly unread: readonly Manifest[];
 }
@@ -18,59 +22,59 @@ const ANY = "*";
 const FOUND_BY_NAME =
   /^(?:ServiceAccount|(?:Cluster)?Role|RuntimeClass|Namespace|PersistentVolume(?:Claim)?)$/;
 
-/** Resources by what a pod must have for them to bear on it, so that no pod looks at them all. */
-export class Index {
-  readonly #byKey = new Map<string, Resource[]>();
-
-  add(resource: Resource): void {
-    for (const version of new Set([resource, resource.source ?? resource])) {
-      const namespace = version.kind.includes("Cluster") ? "" : (version.namespace ?? "");
-      for (const key of keysOf(version).flatMap((term) => [
-        `${namespace} ${term}`,
-        `${ANY} ${term}`,
-      ]))
-        this.#byKey.get(key)?.push(resource) ?? this.#byKey.set(key, [resource]);
-    }
-  }
-
-  find({ resource: { namespace } }: Pod, terms: readonly string[]): Resource[] {
-    const namespaces = namespace ? [namespace, ""] : [ANY];
-    const keys = terms.flatMap((term) => namespaces.map((each) => `${each} ${term}`));
-    return [...new Set(keys.flatMap((key) => this.#byKey.get(key) ?? []))];
-  }
-}
-
 const itemsAt = (...path: Parameters<typeof nodeAt>) => {
   const list = nodeAt(...path);
   return list?.kind === "list" ? list.items : [];
 };
 
-function keysOf({ kind, group, name, node }: Resource): string[] {
-  if (FOUND_BY_NAME.test(kind)) return [`${kind}/${name}`];
+/** What a pod must have: every one of these demands, each of which any of its terms meets. */
+type Selector = string[][];
+
+/** The ways in which a resource may bear on a pod. */
+export function keysOf({ kind, group, name, node }: Resource): Selector[] {
+  if (FOUND_BY_NAME.test(kind)) return [[[`${kind}/${name}`]]];
   if (kind.endsWith("RoleBinding")) {
     return itemsAt(node, "subjects").flatMap((subject) => {
       const who = textAt(subject, "name") ?? "";
-      if (/^system:(?:serviceaccounts|authenticated)/.test(who)) return ANY;
+      if (/^system:(?:serviceaccounts|authenticated)/.test(who)) return [[[ANY]]];
       const isAccount = textAt(subject, "kind") === "ServiceAccount" || who.startsWith("system:s");
-      return isAccount ? `ServiceAccount/${who.split(":").at(-1)}` : [];
+      return isAccount ? [[[`ServiceAccount/${who.split(":").at(-1)}`]]] : [];
     });
   }
-  if (kind === "Service") return selectorKeys(nodeAt(node, "spec", "selector"));
+  const spec = nodeAt(node, "spec");
+  if (kind === "Service") return [selectorOf(nodeAt(spec, "selector"))];
   if (!kind.endsWith("NetworkPolicy")) return [];
-  if (kind.startsWith("Cilium") && !nodeAt(node, "specs"))
-    return selectorKeys(nodeAt(node, "spec", "endpointSelector", "matchLabels"));
+  const by = (key: string) => (holder: Node | undefined) =>
+    selectorOf(nodeAt(holder, key, "matchLabels"), itemsAt(holder, key, "matchExpressions"));
+  if (kind.startsWith("Cilium")) {
+    const specs = itemsAt(node, "specs");
+    return (spec || specs.length === 0 ? [spec, ...specs] : specs).map(by("endpointSelector"));
+  }
   const isPlain = kind === "NetworkPolicy" && !/calico|antrea/.test(group);
-  return selectorKeys(isPlain ? nodeAt(node, "spec", "podSelector", "matchLabels") : undefined);
+  return [by("podSelector")(isPlain ? spec : undefined)];
 }
 
-/** One plain label that the selector asks for: with its value, and alone for a pod whose value is unknown. */
-function selectorKeys(labels: Resource["node"] | undefined): string[] {
-  for (const key of labels?.kind === "map" ? labels.entries.keys() : []) {
-    const value = textAt(labels, key) ?? "";
-    if (/^(?!io\.)[\w./-]+$/.test(key) && /^[\w.-]+$/.test(value))
-      return [`${key}=${value}`, `${key}=`];
-  }
-  return [ANY];
+/** Each plain label that it asks for: with its value, and alone for a pod whose value is unknown. */
+function selectorOf(labels: Node | undefined, expressions: readonly Node[] = []): Selector {
+  const demand = (written: string, values?: readonly Node[]) => {
+    const key = labelName(written);
+    const texts = values?.map((value) => textAt(value) ?? "");
+    if (!/^(?!io\.(?:kubernetes|cilium)\.)[\w./-]+$/.test(key)) return [];
+    if (!texts) return [[`${key}?`]];
+    const isPlain = texts.every((text) => /^[\w.-]+$/.test(text));
+    return isPlain ? [[...texts, ""].map((text) => `${key}=${text}`)] : [];
+  };
+  const demands = [
+    ...[...(labels?.kind === "map" ? labels.entries : [])].flatMap(([key, { node }]) =>
+      demand(key, [node]),
+    ),
+    ...expressions.flatMap((each) => {
+      const [key = "", operator] = ["key", "operator"].map((name) => textAt(each, name));
+      if (operator === "Exists") return demand(key);
+      return operator === "In" ? demand(key, itemsAt(each, "values")) : [];
+    }),
+  ];
+  return demands.length > 0 ? demands : [[ANY]];
 }
 
 /** What a pod can be selected by, and what it names. */
@@ -81,7 +85,7 @@ export function termsOf(pod: Pod): string[] {
   );
   return [
     ANY,
-    ...Array.from(labels, ([key, value = ""]) => `${key}=${value}`),
+    ...[...labels].flatMap(([key, value = ""]) => [`${key}=${value}`, `${key}?`]),
     `ServiceAccount/${accountOf(pod)}`,
     `RuntimeClass/${textAt(spec.node, "runtimeClassName")}`,
     `Namespace/${resource.namespace}`,

@@ -1,25 +1,15 @@
 import { childOf } from "../../document/node.js";
 import { type Setting, Tally } from "../setting.js";
-import { type Resource, textAt, versionsOf } from "./resource.js";
-
-/** Where each kind keeps its pod. */
-const POD_PATHS = new Map<string, readonly string[]>([
-  ["Pod", []],
-  ["PodTemplate", ["template"]],
-  ["CronJob", ["spec", "jobTemplate", "spec", "template"]],
-  ["Sandbox", ["spec", "podTemplate"]],
-  ["SandboxTemplate", ["spec", "podTemplate"]],
-  ...["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job"].map(
-    (kind) => [kind, ["spec", "template"]] as const,
-  ),
-]);
-
-export const POD_KINDS = [...POD_PATHS.keys()];
+import { filesOf, type Resource, textAt } from "./resource.js";
+import { CONTAINER_KEYS, type Site, sitesIn } from "./sites.js";
 
 export interface Pod {
   readonly resource: Resource;
+  readonly site: Site;
   readonly tally: Tally;
-  /** The whole resource. */
+  /** The kind of its owner. */
+  readonly kind: string;
+  /** The whole resource, or the one inside it that the pod belongs to. */
   readonly owner: Setting;
   readonly metadata: Setting;
   readonly spec: Setting;
@@ -30,29 +20,37 @@ export interface Pod {
   readonly inputs: Set<string>;
 }
 
-/** The pod that a resource starts. A custom kind counts if it has containers in a usual place. */
-export function podOf(resource: Resource): Pod | undefined {
-  const hasContainers = (path: readonly string[]) =>
-    [...path, "spec", "containers"].reduce(
-      childOf,
-      childOf(resource.node, "spec") && resource.node,
-    );
-  const path = POD_PATHS.get(resource.kind) ?? [...POD_PATHS.values()].find(hasContainers);
-  if (!path) return undefined;
+export function podsOf(resource: Resource): Pod[] {
+  return sitesIn(resource).map((site) => podAt(resource, site));
+}
+
+export function podAt(resource: Resource, site: Site): Pod {
+  const { path, ownerDepth, stepKeys = [] } = site;
   const tally = new Tally();
-  const owner = tally.read(resource.node);
-  const [metadata, spec] = [owner.get(...path, "metadata"), owner.get(...path, "spec")];
+  const at = (steps: Site["path"]) =>
+    steps.reduce((setting: Setting, step) => {
+      if (typeof step === "string") return setting.get(step);
+      const item = childOf(setting.node, String(step));
+      return item ? tally.read(item, setting.name) : setting.get(String(step));
+    }, tally.read(resource.node));
+  const [owner, spec] = [at(path.slice(0, ownerDepth)), at(path)];
+  const metadata =
+    path.at(-1) === "spec" ? at([...path.slice(0, -1), "metadata"]) : spec.get("metadata");
   const labels = metadata.get("labels").entries();
+  const namespace = textAt(owner.node, "metadata", "namespace") || resource.namespace;
   return {
-    resource,
+    resource: { ...resource, namespace, at: site.name ? spec.key : resource.at },
+    site,
     tally,
+    kind: textAt(owner.node, "kind") ?? resource.kind,
     owner,
     metadata,
     spec,
     labels: new Map(labels.map(([name, value]) => [name, value.text()])),
-    containers: ["containers", "initContainers", "ephemeralContainers"].flatMap((key) =>
-      spec.get(key).items(),
-    ),
+    containers: [
+      ...CONTAINER_KEYS.flatMap((key) => spec.get(key).items()),
+      ...stepKeys.flatMap((key) => spec.get(key).oneOrMore()),
+    ],
     inputs: new Set(),
   };
 }
@@ -63,10 +61,8 @@ export function accountOf({ spec }: Pod): string {
   return spec.get("serviceAccountName").or(spec.get("serviceAccount")).text() ?? "default";
 }
 
-/** A resource's own file, and each kustomization and patch that brings it or changes it. */
 export function noteInput({ inputs }: Pod, resource: Resource): void {
-  for (const { at, edit } of versionsOf(resource)) inputs.add((edit?.at ?? at).file.path);
-  for (const path of resource.origins ?? []) inputs.add(path);
+  for (const path of filesOf(resource)) inputs.add(path);
 }
 
 /** Whether a resource is in the pod's namespace, when both are applied with no other named. */

@@ -4,27 +4,10 @@ import { nameOf, type Pod } from "./pod.js";
 
 const NAMESPACES = { hostNetwork: "network", hostPID: "pid", hostIPC: "ipc" };
 
-/** Each confinement, with the setting and the value that lift it. */
-const UNCONFINING = [
-  ["seccomp", ["seccompProfile", "type"], "unconfined"],
-  ["apparmor", ["appArmorProfile", "type"], "unconfined"],
-  ["selinux", ["seLinuxOptions", "type"], "spc_t"],
-  ["masked paths", ["procMount"], "unmasked"],
-] as const;
-
-const PROFILE_ANNOTATION = /(apparmor|seccomp)\.security\.\w+\.kubernetes\.io\/(.*)/;
-
 export function readPrivileges(pod: Pod): void {
   for (const [key, route] of Object.entries(NAMESPACES)) {
     const setting = pod.spec.get(key);
     if (setting.flag()) grantRoute(pod, route, setting, key);
-  }
-  for (const [name, value] of pod.metadata.get("annotations").entries()) {
-    const [, profile, scope = ""] = PROFILE_ANNOTATION.exec(name) ?? [];
-    if (!profile || value.text() !== "unconfined") continue;
-    const isForAll = !name.startsWith("container.") && pod.containers.length > 0;
-    for (const container of isForAll ? pod.containers.map(nameOf) : [scope])
-      grantRoute(pod, "unconfined", value, "an annotation", `${profile} in ${container}`);
   }
   for (const container of pod.containers) {
     readContext(pod, container);
@@ -50,11 +33,6 @@ function readContext(pod: Pod, container: Setting): void {
   for (const setting of [own.get("privileged"), effective("windowsOptions", "hostProcess")]) {
     if (setting.flag())
       grantRoute(pod, "privileged", setting, "a container's securityContext", `in ${name}`);
-  }
-  for (const [profile, path, value] of UNCONFINING) {
-    const setting = effective(...path);
-    if (setting.text()?.toLowerCase() === value)
-      grantRoute(pod, "unconfined", setting, path[0], `${profile} in ${name}`);
   }
   const user = effective("runAsUser");
   const uid = user.count(0);

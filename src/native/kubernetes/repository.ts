@@ -1,15 +1,19 @@
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Fault } from "../../finding/finding.js";
-import { isGitTop, upToGitTop } from "../../source/ancestors.js";
-import { isWithin, type Tree } from "../../source/tree.js";
+import { isGitTop } from "../../source/ancestors.js";
+import { isStdin } from "../../source/stdin.js";
+import type { Tree } from "../../source/tree.js";
 import { Build } from "../kustomize/build.js";
 import { KUSTOMIZATION_FILES, readKustomization } from "../kustomize/kustomization.js";
 import type { ReadContext } from "../sandbox.js";
 import { filesUnder } from "../walk.js";
-import { isManifestName, type Manifest, readManifest } from "./manifest.js";
-import { Index, type Neighbours, referencesOf, termsOf } from "./neighbours.js";
-import { type Pod, podOf } from "./pod.js";
-import { isDeployed, type Resource } from "./resource.js";
+import { firstTemplate } from "./chart.js";
+import { isManifestName, readManifest } from "./manifest.js";
+import { Index, type Twins } from "./neighbour-index.js";
+import { type Neighbours, referencesOf, termsOf } from "./neighbours.js";
+import type { Manifest } from "./parse.js";
+import { type Pod, podAt } from "./pod.js";
+import { filesOf, isDeployed, type Resource } from "./resource.js";
 import { withUnescaped } from "./topics.js";
 
 const REPOSITORIES = new WeakMap<Tree, Map<string, Repository>>();
@@ -37,14 +41,24 @@ export class Repository {
   readonly #near = new Map<Build | string, Index>();
   readonly #settled = new Map<string, Set<string>>();
   readonly #charts = new Map<string, string[]>();
+  readonly #firstTemplates = new Map<string, string | undefined>();
+  /** The one of some twins that is far, as seen from each folder or build. */
+  readonly #farOf = new Map<Twins, Map<Build | string, Resource | undefined>>();
+  /** The file that lists all of some twins as its inputs. `diff` needs each only once. */
+  readonly #listers = new Map<Twins, Pod["resource"]["node"]>();
   #surveyed: Survey | undefined;
 
-  private constructor(private readonly context: ReadContext) {}
+  private constructor(
+    private readonly context: ReadContext,
+    private readonly stdin?: string,
+  ) {}
 
-  static of(context: ReadContext): Repository {
+  /** Stdin is a repository by itself: nothing shows that a file is applied with it. */
+  static of(context: ReadContext, path = context.root): Repository {
     const byRoot = REPOSITORIES.get(context.tree) ?? new Map<string, Repository>();
     REPOSITORIES.set(context.tree, byRoot);
-    return cached(byRoot, context.root, () => new Repository(context));
+    const stdin = isStdin(path) ? path : undefined;
+    return cached(byRoot, stdin ?? context.root, () => new Repository(context, stdin));
   }
 
   buildOf(kustomization: Manifest, trail: readonly string[] = []): Build {
@@ -55,7 +69,7 @@ export class Repository {
   /** What may bear on a pod as its own file has it, or as a kustomization builds it. */
   around(pod: Pod, build?: Build): Neighbours {
     this.#surveyed ??= this.#survey();
-    const { index, givers, unread } = this.#surveyed;
+    const { index, givers, unread, patches } = this.#surveyed;
     const { path } = pod.resource.at.file;
     const local = build ? this.#builtBy(build) : this.#beside(path, this.#surveyed);
     const settled = this.#settledFor(path, this.#surveyed);
@@ -66,17 +80,37 @@ export class Repository {
         : !resource.origins && dirname(giver) === dirname(path);
       return !isNear && !settled.has(giver);
     };
+    const alike = new Set<string>();
+    const noted = (twins: Twins) => {
+      const isLister = () =>
+        cached(this.#listers, twins, () => pod.resource.node) === pod.resource.node;
+      if (twins.length > 1 && (build || !patches.has(path)) && isLister())
+        for (const each of twins.flatMap(filesOf)) alike.add(each);
+      return twins;
+    };
+    const view = build ?? (settled.size > 0 ? path : dirname(path));
+    const farOf = (twins: Twins) =>
+      twins.length === 1
+        ? twins.find(isFar)
+        : cached(
+            cached(this.#farOf, twins, () => new Map()),
+            view,
+            () => twins.find(isFar),
+          );
+    const near = (of: Pod, terms: readonly string[]) =>
+      distinct(local.find(of, terms).map((twins) => noted(twins)[0]));
     const find = (terms: readonly string[]) => ({
-      near: local.find(pod, terms),
-      far: index.find(pod, terms).filter(isFar),
+      near: near(pod, terms),
+      far: distinct(index.find(pod, terms).map(noted).map(farOf)),
     });
-    const first = pod.resource.source && podOf(pod.resource.source);
+    const first = pod.resource.source ? podAt(pod.resource.source, pod.site) : pod;
     const direct = find(termsOf(pod));
     const named = find([...direct.near, ...direct.far].flatMap(referencesOf));
     return {
       near: [...direct.near, ...named.near].filter(isDeployed),
       far: [...direct.far, ...named.far],
-      altered: build ? local.find(first ?? pod, termsOf(first ?? pod)) : [],
+      altered: build ? near(first, termsOf(first)) : [],
+      alike: [...alike],
       unread,
     };
   }
@@ -87,14 +121,9 @@ export class Repository {
     return this.#surveyed.problems;
   }
 
-  /** What may feed a Helm template: its chart, and any chart around that, which can set its values. */
-  chartAround(path: string): string[] {
-    const { tree, root } = this.context;
-    const above = [...upToGitTop(tree, dirname(path))].filter((each) => isWithin(each, root));
-    const chart = above
-      .slice(above.findIndex((each) => basename(each) === "templates") + 1 || above.length)
-      .findLast((each) => tree.kind(join(each, "Chart.yaml")) === "file");
-    return chart ? this.filesOfChart(chart) : [];
+  firstTemplateOf(chart: string): string | undefined {
+    const find = () => firstTemplate(this.context.tree, this.filesOfChart(chart));
+    return cached(this.#firstTemplates, chart, find);
   }
 
   /** A template can read any file of its chart, so only the prose is left out. */
@@ -104,23 +133,27 @@ export class Repository {
   }
 
   #builtBy(build: Build): Index {
-    return cached(this.#near, build, () => indexOf(build.resources));
+    return cached(this.#near, build, () => new Index(build.resources));
   }
 
   /** An ignored file counts only beside a pod that is itself ignored, and so was asked for by name. */
-  #beside(path: string, { paths, patches }: Survey): Index {
+  #beside(path: string, { paths, patches, index }: Survey): Index {
+    if (this.stdin) return index;
     const { tree } = this.context;
     const [folder, isIgnored] = [dirname(path), !paths.has(path)];
-    return cached(this.#near, `${isIgnored} ${folder}`, () =>
-      indexOf(
-        tree
-          .list(folder)
-          .flatMap(({ name, kind }) =>
-            kind === "file" && isManifestName(name) ? join(folder, name) : [],
-          )
-          .filter((each) => (isIgnored || paths.has(each)) && !patches.has(each))
-          .flatMap((each) => readManifest(tree, each, "neighbour")?.resources ?? []),
-      ),
+    return cached(
+      this.#near,
+      `${isIgnored} ${folder}`,
+      () =>
+        new Index(
+          tree
+            .list(folder)
+            .flatMap(({ name, kind }) =>
+              kind === "file" && isManifestName(name) ? join(folder, name) : [],
+            )
+            .filter((each) => (isIgnored || paths.has(each)) && !patches.has(each))
+            .flatMap((each) => readManifest(tree, each, "neighbour")?.resources ?? []),
+        ),
     );
   }
 
@@ -129,13 +162,17 @@ export class Repository {
    * pod, so a policy of the overlay for development adds nothing to the one for production.
    */
   #settledFor(path: string, { users }: Survey): Set<string> {
-    const filesOf = ({ sources, settings }: Build) => [...sources, ...settings];
-    return cached(this.#settled, path, () => new Set(users.get(path)?.flatMap(filesOf)));
+    const builds = users.get(path) ?? [];
+    const key = builds.map(({ kustomization }) => kustomization.file.path).join("\n");
+    const takenBy = ({ sources, settings }: Build) => [...sources, ...settings];
+    return cached(this.#settled, key, () => new Set(builds.flatMap(takenBy)));
   }
 
   #survey(): Survey {
     const { tree } = this.context;
-    const paths = this.#paths((name) => isManifestName(name) || KUSTOMIZATION_FILES.includes(name));
+    const paths = this.stdin
+      ? [this.stdin]
+      : this.#paths((name) => isManifestName(name) || KUSTOMIZATION_FILES.includes(name));
     const builds = paths.flatMap((path) => {
       const kustomization = readKustomization(tree, path);
       return kustomization ? this.buildOf(kustomization) : [];
@@ -159,14 +196,14 @@ export class Repository {
         if (resource.edit && isDeployed(resource)) givers.set(resource, kustomization.file.path);
     }
     const unread = manifests.filter(
-      ({ file, problems }) =>
-        problems.length > 0 && /NetworkPolicy|^$/.test(withUnescaped(file.text)),
+      ({ file, problems, isCut }) =>
+        isCut || (problems.length > 0 && /NetworkPolicy|^$/.test(withUnescaped(file.text))),
     );
     const problems = manifests.flatMap((each) => each.problems);
     return {
       paths: new Set(paths),
       patches,
-      index: indexOf(givers.keys()),
+      index: new Index(givers.keys()),
       givers,
       users,
       unread,
@@ -188,8 +225,5 @@ export class Repository {
   }
 }
 
-function indexOf(resources: Iterable<Resource>): Index {
-  const index = new Index();
-  for (const resource of resources) index.add(resource);
-  return index;
-}
+const distinct = (found: readonly (Resource | undefined)[]) =>
+  [...new Set(found)].filter((each) => each !== undefined);

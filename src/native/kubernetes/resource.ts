@@ -61,6 +61,12 @@ export function versionsOf(resource: Resource): Resource[] {
   return versions;
 }
 
+/** Its own file, and each kustomization and patch that brings it or changes it. */
+export function filesOf(resource: Resource): string[] {
+  const edits = versionsOf(resource).map(({ at, edit }) => (edit?.at ?? at).file.path);
+  return [...edits, ...(resource.origins ?? [])];
+}
+
 /** Kustomize also leaves out what is marked as its own local config. */
 export function isDeployed({ node, isRemoved, origins }: Resource): boolean {
   const local = textAt(node, "metadata", "annotations", "config.kubernetes.io/local-config");

@@ -1,5 +1,6 @@
 import type { Protection } from "../../envelope/envelope.js";
 import type { Input, NativeSandbox } from "../sandbox.js";
+import { readConfinement } from "./baseline.js";
 import { readEgress } from "./egress.js";
 import { readIngress } from "./ingress.js";
 import { podLimits } from "./limits.js";
@@ -10,8 +11,14 @@ import { type Resource, textAt } from "./resource.js";
 import { readStorage } from "./storage.js";
 
 export function sandboxOf(pod: Pod, neighbours: Neighbours): NativeSandbox {
-  const { resource, tally, containers } = pod;
-  const name = `${resource.kind}/${resource.name}`;
+  const { resource, site, tally, containers } = pod;
+  const name = [resource.kind, resource.name, ...(site.name ? [site.name] : [])].join("/");
+  if (site.stepKeys)
+    tally.unresolved(
+      name,
+      resource.at,
+      "since its controller makes the pod around these containers",
+    );
   if (containers.length === 0)
     tally.unresolved(name, resource.at, "since it names no container, as in a patch");
   const all = [...neighbours.near, ...neighbours.far];
@@ -21,7 +28,9 @@ export function sandboxOf(pod: Pod, neighbours: Neighbours): NativeSandbox {
     ...all.filter(({ kind }) => !/NetworkPolicy$|^Service$/.test(kind)),
   ])
     noteInput(pod, each);
+  for (const path of neighbours.alike) pod.inputs.add(path);
   readPrivileges(pod);
+  readConfinement(pod);
   readStorage(pod, neighbours);
   readIngress(pod, all);
   readEgress(pod, neighbours);
@@ -30,6 +39,7 @@ export function sandboxOf(pod: Pod, neighbours: Neighbours): NativeSandbox {
     name,
     origins: resource.origins,
     runtime: "kubernetes",
+    node: pod.spec.node,
     image: containers[0]?.get("image").text(),
     limits: podLimits(pod),
     protections: podProtections(pod, all),

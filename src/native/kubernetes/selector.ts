@@ -23,7 +23,7 @@ function allOf(terms: readonly Match[]): Match {
 }
 
 /** Cilium lets a key name its source. */
-const labelName = (key: string) => key.replace(/^(?:k8s|any):/, "");
+export const labelName = (key: string): string => key.replace(/^(?:k8s|any):/, "");
 
 function isAmong(
   key: string,

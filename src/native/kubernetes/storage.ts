@@ -88,6 +88,8 @@ function readEnvironment(container: Setting, tally: Tally): void {
 
 function readToken(pod: Pod, { near, far }: Neighbours): void {
   const { spec, tally } = pod;
+  // The controller sets it to false where it is left out, so the account has no say.
+  if (pod.kind === "SandboxTemplate" && !spec.get("automountServiceAccountToken").isGiven) return;
   const name = accountOf(pod);
   const isOwn = (each: Resource) => each.kind === "ServiceAccount" && each.name === name;
   const automount = ({ node }: Resource) => tally.read(node).get("automountServiceAccountToken");

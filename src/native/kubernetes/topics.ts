@@ -1,4 +1,4 @@
-import { POD_KINDS } from "./pod.js";
+import { PIPELINE_GROUP, POD_KINDS } from "./sites.js";
 
 const KINDS = {
   pod: POD_KINDS.join("|"),
@@ -33,10 +33,18 @@ export function topicsIn(written: string): readonly Topic[] {
   const isIndirect = hasAliasKey || INDIRECT_KIND.test(text);
   if (isIndirect && mayDecode) return ALL_TOPICS;
   const lead = isIndirect ? "" : String.raw`kind["']?\s*:\s*["']?`;
+  const hasContainers = () =>
+    hasKey("(?:initC|ephemeralC|c)ontainers") || (PIPELINE_GROUP.test(text) && hasKey("image"));
   return ALL_TOPICS.filter(
     (topic) =>
-      has(String.raw`\b${lead}(?:${KINDS[topic]})\b`) || (topic === "pod" && hasKey("containers")),
+      has(String.raw`\b${lead}(?:${KINDS[topic]})\b`) || (topic === "pod" && hasContainers()),
   );
+}
+
+/** For a piece of a file that is too large to read, where a key and its kind may be far apart. */
+export function mayHoldResource(piece: string): boolean {
+  const text = withUnescaped(piece);
+  return /(?<!\\")\bapiVersion["']?\s*(?:[:#]|$)/.test(text) || topicsIn(piece).length > 0;
 }
 
 const ESCAPE = /\\(?:\\|(?:x|u00|U000000)([\da-fA-F]{2})|[\r\n\u0085\u2028\u2029][\n \t]*)/g;

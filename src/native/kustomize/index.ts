@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { startOf } from "../../finding/place.js";
 import { labelOf } from "../../source/tree.js";
-import { podOf } from "../kubernetes/pod.js";
+import { podsOf } from "../kubernetes/pod.js";
 import { Repository } from "../kubernetes/repository.js";
 import { isDeployed } from "../kubernetes/resource.js";
 import { inputsOf, sandboxOf } from "../kubernetes/sandbox-of.js";
@@ -18,7 +18,7 @@ export const kustomizeFormat: NativeFormat = {
     const { file } = kustomization;
     const repository = Repository.of(context);
     const build = repository.buildOf(kustomization);
-    const pods = build.resources.flatMap((each) => (isDeployed(each) && podOf(each)) || []);
+    const pods = build.resources.flatMap((each) => (isDeployed(each) ? podsOf(each) : []));
     const built = pods.map((pod) => sandboxOf(pod, repository.around(pod, build)));
     // What is not applied may bring pods of its own, so it stands apart from those that are known.
     const unknown = [...build.doubts].map(

@@ -1,9 +1,11 @@
 import { basename } from "node:path";
-import { mapChildren, type Node } from "../../document/node.js";
+import { movedNode } from "../../document/moved.js";
+import type { Node } from "../../document/node.js";
 import { type Place, SourceFile } from "../../finding/place.js";
 import { mask } from "../../finding/secrets.js";
 import type { Tree } from "../../source/tree.js";
-import { type Manifest, parseManifest, parseManifestText } from "../kubernetes/manifest.js";
+import { parseManifest } from "../kubernetes/manifest.js";
+import { type Manifest, parseManifestText } from "../kubernetes/parse.js";
 import { textAt } from "../kubernetes/resource.js";
 
 export const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -28,17 +30,9 @@ export function parseInline(scalar: Node): Pick<Manifest, "documents" | "problem
   const inner = new SourceFile(file.path, file.label, text);
   const { documents, problems, hidden } = parseManifestText({ file: inner }, false);
   const moved = mover(inner, scalar.place);
-  const move = (node: Node): Node => {
-    const copy = { ...mapChildren(node, move), place: moved(node.place) };
-    if (copy.kind !== "map") return copy;
-    const entries = [...copy.entries].map(
-      ([name, entry]) => [name, { ...entry, key: moved(entry.key) }] as const,
-    );
-    return { ...copy, entries: new Map(entries) };
-  };
   file.text = mask(file.text, hidden.map(moved));
   return {
-    documents: documents.map(move),
+    documents: documents.map((each) => movedNode(each, moved)),
     problems: problems.map((problem) => ({ ...problem, at: moved(problem.at), related: [] })),
   };
 }
