@@ -76,14 +76,18 @@ export async function startCluster() {
   }
 
   const sockets = new WebSocketServer({ noServer: true, handleProtocols: () => EXEC_PROTOCOL });
-  const server = createServer(pass).on("upgrade", (request, socket, head) => {
-    const { pathname, searchParams } = new URL(request.url ?? "", "http://cluster.test");
-    const argv = searchParams.getAll("command");
-    calls.push({ line: `EXEC ${pathname}`, body: argv.join(" ") });
-    sockets.handleUpgrade(request, socket, head, (client) =>
-      relayExec(client, node.exec(pathname.split("/").at(-2) ?? "", argv)),
-    );
-  });
+  // A command travels in the URL, and the API server takes 1 MiB of headers.
+  const server = createServer({ maxHeaderSize: 2 ** 20 }, pass).on(
+    "upgrade",
+    (request, socket, head) => {
+      const { pathname, searchParams } = new URL(request.url ?? "", "http://cluster.test");
+      const argv = searchParams.getAll("command");
+      calls.push({ line: `EXEC ${pathname}`, body: argv.join(" ") });
+      sockets.handleUpgrade(request, socket, head, (client) =>
+        relayExec(client, node.exec(pathname.split("/").at(-2) ?? "", argv)),
+      );
+    },
+  );
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;
   const socketPath = join(folder, "door.sock");
