@@ -238,3 +238,9 @@ it("keeps a secret in a Codex command out of all that it gives", () => {
   expect(grants.filter((each) => /token/i.test(each))).toHaveLength(3);
   expect(`${grants}${remarks}`).not.toContain(secret);
 });
+
+it("sees what Codex sends to a remote server, and its plugins", () => {
+  const { asked } = read(`plugins = { "on@market".enabled = true, "off@market".enabled = false }
+    mcp_servers.a = { url = "https://a.test/mcp", bearer_token_env_var = "A_LOGIN" }`);
+  expect(asked).toEqual(["egress:a.test:443", "host:command plugin on@market", "secret:A_LOGIN"]);
+});

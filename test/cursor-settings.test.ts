@@ -68,6 +68,14 @@ describe("Cursor's sandbox", () => {
     expect(read(settings).asked.filter((each) => each.startsWith("unresolved:"))).toHaveLength(1);
   });
 
+  it("lets out the commands of its allowlist", () => {
+    const files = { ".cursor/permissions.json": '{ "terminalAllowlist": ["docker"] }' };
+    expect(readingOf(files)).toMatchObject({
+      asked: ["host:unsandboxed docker"],
+      remarks: ["way-out docker"],
+    });
+  });
+
   it("is one with its hooks and servers, and with no other tool's", () => {
     const others = {
       ".cursor/hooks.json": '{ "version": 1, "hooks": { "stop": [{ "command": "./check.sh" }] } }',

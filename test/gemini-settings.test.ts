@@ -101,6 +101,11 @@ describe("Gemini CLI's sandbox", () => {
     expect(read({ tools }).asked.filter((each) => each.startsWith("unresolved:"))).toHaveLength(1);
   });
 
+  it("reaches the host of a remote server", () => {
+    const { asked } = read({ mcpServers: { a: { httpUrl: "https://a.test/mcp" } } });
+    expect(asked).toEqual(["egress:a.test:443"]);
+  });
+
   it("lists the commands that it starts", () => {
     const { asked } = read({
       tools: { discoveryCommand: "list-tools" },

@@ -7,8 +7,8 @@ import type { SettingsFolder } from "../settings-folder.js";
 
 /** From the weakest: of two rules for one path, the later kind wins. `none` is an older `deny`. */
 const ACCESS = ["read", "write", "deny", "none"] as const;
-/** Each rule for the roots holds in every one of them. */
-const MOST_ROOTS = 32;
+/** Each rule for the roots holds in every one of them, so the two multiply. */
+const MOST_PATHS_IN_ROOTS = 2000;
 const ROOTS = ":workspace_roots";
 const SPECIAL = new Map([
   [":root", "/"],
@@ -64,10 +64,6 @@ export class Disk {
   }
 
   profile(profile: Setting): void {
-    const listed = profile.get("workspace_roots");
-    const roots = listed.entries().filter(([, isOn]) => exactFlag(isOn));
-    if (roots.length > MOST_ROOTS) listed.doubt(`a table of at most ${MOST_ROOTS} paths`);
-    this.#roots.push(...roots.slice(0, MOST_ROOTS).map(([path]) => path));
     for (const [key, entry] of profile.get("filesystem").entries()) {
       const base = key === ":project_roots" ? ROOTS : key;
       // `:minimal` is the system's programs and libraries.
@@ -79,6 +75,7 @@ export class Disk {
         this.folder.tally.remark("false-limit", entry, message, "Correct it, or remove it.");
       }
     }
+    this.#addRoots(profile.get("workspace_roots"));
   }
 
   grant(): void {
@@ -98,6 +95,14 @@ export class Disk {
     if (project?.access !== "write") return;
     for (const path of KEPT_READ_ONLY.filter((each) => !rules.has(each)))
       tally.denyPath("rw", path, project.setting.place, "by default", { byDefault: true });
+  }
+
+  #addRoots(listed: Setting): void {
+    const roots = listed.entries().filter(([, isOn]) => exactFlag(isOn));
+    const rules = [...this.#rules.values()].filter(({ base }) => base === ROOTS);
+    const most = Math.floor(MOST_PATHS_IN_ROOTS / Math.max(1, rules.length));
+    if (roots.length > most) listed.doubt(`few enough to read, at most ${most} with these rules`);
+    this.#roots.push(...roots.slice(0, most).map(([path]) => path));
   }
 
   #entry(base: string, entry: Setting): void {

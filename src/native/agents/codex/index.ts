@@ -2,10 +2,11 @@ import { basename, dirname, join } from "node:path";
 import type { Tree } from "../../../source/tree.js";
 import type { NativeFormat } from "../../sandbox.js";
 import { SettingsFolder } from "../settings-folder.js";
-import { readApprovals, readEnvironment, readHostCommands } from "./around.js";
 import { checkKeys } from "./keys.js";
 import { layersAbove, mergeTables } from "./layers.js";
 import { readPermissions } from "./permissions.js";
+import { readApprovals, readEnvironment } from "./policies.js";
+import { readPrograms } from "./programs.js";
 import { parseRules } from "./rule-syntax.js";
 import { grantRules } from "./rules.js";
 
@@ -21,7 +22,9 @@ export const codexFormat: NativeFormat = {
     const rulesIn = (project: string) =>
       ruleFiles(context.tree, project).filter((name) => folder.has(join(project, name)));
     // The first reads them all. Were each to do so, many files would take quadratic time.
-    if (isRules(path) && !isFirstRules(path, folder)) return undefined;
+    // One that the first would pass over, such as a link out of the repository, is read by itself.
+    if (isRules(path) && folder.files.inputs.admits(path) && !isFirstRules(path, folder))
+      return undefined;
     const own = {
       config: folder.open(".codex/config.toml"),
       hooks: folder.open(".codex/hooks.json"),
@@ -38,15 +41,25 @@ export const codexFormat: NativeFormat = {
       grantRules(rules, tally);
       readEnvironment(top.get("shell_environment_policy"), tally);
     }
-    readHostCommands(top, layers, tally);
+    readPrograms(top, layers, tally);
     return folder.result(isMentioned || own.rules.length > 0);
   },
 };
 
+const firstRules = new WeakMap<Tree, Map<string, string | undefined>>();
+
 function isFirstRules(path: string, folder: SettingsFolder): boolean {
-  const paths = ruleFiles(folder.files.tree, folder.project);
-  const first = paths.find((name) => folder.has(join(folder.project, name)));
-  return first !== undefined && join(folder.project, first) === path;
+  const { files, project } = folder;
+  const known = firstRules.get(files.tree) ?? new Map<string, string | undefined>();
+  firstRules.set(files.tree, known);
+  if (!known.has(project)) {
+    const paths = ruleFiles(files.tree, project).map((name) => join(project, name));
+    known.set(
+      project,
+      paths.find((each) => files.inputs.admits(each)),
+    );
+  }
+  return known.get(project) === path;
 }
 
 function ruleFiles(tree: Tree, project: string): string[] {

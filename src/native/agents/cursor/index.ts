@@ -1,10 +1,11 @@
 import { basename, dirname } from "node:path";
 import type { NativeFormat } from "../../sandbox.js";
-import { grantHooks, grantServer } from "../servers.js";
+import { grantHooks } from "../hooks.js";
+import { grantServer } from "../programs.js";
 import { SettingsFolder } from "../settings-folder.js";
 import { readSandbox } from "./sandbox.js";
 
-const NAMES = ["sandbox.json", "hooks.json", "mcp.json"];
+const NAMES = ["sandbox.json", "permissions.json", "hooks.json", "mcp.json"];
 
 export const cursorFormat: NativeFormat = {
   name: "cursor",
@@ -14,7 +15,7 @@ export const cursorFormat: NativeFormat = {
     const folder = new SettingsFolder("Cursor", dirname(dirname(path)), path, context);
     const { tally } = folder;
     const top = folder.open(".cursor/sandbox.json");
-    readSandbox(top, tally);
+    readSandbox(top, folder.open(".cursor/permissions.json"), tally);
     grantHooks(tally, folder.open(".cursor/hooks.json").get("hooks").entries());
     for (const [name, server] of folder.open(".cursor/mcp.json").get("mcpServers").entries())
       grantServer(tally, name, server, { asksOnce: true });

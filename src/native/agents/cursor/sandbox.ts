@@ -1,3 +1,4 @@
+import { maskAssignments } from "../../../finding/secrets.js";
 import { didYouMean, listed, quote } from "../../../finding/words.js";
 import type { Setting } from "../../setting.js";
 import { exactChoice, exactFlag } from "../exact.js";
@@ -17,7 +18,7 @@ const KEPT_READ_ONLY = [
 ];
 const BY_DEFAULT = { byDefault: true };
 
-export function readSandbox(top: Setting, tally: AgentTally): void {
+export function readSandbox(top: Setting, permissions: Setting, tally: AgentTally): void {
   noteUnknown(top, KEYS, tally);
   noteUnknown(top.get("networkPolicy"), NETWORK_KEYS, tally);
   const type = top.get("type");
@@ -39,8 +40,19 @@ export function readSandbox(top: Setting, tally: AgentTally): void {
     "since no setting holds a variable back",
     BY_DEFAULT,
   );
+  for (const command of permissions.get("terminalAllowlist").items()) letOut(command, tally);
   const cause = "when a command fails in the sandbox";
   tally.ask({ kind: "host", name: "unsandboxed" }, top.key, cause, BY_DEFAULT);
+}
+
+function letOut(command: Setting, tally: AgentTally): void {
+  const { written = command.doubt("text"), place: at } = command;
+  if (!written?.trim()) return;
+  const value = maskAssignments(written.trim());
+  tally.grant({ kind: "host", name: "unsandboxed", value }, at, "through terminalAllowlist");
+  const message = `terminalAllowlist lets ${quote(value)} run outside the sandbox, unasked`;
+  const help = "Remove it, so that it runs in the sandbox.";
+  tally.remarks.push({ kind: "way-out", at, subject: value, message, help });
 }
 
 function noteUnknown(section: Setting, known: readonly string[], tally: AgentTally): void {

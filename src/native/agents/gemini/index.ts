@@ -1,7 +1,9 @@
 import { basename, dirname, join } from "node:path";
+import { quote } from "../../../finding/words.js";
 import type { NativeFormat } from "../../sandbox.js";
 import type { Setting } from "../../setting.js";
-import { grantCommand, grantHooks, grantServer } from "../servers.js";
+import { grantHooks } from "../hooks.js";
+import { grantCommand, grantServer, grantUrl, OUTSIDE } from "../programs.js";
 import { SettingsFolder } from "../settings-folder.js";
 import type { AgentTally } from "../tally.js";
 import { checkKeys } from "./keys.js";
@@ -45,13 +47,16 @@ function readHostCommands(top: Setting, tally: AgentTally): void {
     ...["discoveryCommand", "callCommand"].map((name) => top.get("tools", name)),
     top.get("mcp", "serverCommand"),
   ];
-  for (const command of commands) grantCommand(tally, command, `through ${command.name}`);
+  for (const command of commands) grantCommand(tally, command, `through ${command.name}`, {});
   const [allowed, excluded] = ["allowed", "excluded"].map(
     (list) => new Set(top.get("mcp", list).texts()),
   );
   for (const [name, server] of top.get("mcpServers").entries()) {
     const isLeftOut = excluded?.has(name) || (allowed?.size && !allowed.has(name));
-    if (!isLeftOut) grantServer(tally, name, server);
+    if (isLeftOut) continue;
+    const url = server.get("httpUrl");
+    if (url.isGiven) grantUrl(tally, url, `through the MCP server ${quote(name)}${OUTSIDE}`, {});
+    if (!url.isGiven || server.get("command").isGiven) grantServer(tally, name, server, {});
   }
   if (top.get("hooksConfig", "enabled").flag() === false) return;
   // Older versions kept these three beside the events.

@@ -3,9 +3,7 @@ import { isSecretName } from "../../../finding/secrets.js";
 import { quote } from "../../../finding/words.js";
 import { type Setting, secretNamed } from "../../setting.js";
 import { exactChoice, exactFlag } from "../exact.js";
-import { grantCommand, grantHooks, grantServer } from "../servers.js";
 import type { AgentTally } from "../tally.js";
-import type { Layer } from "./layers.js";
 
 const POLICIES = ["on-request", "never", "on-failure", "untrusted"] as const;
 const REVIEWERS = ["user", "auto_review", "guardian_subagent"] as const;
@@ -67,21 +65,4 @@ export function readEnvironment(policy: Setting, tally: AgentTally): void {
 function secretsMatching(pattern: string): Grant | undefined {
   if (!/[*?]/.test(pattern)) return isSecretName(pattern) ? secretNamed(pattern) : undefined;
   return /^(?:LC|XDG)_/.test(pattern) ? undefined : { kind: "secret", name: "*" };
-}
-
-export function readHostCommands(top: Setting, layers: readonly Layer[], tally: AgentTally): void {
-  const isOn = (table: Setting) => exactFlag(table.get("enabled")) !== false;
-  for (const [name, server] of top.get("mcp_servers").entries()) {
-    if (!isOn(server)) continue;
-    grantServer(tally, name, server);
-    grantCommand(tally, server.get("http_headers_helper"), `through the MCP server ${quote(name)}`);
-  }
-  const features = top.get("features");
-  if (exactFlag(features.get("hooks").or(features.get("codex_hooks"))) === false) return;
-  // Hooks do not replace each other: those of every layer run.
-  const events = layers
-    .flatMap(({ config, hooks }) => [config, hooks])
-    .flatMap((file) => file?.get("hooks").entries() ?? [])
-    .filter(([event]) => event !== "state");
-  grantHooks(tally, events, { asksOnce: true });
 }
