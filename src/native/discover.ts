@@ -7,7 +7,7 @@ import { labelOf, type Tree } from "../source/tree.js";
 import { composeFormat } from "./compose/index.js";
 import { NATIVE_FORMATS } from "./formats.js";
 import type { NativeFile, NativeSandbox } from "./sandbox.js";
-import { notCoveredBy, pathsOf } from "./stand-ins.js";
+import { isOverlaid, notCoveredBy, pathsOf } from "./stand-ins.js";
 import { type Candidate, DEVCONTAINER_FOLDER, filesUnder } from "./walk.js";
 
 export interface FoundFile extends NativeFile {
@@ -61,7 +61,7 @@ export function readNativeFiles(tree: Tree, candidates: readonly Candidate[]): F
     // Naming a file must not hide it: a service that nothing starts or extends is still there.
     const sandboxes = each.sandboxes.filter(
       (one) =>
-        ![spot(one.at), serviceIn(each.file.path, one.name)].some((key) => seen.has(key)) &&
+        !keysOf(one, each.file.path).some((key) => seen.has(key)) &&
         askedFor(one).some((key) => !seen.has(key)),
     );
     return sandboxes.length > 0 ? { ...each, sandboxes, problems: [], isPartial: true } : [];
@@ -87,12 +87,24 @@ function startedAlone(own: FoundFile, namers: readonly FoundFile[]): FoundFile |
 const spot = ({ file, start }: Place) => `${file.path}:${start}`;
 const serviceIn = (path: string, name = "") => `${path}\n${name}`;
 
+/** An overlay's service stands at its base's place, which says nothing of the overlay. */
+function keysOf(sandbox: NativeSandbox, path: string): string[] {
+  const own = serviceIn(path, sandbox.name);
+  return [own, isOverlaid(sandbox) ? `layer ${own}` : spot(sandbox.at)];
+}
+
 /** The sandboxes and grants that a file's report stands for, whatever its later layers replace. */
 function accountedFor({ sandboxes, parts }: NativeFile): string[] {
   return sandboxes.flatMap((sandbox) => {
     const { at, runtime, name } = sandbox;
     const opened = runtime === "devcontainer" && name ? parts : [];
-    return [spot(at), ...opened.map((part) => serviceIn(part, name)), ...askedFor(sandbox)];
+    const layers = (sandbox.definitions ?? []).map((each) => `layer ${each}`);
+    return [
+      spot(at),
+      ...layers,
+      ...opened.map((part) => serviceIn(part, name)),
+      ...askedFor(sandbox),
+    ];
   });
 }
 
