@@ -111,6 +111,18 @@ describe("Codex's sandbox", () => {
     ]);
   });
 
+  it("is in doubt where roots and their rules multiply past a limit", () => {
+    const many = (line: (index: number) => string) =>
+      Array.from({ length: 100 }, (_, index) => line(index)).join("\n");
+    const { grants } = read(
+      `${PROFILE}${many(
+        (index) => `workspace_roots."/r${index}" = true
+      filesystem.":workspace_roots".s${index} = "write"`,
+      )}`,
+    );
+    expect(only("unresolved:", grants)).toEqual(["unresolved:permissions.p.workspace_roots"]);
+  });
+
   it("opens every host to a list with no proxy", () => {
     const reading = read(`${NETWORK}domains = { "a.test" = "allow" }`);
     expect(only("egress:", reading.grants)).toEqual(["egress:*"]);

@@ -14,7 +14,7 @@ const KEYS = ["$schema", "type", "enableSharedBuildCache", ...LIMITS];
 const NETWORK_KEYS = ["version", "default", "allow", "deny"];
 const KEPT_READ_ONLY = [
   ...[".git/hooks", ".git/config"],
-  ...["sandbox", "hooks", "mcp"].map((name) => `.cursor/${name}.json`),
+  ...["sandbox", "permissions", "hooks", "mcp"].map((name) => `.cursor/${name}.json`),
 ];
 const BY_DEFAULT = { byDefault: true };
 
