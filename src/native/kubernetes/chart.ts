@@ -3,7 +3,7 @@ import { basename, dirname, join, sep } from "node:path";
 import { textToSearch } from "../../document/large.js";
 import { yamlSpans } from "../../document/outline.js";
 import type { Fault } from "../../finding/finding.js";
-import { shellWord } from "../../finding/words.js";
+import { quote, shellWord } from "../../finding/words.js";
 import { upToGitTop } from "../../source/ancestors.js";
 import { labelOf, type Tree } from "../../source/tree.js";
 import { isManifestName, oncePerFile, parseManifest } from "./manifest.js";
@@ -43,7 +43,7 @@ export const renderingOf = oncePerFile((tree, path): "plain" | "pod" | "anything
   if (firstAction(text) === undefined) return "plain";
   const documents = Array.from(yamlSpans(text), ({ start, end }) => text.slice(start, end));
   if (documents.some(mayHoldPod)) return "pod";
-  // A helper or a library chart may hold the whole resource, or all that is below its kind.
+  // A helper or a library chart may hold the whole resource.
   const isOpen = (each: string) => INCLUDES.test(each) && !/^[ \t]*kind: +["']?\w/m.test(each);
   return documents.some(isOpen) ? "anything" : "no pod";
 });
@@ -59,13 +59,13 @@ function mayHoldPod(document: string): boolean {
     if (!kind)
       return (
         hasContainers ||
-        /^\s+(?:pod|job)?template:/im.test(document) ||
+        /^[ \t]+(?:pod|job)?template:/im.test(document) ||
         /^kind:.*\b(?:Pod|Deployment|\w+Set|\w*Job)\b/m.test(document)
       );
     if (POD_KINDS.includes(kind)) return true;
     if (PODLESS.test(kind)) return false;
     return (
-      hasContainers || ((kind.endsWith("List") || /^\s+image:/m.test(document)) && isAboutPods())
+      hasContainers || ((kind.endsWith("List") || /^[ \t]+image:/m.test(document)) && isAboutPods())
     );
   });
 }
@@ -78,7 +78,7 @@ export function unrenderedAt(tree: Tree, path: string, chart: string): Fault {
   const command = `helm template ${shellWord(folder.startsWith(".") ? folder : `./${folder}`)}`;
   return {
     at: { file, start, end: Math.min(start + 2, file.text.length) },
-    message: `the Helm chart in ${folder} is unrendered, so what its pods grant is unknown`,
+    message: `the Helm chart ${quote(basename(chart))} is unrendered, so what its pods grant is unknown`,
     help: `Render it with your values: \`${command} | sandpact audit -\`.`,
   };
 }

@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { ANYWHERE } from "../../envelope/target.js";
 import type { Place } from "../../finding/place.js";
+import { isStdin } from "../../source/stdin.js";
 import { labelOf } from "../../source/tree.js";
 import { type Setting, Tally } from "../setting.js";
 import { Allowance } from "./allowance.js";
@@ -29,7 +30,8 @@ export function readEgress(pod: Pod, { near, far, altered, unread }: Neighbours)
   for (const { file } of unread) pod.inputs.add(file.path);
   if (!isIsolated) {
     const reopened = reopenedAt(pod, altered);
-    const where = pod.resource.origins ? "that is built with it" : "in its folder";
+    const beside = isStdin(pod.resource.at.file.path) ? "on stdin" : "in its folder";
+    const where = pod.resource.origins ? "that is built with it" : beside;
     if (reopened) open(reopened, "since this takes it out of the policy that limited its egress");
     else open(pod.resource.at, `by default, since no policy ${where} limits the pod's egress`);
     return;

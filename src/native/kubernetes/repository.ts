@@ -40,11 +40,13 @@ export class Repository {
   readonly #builds = new Map<string, Build>();
   readonly #near = new Map<Build | string, Index>();
   readonly #settled = new Map<string, Set<string>>();
+  /** The same, by the builds, which many files share. */
+  readonly #settledBy = new Map<string, Set<string>>();
   readonly #charts = new Map<string, string[]>();
   readonly #firstTemplates = new Map<string, string | undefined>();
-  /** The one of some twins that is far, as seen from each folder or build. */
-  readonly #farOf = new Map<Twins, Map<Build | string, Resource | undefined>>();
-  /** The file that lists all of some twins as its inputs. `diff` needs each only once. */
+  /** The one of some twins that is far, for the pods that have the same files near and settled. */
+  readonly #farOf = new Map<Set<string>, Map<Build | string, Map<Twins, Resource | undefined>>>();
+  /** The workload that lists all of some twins as its inputs. `diff` needs each only once. */
   readonly #listers = new Map<Twins, Pod["resource"]["node"]>();
   #surveyed: Survey | undefined;
 
@@ -88,15 +90,10 @@ export class Repository {
         for (const each of twins.flatMap(filesOf)) alike.add(each);
       return twins;
     };
-    const view = build ?? (settled.size > 0 ? path : dirname(path));
-    const farOf = (twins: Twins) =>
-      twins.length === 1
-        ? twins.find(isFar)
-        : cached(
-            cached(this.#farOf, twins, () => new Map()),
-            view,
-            () => twins.find(isFar),
-          );
+    const views = cached(this.#farOf, settled, () => new Map());
+    const known = cached(views, build ?? dirname(path), () => new Map());
+    const farOf = (twins: Twins): Resource | undefined =>
+      twins.length === 1 ? twins.find(isFar) : cached(known, twins, () => twins.find(isFar));
     const near = (of: Pod, terms: readonly string[]) =>
       distinct(local.find(of, terms).map((twins) => noted(twins)[0]));
     const find = (terms: readonly string[]) => ({
@@ -162,10 +159,12 @@ export class Repository {
    * pod, so a policy of the overlay for development adds nothing to the one for production.
    */
   #settledFor(path: string, { users }: Survey): Set<string> {
-    const builds = users.get(path) ?? [];
-    const key = builds.map(({ kustomization }) => kustomization.file.path).join("\n");
     const takenBy = ({ sources, settings }: Build) => [...sources, ...settings];
-    return cached(this.#settled, key, () => new Set(builds.flatMap(takenBy)));
+    return cached(this.#settled, path, () => {
+      const builds = users.get(path) ?? [];
+      const key = builds.map(({ kustomization }) => kustomization.file.path).join("\n");
+      return cached(this.#settledBy, key, () => new Set(builds.flatMap(takenBy)));
+    });
   }
 
   #survey(): Survey {
