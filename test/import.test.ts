@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { parse } from "yaml";
+import { parse, stringify } from "yaml";
 import type { ImportReport } from "../src/generated/types.js";
 import { reportOf, sandpact } from "./support/cli.js";
 import { type Files, folderWith, templateFiles, writeFiles } from "./support/files.js";
@@ -163,6 +163,165 @@ describe("import", () => {
     expect([code, stdout + stderr]).toEqual([exit, expect.stringMatching(message)]);
     expect(readdirSync(join(cwd, "templates"), { recursive: true })).toHaveLength(2);
     expect(readFileSync(join(cwd, "templates/old/template.yaml"), "utf8")).toBe("mine");
+  });
+});
+
+describe("import drops nothing in silence", () => {
+  const leftIn = ({ leftOver }: ImportReport) => leftOver.map(({ grant }) => grant).sort();
+  const settings = (...names: string[]) => names.map((name) => `setting:${name}`).sort();
+  const service = (a: object) => ({
+    "compose.yaml": stringify({ services: { a, db: { image: "db" } } }),
+  });
+  const pod = (spec: object, more = "") => ({
+    "pod.yaml": stringify({ apiVersion: "v1", kind: "Pod", metadata: { name: "a" }, spec }) + more,
+  });
+  const cilium = (spec: object) =>
+    `---\n${stringify({ apiVersion: "cilium.io/v2", kind: "CiliumNetworkPolicy", spec: { endpointSelector: {}, ...spec } })}`;
+  const BY_NAME = { toFQDNs: [{ matchName: "allowed.test" }] };
+  const errorsIn = async (cwd: string) =>
+    (await validated(cwd)).findings.filter(({ severity }) => severity === "error");
+
+  test("names all that a service loses, and boots no other image for a build", async () => {
+    const { cwd, code, report, template, text, approve } = await imported(
+      {
+        ...service({
+          build: ".",
+          runtime: "runsc",
+          command: "serve --token plainly-fake",
+          environment: ["MODE=plainly-fake", "GH_TOKEN", "LANG"],
+          depends_on: ["db"],
+          volumes: ["./src:/src", "data:/data"],
+          ulimits: { nofile: 64 },
+          dns: ["192.0.2.1"],
+          restart: "always",
+        }),
+        Dockerfile: "FROM a\n",
+      },
+      "--sandbox",
+      "a",
+    );
+    expect([code, leftIn(report), report.ignored]).toEqual([
+      1,
+      settings(
+        "build",
+        "runtime",
+        "command",
+        "environment",
+        "depends_on",
+        "volumes",
+        "ulimits",
+        "dns",
+      ),
+      ["restart"],
+    ]);
+    expect(template.baseImage).toEqual({ source: "localhost/new" });
+    expect(text("README.md")).toMatch(/runsc.*it sets MODE and LANG;/s);
+    expect(JSON.stringify(report) + text("README.md") + text("template.yaml")).not.toContain(
+      "plainly",
+    );
+    approve();
+    expect(await errorsIn(cwd)).toEqual([]);
+  });
+
+  test("leaves nothing over where the plan keeps each protection and limit", async () => {
+    const locked = {
+      image: "a:1",
+      read_only: true,
+      security_opt: ["no-new-privileges:true"],
+      command: ["sleep", "infinity"],
+      tmpfs: "/tmp",
+      deploy: { resources: { limits: { cpus: 1, pids: 9 } } },
+    };
+    const { cwd, code, report } = await imported(service(locked), "--sandbox", "a");
+    expect([code, report.leftOver, report.ignored]).toEqual([0, [], ["command"]]);
+    const { stdout } = await sandpact(cwd, ["plan", "new", "--json"]);
+    for (const flag of ["--read-only", "no-new-privileges", "--pids-limit=9", "--cpus=1"])
+      expect(stdout).toContain(flag);
+  });
+
+  test("carries a runtime class and a Cilium allowlist", async () => {
+    const { cwd, code, template, approve } = await imported(
+      pod(
+        { runtimeClassName: "gvisor", containers: [{ image: "a:1" }] },
+        cilium({ egress: [BY_NAME] }),
+      ),
+    );
+    expect([code, template.runtimeOptions]).toEqual([0, { runtimeClass: "gvisor", cilium: true }]);
+    approve();
+    expect(await errorsIn(cwd)).toEqual([]);
+  });
+
+  test("names all that a pod and its policy lose", async () => {
+    const main = {
+      image: "a:1",
+      args: ["serve"],
+      env: [{ name: "MODE", value: "a" }],
+      resources: { limits: { cpu: 1 } },
+      securityContext: { seccompProfile: { type: "Localhost", localhostProfile: "tight.json" } },
+    };
+    const spec = {
+      hostUsers: false,
+      containers: [main, { name: "proxy", image: "b" }],
+      volumes: [{ name: "cache", emptyDir: {} }],
+    };
+    const toPorts = [{ ports: [{ port: "80" }], rules: { http: [{ method: "GET" }] } }];
+    const egressDeny = [{ toCIDR: ["192.0.2.1/32"] }];
+    const { report } = await imported(
+      pod(spec, cilium({ egress: [{ ...BY_NAME, toPorts }], egressDeny })),
+    );
+    expect(leftIn(report).filter((name) => name.startsWith("setting:"))).toEqual(
+      settings(
+        "args",
+        "env",
+        "resources.limits.cpu",
+        "securityContext.seccompProfile",
+        "hostUsers",
+        "containers",
+        "volumes",
+        "http",
+        "egressDeny",
+      ),
+    );
+  });
+
+  test.each<[Files, string[]]>([
+    [
+      { "fly.toml": '[env]\nA = "b"\n[mounts]\nsource = "c"', Dockerfile: "FROM a" },
+      ["build", "env", "mounts"],
+    ],
+    [{ "e2b.toml": 'dockerfile = "box.Dockerfile"' }, ["build"]],
+    [{ "compose.yaml": "services: {a: {image: $IMAGE}}" }, ["image"]],
+  ])("%j has no image to name", async (files, names) => {
+    const { report, template } = await imported(files);
+    expect(leftIn(report)).toEqual(expect.arrayContaining(settings(...names)));
+    expect(template.baseImage).toEqual({ source: "localhost/new" });
+  });
+
+  test("shows the way from a firewall inside to an allowlist", async () => {
+    const { cwd, report, template, text } = await imported({
+      ...devcontainer({
+        capAdd: ["NET_ADMIN"],
+        containerEnv: { CODEX_ALLOWED_DOMAINS: "a.test b.test" },
+        postStartCommand: "sudo fence.sh",
+      }),
+      ".devcontainer/fence.sh": [
+        "# for name in old.test; do",
+        'for name in \\\r\n  "c.test" \\\r\n  d.test; do ipset add ok "$name"; done',
+        "MORE=(\n  e.test # why.test\n)",
+        "BLOCKED_HOSTS=(bad.test)",
+        "iptables -A OUTPUT -d f.test -j ACCEPT",
+        "curl https://refused.test && exit 1",
+      ].join("\n"),
+    });
+    expect(report.firewall?.hosts.map(({ host }) => host)).toEqual(
+      [..."abcdef"].map((name) => `${name}.test`),
+    );
+    expect(text("template.yaml")).toContain("#   - c.test # named in .devcontainer/fence.sh");
+    expect(template.trustEnvelope.allowedEgressDomains).toBeUndefined();
+    const { stdout } = await sandpact(cwd, ["import", CONFIG, "--id", "b"]);
+    const [, command = ""] = /sandpact (new .*--agent codex.*)/.exec(stdout) ?? [];
+    expect((await sandpact(cwd, command.split(" "))).code).toBe(0);
+    expect((await imported(devcontainer({}))).report.firewall).toBeUndefined();
   });
 });
 

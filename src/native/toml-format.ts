@@ -29,7 +29,7 @@ export function tomlFormat(
       tally.grant({ kind: "egress", target: ANYWHERE }, root.place, cause, { byDefault: true });
       const { fedBy, ...described } = describe(tally.read(root), tally);
       const { granted, remarks } = tally;
-      const sandboxes = [{ at: root.place, ...described, granted, remarks }];
+      const sandboxes = [{ at: root.place, node: root, ...described, granted, remarks }];
       const files = new Files(context);
       for (const each of fedBy) if (each) files.inputs.add(files.locate(dirname(path), each));
       return { file, sandboxes, problems, parts: [], inputs: files.inputs.all };

@@ -1,5 +1,5 @@
 /** What shows that a file defines or creates a sandbox. Each pattern takes linear time. */
-export interface Sign {
+interface Sign {
   readonly holds: string;
   /** The names of the files that are searched for it. */
   readonly names: RegExp;

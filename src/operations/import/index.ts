@@ -4,8 +4,6 @@ import { Bound } from "../../envelope/bound.js";
 import { formatGrant, formatGrants } from "../../envelope/grant.js";
 import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
-import { locate } from "../../finding/place.js";
-import { printable } from "../../finding/printable.js";
 import { quote } from "../../finding/words.js";
 import type { Finding, ImportReport } from "../../generated/types.js";
 import { findingsIn, type Judged, Linter } from "../../lint/linter.js";
@@ -26,6 +24,9 @@ import { draftGate, isUngateable } from "../gate.js";
 import { filesIn, inNewFolder, newFolderFor } from "../setup/new-folder.js";
 import { Schemas } from "../setup/schemas.js";
 import { Writer } from "../setup/writer.js";
+import { ownFirewallOf } from "./firewall.js";
+import { lossesOf } from "./losses-of.js";
+import { readmeText } from "./readme-text.js";
 import { defaultId, readSource } from "./source.js";
 import { type Draft, OPEN_EGRESS, templateText } from "./template-text.js";
 
@@ -57,14 +58,17 @@ export async function importFile(file: string, options: ImportOptions): Promise<
   const id = options.id ?? defaultId(path, sandbox, staysInUse);
   const folder = newFolderFor(project, id, "choose another --id");
   const schemas = new Schemas(project);
+  const granted = grantsOfAll(staysInUse ? sandboxes : [{ ...sandbox, isSidecar: false }]);
   const draft: Draft = {
     id,
     schemaPointer: schemas.pointer(folder, "template"),
     source: labelOf({ cwd: root }, path),
     devcontainerJson: staysInUse ? labelOf({ cwd: folder }, path) : undefined,
     sandbox,
-    granted: grantsOfAll(staysInUse ? sandboxes : [{ ...sandbox, isSidecar: false }]),
+    granted,
     gaps: [],
+    losses: lossesOf(sandbox, granted, tree),
+    firewall: ownFirewallOf(path, { id, sandbox }, { tree, root }),
   };
   return inNewFolder(project, folder, async () => {
     const report = await fill(folder, draft, options);
@@ -88,13 +92,20 @@ async function fill(
 ): Promise<Omit<ImportReport, "files">> {
   const { template, errors, defaults, tree, linter } = await settle(folder, whole, options);
   const stated = new Bound(grantsOf(template.granted));
-  const leftOver = whole.granted
-    .filter(({ grant }) => !stated.covers(grant))
-    .map(({ grant, cause, at }) => {
-      const { file, line, column } = locate(at);
-      return { grant: formatGrant(grant), cause, file, line, column };
-    });
-  const summary = { template: whole.id, defaults, leftOver };
+  const { losses, firewall } = whole;
+  const leftOver = [
+    ...whole.granted
+      .filter(({ grant }) => !stated.covers(grant))
+      .map((each) => ({ ...each, name: formatGrant(each.grant) })),
+    ...losses.lost.map((each) => ({ ...each, name: `setting:${each.name}` })),
+  ].map(({ name, cause, at }) => ({
+    grant: name,
+    cause,
+    file: at.file.label,
+    ...at.file.position(at.start),
+  }));
+  const ignored = [...new Set(losses.ignored)];
+  const summary = { template: whole.id, defaults, leftOver, ignored, firewall };
   writeFileSync(join(folder, "README.md"), readmeText(whole.source, summary));
   if (template.granted.length > 0) await draftGate(folder, options);
   const remarks = findingsIn(linter.native(whole.sandbox)).filter(({ rule }) =>
@@ -140,23 +151,4 @@ function permitted(granted: readonly NativeGrant[], errors: readonly Judged[]): 
     errors.flatMap(({ finding, grants }) => (isUngateable(finding) ? grants.map(formatGrant) : [])),
   );
   return granted.filter(({ grant }) => !forbidden.has(formatGrant(grant)));
-}
-
-/** Users' text goes in indented blocks, where Markdown shows it as it is. */
-function readmeText(
-  source: string,
-  { template, defaults, leftOver }: Pick<ImportReport, "template" | "defaults" | "leftOver">,
-): string {
-  const block = (lead: string, items: readonly string[]) =>
-    items.length > 0 ? ["", lead, "", ...items.map((item) => `    ${printable(item)}`)] : [];
-  return [
-    `# ${template}`,
-    ...block("This template was imported from:", [source]),
-    ...block("The original gives no value for these fields, so they hold defaults:", defaults),
-    ...block(
-      "The original also grants these, which the template does not state:",
-      leftOver.map(({ grant, cause }) => `${grant}, ${cause}`),
-    ),
-    "",
-  ].join("\n");
 }

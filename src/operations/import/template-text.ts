@@ -3,10 +3,11 @@ import { formatGrant } from "../../envelope/grant.js";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { formatTarget } from "../../envelope/target.js";
 import { printable } from "../../finding/printable.js";
-import type { AcceptedGap } from "../../generated/types.js";
+import type { AcceptedGap, BaseImage, OwnFirewall } from "../../generated/types.js";
 import type { NativeGrant } from "../../native/sandbox.js";
 import { yamlText } from "../../registry/gate-draft.js";
 import { RUNTIMES } from "../../runtimes/index.js";
+import type { Losses } from "./lost.js";
 import type { Importable } from "./source.js";
 
 export interface Draft {
@@ -19,6 +20,8 @@ export interface Draft {
   /** Those of the sandbox's grants that are to be stated. */
   readonly granted: readonly NativeGrant[];
   readonly gaps: readonly AcceptedGap[];
+  readonly losses: Losses;
+  readonly firewall?: OwnFirewall;
 }
 
 export const OPEN_EGRESS = "egress:*";
@@ -34,14 +37,22 @@ const IMAGE = /^(\w[\w.:/-]*?)(?::(\w[\w.-]{0,127}))?(?:@(sha256:[0-9a-f]{64}))?
 
 /** A template.yaml, and the fields in it that are marked as defaults. */
 export function templateText(draft: Draft): { text: string; defaults: string[] } {
-  const { id, source, sandbox, devcontainerJson, granted, gaps } = draft;
+  const { id, source, sandbox, devcontainerJson, granted, gaps, losses, firewall } = draft;
   const defaults: string[] = [];
   const marked = (path: string, value: string | number) => {
     defaults.push(path);
     return `${path.split(".").at(-1)}: ${value} ${MARK}`;
   };
   const given = new Map(Object.entries(sandbox.limits).filter(([, value]) => value !== undefined));
-  const image = sandbox.image ? { source: sandbox.image } : undefined;
+  // With no baseImage the runtime's own would boot. This name boots nothing until it is built.
+  const image = losses.lacksImage ? { source: `localhost/${id}` } : imageParts(sandbox.image);
+  const baseImage = losses.lacksImage
+    ? [marked("baseImage.source", yamlText(`localhost/${id}`))]
+    : Object.entries(image ?? {}).flatMap(([key, value]) =>
+        value ? `${key}: ${yamlText(value)}` : [],
+      );
+  const noImage =
+    image || devcontainerJson ? [] : [`# ${marked("baseImage", "the runtime's own")}`];
   const fixed = RUNTIMES[sandbox.runtime].fixedSize?.(image);
   const compute = [
     ...Array.from(given, ([name, value]) => `${name}: ${value}`),
@@ -52,6 +63,7 @@ export function templateText(draft: Draft): { text: string; defaults: string[] }
   const hasEgress = granted.some(({ grant }) => grant.kind === "egress");
   const envelope = [
     ...egressLines(granted),
+    ...firewallLines(firewall),
     ...mountLines(granted),
     ...list("secretSlots", named(granted, "secret", yamlText)),
     ...capabilityLines(granted),
@@ -76,9 +88,16 @@ export function templateText(draft: Draft): { text: string; defaults: string[] }
     `description: ${JSON.stringify(`Imported from ${source}.`)}`,
     "status: active",
     ...(devcontainerJson ? [`devcontainerJson: ${yamlText(devcontainerJson)}`] : []),
-    ...imageLines(sandbox.image),
+    ...section("baseImage", baseImage),
+    ...noImage,
     ...section("compute", compute),
     ...section("trustEnvelope", envelope),
+    ...section(
+      "runtimeOptions",
+      Object.entries(losses.runtimeOptions).map(
+        ([name, value]) => `${name}: ${JSON.stringify(value)}`,
+      ),
+    ),
   ];
   return { text: `${lines.map(printable).join("\n")}\n`, defaults };
 }
@@ -104,13 +123,21 @@ function named(
   );
 }
 
-function imageLines(image = ""): string[] {
+export function imageParts(image = ""): BaseImage | undefined {
   const [, source, tag, digest] = IMAGE.exec(image) ?? [];
-  const parts = Object.entries({ source, tag, digest });
-  return section(
-    "baseImage",
-    parts.flatMap(([key, value]) => (value ? `${key}: ${yamlText(value)}` : [])),
+  return source ? { source, tag, digest } : undefined;
+}
+
+/** Comments only: a guess at what a script does must not become a grant. */
+function firewallLines(firewall: OwnFirewall | undefined): string[] {
+  if (!firewall) return [];
+  const hosts = firewall.hosts.map(
+    ({ host, file }) => `#   - ${yamlText(host)} # named in ${file}`,
   );
+  return [
+    "# The original fences itself with NET_ADMIN. README.md shows the way to a real allowlist.",
+    ...(hosts.length > 0 ? ["# allowedEgressDomains:", ...hosts] : []),
+  ];
 }
 
 function egressLines(granted: readonly NativeGrant[]): string[] {
