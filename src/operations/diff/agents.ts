@@ -58,11 +58,13 @@ function agentChanges(pair: AgentPair, trees: Trees, judge: Judge): Changes {
   const owner = { template: null, file: file.file.label };
   const gains = { before: covering(before, after, refused), after };
   const losses = { before, after: covering(after, before) };
+  const isNewProject = !pair.before && !trees.base.kind(after?.agent?.project ?? file.root);
   const others = before && after && !inDoubt.after ? otherChanges(before, after) : [];
   return {
     findings,
     widened: sandboxChanges(gains, owner, isApproved).widened,
-    narrowed: inDoubt.after ? [] : sandboxChanges(losses, owner, isApproved).narrowed,
+    narrowed:
+      inDoubt.after || isNewProject ? [] : sandboxChanges(losses, owner, isApproved).narrowed,
     changed: [
       ...others.map((change) => ({ ...owner, ...change })),
       ...(after ? scriptChanges(after, trees, file.root) : []),
