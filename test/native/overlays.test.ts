@@ -109,7 +109,7 @@ describe("diff over an overlay", () => {
       "a grant that the default override has too",
       { "compose.override.yaml": over("privileged: true, cap_drop: [ALL]") },
       { [PROD]: over("pid: host, privileged: true") },
-      ["null host:pid unapproved", ...PRIVILEGED],
+      [...PRIVILEGED, "null host:pid unapproved"],
     ],
     [
       "a change to the base, once",

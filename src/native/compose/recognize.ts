@@ -69,7 +69,9 @@ export function isCompose(root: Node, text: string, tree: Tree): boolean {
   const services = membersOf(valueAt(root, "services"));
   if (services.length === 0) return isStrict && includesFiles(root);
 
-  const keys = services.flatMap(({ node }) => membersOf(node).map(({ name }) => name));
+  const keys = services.flatMap(({ node }) =>
+    node.kind === "map" ? [...node.entries.keys()] : [],
+  );
   const known = keys.filter((key) => KNOWN_KEYS.has(key) || key.startsWith("x-")).length;
   const isMisshapen = services.some(
     ({ name, node }) => !/^[\w.-]+$/.test(name) || valueAt(node, "image")?.kind === "map",

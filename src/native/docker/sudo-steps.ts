@@ -19,7 +19,7 @@ const RULES_PATH =
 const UNINSTALLS =
   /^(?:\w+=\S+\s+){0,8}(?:apt(?:-get)?|apk|dnf|yum)\s(?:-\S+\s+){0,8}(?:remove|purge|del)\s(?:.*\s)?sudo(?:\s|$)/;
 const COPIES = /^(?:sudo\s+)?(?:cp|mv|cat|install|ln)\s+(?!-d\b)\S/;
-const MAIN_FILE = "/etc/sudoers";
+const ELSEWHERE = "/etc/sudoers.d/(by a pipe or a copy)";
 const DOCKERFILE = "the Dockerfile";
 const MOST_FILES_COPIED = 64;
 
@@ -63,7 +63,7 @@ class StepReader {
       this.#copy(step);
       return;
     }
-    if (!/sudo|doas|user|passwd|group/.test(step.text)) return;
+    if (!/sudo|doas|user|passwd|group/i.test(step.text)) return;
     // A here-document that is given to no command, or to a shell, is the script itself.
     const script = step.text
       .replace(/^(?:--\S+\s+)*(?:\S*sh\s[^\n<]{0,32})?<<\S+(?:[ \t]+\S*sh\b.*)?\n/, "")
@@ -77,7 +77,8 @@ class StepReader {
 
   #changeRules(command: string, at: Place): void {
     if (UNINSTALLS.test(command)) this.sudoers.files.clear();
-    const paths = command.match(RULES_PATH) ?? (/\bvisudo\b/.test(command) ? [MAIN_FILE] : []);
+    // A rule is written for no other purpose, by whatever way it then gets into place.
+    const paths = command.match(RULES_PATH) ?? (/NOPASSWD/.test(command) ? [ELSEWHERE] : []);
     const path = paths.at(-1);
     if (/^(?:sudo\s+)?rm\s/.test(command)) for (const each of paths) this.#remove(each);
     else if (path) this.#write(command, path, at);
@@ -92,7 +93,7 @@ class StepReader {
     const rules = /\bsed\s/.test(command)
       ? editedIn(command, at)
       : rulesIn(command.replace(/\b(?:echo|printf)\s+(?:-\w+\s+)?/g, "\n"), at, DOCKERFILE);
-    const before = command.slice(0, command.lastIndexOf(path)).trimEnd();
+    const before = command.slice(0, Math.max(0, command.lastIndexOf(path))).trimEnd();
     if (rules.length === 0 && COPIES.test(before) && !command.includes("<<")) {
       const [source] = before
         .split(/[\s>]+/)

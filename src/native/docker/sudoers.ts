@@ -40,7 +40,9 @@ function isAnything(command: string): boolean {
 /** The rules of sudo and of doas in a text. */
 export function rulesIn(written: string, at: Place, where: string): Rule[] {
   const text = written.replace(/\\\n/g, " ").replace(/^[ \t]*#(?!\d).*/gm, "");
-  const rule = (tool: string, who: string, command: string, needsPassword: boolean): Rule => {
+  const rule = (tool: string, named: string, command: string, needsPassword: boolean): Rule => {
+    // As in `printf '%s ALL=...' "$USER"`.
+    const who = named === "%s" ? "$anyone" : named;
     const only = isAnything(command) ? undefined : command;
     const how = needsPassword ? `${tool} with a password that is set` : `passwordless ${tool}`;
     const reach = only ? ", for that one command" : ", for a program that can run any other";
