@@ -126,6 +126,8 @@ function configOf({ metadata, spec }: PodObject, bundle: string): object {
     mounts: [
       system("/proc", "proc"),
       system("/dev", "tmpfs", "mode=755"),
+      system("/dev/pts", "devpts", "newinstance", "ptmxmode=0666", "mode=0620"),
+      system("/dev/shm", "tmpfs", "mode=1777"),
       system("/sys", "sysfs", "ro"),
       system("/sys/fs/cgroup", "cgroup", "ro"),
       ...volumes,
