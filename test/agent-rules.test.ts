@@ -12,6 +12,9 @@ const codex = (...lines: string[]) => ({
   [CODEX]: ['sandbox_mode = "workspace-write"', ...lines].join("\n"),
 });
 const cursor = (settings: object) => ({ ".cursor/sandbox.json": JSON.stringify(settings) });
+const gemini = (flags: string) => ({
+  ".gemini/.env": `GEMINI_SANDBOX=docker\nSANDBOX_FLAGS="${flags}"\n`,
+});
 const SILENT = {
   [CLAUDE]: JSON.stringify(hook("./done.sh")),
   ".mcp.json": JSON.stringify({ mcpServers: { docs: { command: "node", args: ["docs.js"] } } }),
@@ -28,6 +31,20 @@ describe("with no policy, an agent's settings raise only warnings", () => {
       "an engine's socket",
       claude({ network: { allowUnixSockets: ["/var/run/docker.sock"] } }),
       ["agent-way-out"],
+    ],
+    ["every socket", claude({ network: { allowAllUnixSockets: true } }), ["agent-way-out"]],
+    ["a privileged container", gemini("--privileged"), ["agent-way-out"]],
+    ["the host's processes", gemini("--pid=host"), ["agent-way-out"]],
+    ["a mounted socket", gemini("-v /var/run/docker.sock:/d.sock"), ["agent-way-out"]],
+    ["a plain container", gemini("--init"), []],
+    [
+      "a script in a writable folder of a read-only disk",
+      {
+        [CODEX]: `default_permissions = "p"
+          permissions.p.filesystem = { ":root" = "read", ":workspace_roots" = "write" }
+          mcp_servers.docs.command = "./docs.sh"`,
+      },
+      ["agent-script", "agent-command"],
     ],
     ["a start-up file", claude({ filesystem: { allowWrite: ["~/.zshrc"] } }), ["agent-mount"]],
     [

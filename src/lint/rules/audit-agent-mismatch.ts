@@ -1,9 +1,10 @@
 import { Bound } from "../../envelope/bound.js";
-import { formatGrants, type Grant } from "../../envelope/grant.js";
+import type { Grant } from "../../envelope/grant.js";
 import { listed } from "../../finding/words.js";
 import { isImpliedByOff, isOff, meansOff } from "../../native/agents/off.js";
 import type { NativeGrant, NativeSandbox } from "../../native/sandbox.js";
 import { grantsOf } from "../../registry/listed-grants.js";
+import { describeGrant } from "../agents.js";
 import type { Rule } from "../rule.js";
 
 const MOST_NAMED = 4;
@@ -19,12 +20,12 @@ export const auditAgentMismatch: Rule = {
   *agents(all) {
     const leads = leadsAmong(all.filter(({ agent }) => agent?.mentionsSandbox));
     const related = leads.flatMap(({ owner, extra: [first] }) =>
-      first ? { at: first.at, message: `${owner.name} has ${formatGrants([first.grant])}` } : [],
+      first ? { at: first.at, message: `${owner.name} has ${describeGrant(first.grant)}` } : [],
     );
     const [first, ...others] = related;
     if (!first) return;
     const parts = leads.map(({ owner, lacking, extra }) => {
-      const names = formatGrants(grantsOf(extra));
+      const names = [...new Set(grantsOf(extra).map(describeGrant))].sort();
       const lack = `${listed(lacking.map(({ name }) => `${name}`))} ${lacking[1] ? "lack" : "lacks"}`;
       return {
         subject: `${owner.name}: ${names.join(", ")}`,

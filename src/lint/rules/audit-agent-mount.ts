@@ -1,10 +1,9 @@
 import { Bound } from "../../envelope/bound.js";
 import { formatGrant } from "../../envelope/grant.js";
-import { placeKey } from "../../finding/place.js";
 import { grantsOf } from "../../registry/listed-grants.js";
-import { ifSandboxMentioned } from "../agents.js";
-import { exposure, grantFault } from "../host-routes.js";
-import { type Rule, remarksOfKind } from "../rule.js";
+import { ifSandboxMentioned, unremarked } from "../agents.js";
+import { exposure, grantFault, notImplied } from "../host-routes.js";
+import type { Rule } from "../rule.js";
 
 export const auditAgentMount: Rule = {
   id: "audit-agent-mount",
@@ -18,10 +17,9 @@ export const auditAgentMount: Rule = {
   agent: ifSandboxMentioned(function* (sandbox) {
     const denies = grantsOf(sandbox.agent?.denies ?? []);
     const unreadable = new Bound(denies.filter((each) => "mode" in each && each.mode === "ro"));
-    const explained = new Set(remarksOfKind("way-out")(sandbox).map(({ at }) => placeKey(at)));
-    for (const each of sandbox.granted) {
-      const { grant, at, byDefault } = each;
-      if (grant.kind !== "mount" || byDefault || explained.has(placeKey(at))) continue;
+    for (const each of notImplied(sandbox, unremarked(sandbox))) {
+      const { grant } = each;
+      if (grant.kind !== "mount") continue;
       // Most agents can read the whole disk anyway.
       const what = (grant.mode === "rw" || unreadable.covers(grant)) && exposure(each);
       if (what) yield grantFault(sandbox, each, `reaches ${what} with ${formatGrant(grant)}`);

@@ -25,7 +25,9 @@ export const auditAgentScript: Rule = {
       const name = labelOf({ cwd: root }, path);
       const segments = name.split("/");
       const write: Grant = { kind: "mount", mode: "rw", path: { base: ".", up: 0, segments } };
-      if (!granted.covers(write) || denied.covers(write)) continue;
+      // The nearest folder of each counts, since a tool may open one inside another that it denies.
+      const [[allow], [deny]] = [granted.covering(write), denied.covering(write)];
+      if (!allow || (deny && !new Bound([deny]).covers(allow))) continue;
       const message = `${sandbox.name} can write to ${name} in its sandbox, and runs it on the host, ${cause}`;
       yield { at, subject: name, message };
     }

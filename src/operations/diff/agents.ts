@@ -1,6 +1,7 @@
-import { formatGrant, grantKey, grantValue } from "../../envelope/grant.js";
+import { grantKey } from "../../envelope/grant.js";
 import { listed } from "../../finding/words.js";
 import type { Finding, OtherChange } from "../../generated/types.js";
+import { describeGrant } from "../../lint/agents.js";
 import { isImpliedByOff, isOff } from "../../native/agents/off.js";
 import { scriptsOf } from "../../native/agents/scripts.js";
 import type { FoundFile } from "../../native/discover.js";
@@ -80,11 +81,9 @@ function covering(own?: NativeSandbox, other?: NativeSandbox, refused: NativeGra
   return { ...own, granted: [...own.granted, ...implied] };
 }
 
-function nameOf({ grant }: NativeGrant): string {
-  const value = grantValue(grant);
-  if (grant.kind === "unresolved") return grant.name;
-  return value === undefined ? formatGrant(grant) : `${formatGrant(grant)} (${value})`;
-}
+/** A denied glob is no path, and so is kept as it is written. */
+const nameOf = ({ grant }: NativeGrant) =>
+  grant.kind === "unresolved" ? grant.name : describeGrant(grant);
 
 /** What is no grant, and yet decides what the agent can do. */
 function otherChanges(before: NativeSandbox, after: NativeSandbox): SettingChange[] {

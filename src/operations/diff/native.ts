@@ -1,5 +1,6 @@
 import { Bound } from "../../envelope/bound.js";
 import { Linter } from "../../lint/linter.js";
+import { overlayPairs } from "../../native/compose/overlay.js";
 import type { FoundFile } from "../../native/discover.js";
 import type { NativeFile, NativeSandbox } from "../../native/sandbox.js";
 import { pathsOf, standInsAmong } from "../../native/stand-ins.js";
@@ -80,6 +81,7 @@ export async function nativeChanges(
   const withOrigin = originsIn(olds);
   const isEdited = (path: string) => differs(...sidesOf(path));
   const seen = new Set(news.flatMap(({ problems }) => problems));
+  const ofOverlay = overlayPairs(olds, news);
   const acrossFiles = servicesIn(olds, news);
   for (const files of pairBy((each) => (moves.get(each) ?? each).file.path, olds, news)) {
     const current = files.after ?? files.before;
@@ -98,7 +100,12 @@ export async function nativeChanges(
       parts.push({ findings: judge.present.nativeFile({ ...after, problems }) });
     for (const pair of sandboxPairs(files).filter(isNoAgent))
       parts.push(
-        judgedChanges(acrossFiles(withOrigin(pair), current), label, judge, moves.has(current)),
+        judgedChanges(
+          acrossFiles(ofOverlay(withOrigin(pair), current), current),
+          label,
+          judge,
+          moves.has(current),
+        ),
       );
     if (after?.sandboxes.length)
       parts.push({ nativeFiles: [label], nativeSandboxes: after.sandboxes.length });
