@@ -134,6 +134,13 @@ describe("the report on one file", () => {
     expect(await shown(root, "--verbose")).toContain(`initializeCommand: ${command}\n`);
   });
 
+  it("does not take an overlay that adds nothing for a closed sandbox", async () => {
+    const overlay = { "compose.quiet.yaml": "services:\n  app:\n    restart: always\n" };
+    expect(await shown(folderWith({ ...compose({ app: {} }), ...overlay }))).toContain(
+      "compose.quiet.yaml (app, over compose.yaml)\n  adds no grant\n",
+    );
+  });
+
   it("shows what confines it", async () => {
     const root = folderWith(compose({ app: { runtime: "runsc", read_only: true } }));
     expect(await shown(root)).toMatch(/protections +.*gvisor/);

@@ -5,17 +5,21 @@ import { HOST_ROUTES, hostGrants } from "../../lint/host-routes.js";
 import type { FoundFile } from "../../native/discover.js";
 import { distinctGrants } from "../../native/distinct-grants.js";
 import type { NativeGrant, NativeSandbox } from "../../native/sandbox.js";
+import { isOverlaid } from "../../native/stand-ins.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import { labelOf, type Tree } from "../../source/tree.js";
 
 export function describeSandboxes(tree: Tree, found: FoundFile): AuditedSandbox[] {
-  return found.sandboxes.map(
-    ({ name, isSidecar = false, agent, image, limits, protections, granted }) => ({
+  return found.sandboxes.map((sandbox) => {
+    const { name, isSidecar = false, agent, image, limits, protections, granted } = sandbox;
+    const base = isOverlaid(sandbox) ? sandbox.origins?.[0] : undefined;
+    return {
       file: found.file.label,
       format: found.format,
       repository: labelOf(tree, found.root),
       name,
       sidecar: isSidecar,
+      laidOver: base && labelOf(tree, base),
       agent: agent?.tool,
       mentionsSandbox: agent?.mentionsSandbox,
       image,
@@ -31,8 +35,8 @@ export function describeSandboxes(tree: Tree, found: FoundFile): AuditedSandbox[
       causes: granted.map(causeOf),
       asks: agent?.asks.map(causeOf),
       denies: agent?.denies?.map(causeOf),
-    }),
-  );
+    };
+  });
 }
 
 function causeOf({ grant, at, cause, byDefault = false, asksOnce }: NativeGrant): GrantCause {
@@ -47,10 +51,12 @@ function causeOf({ grant, at, cause, byDefault = false, asksOnce }: NativeGrant)
   };
 }
 
-/** Every agent can read the disk or has no sandbox by default, so only what its settings add is a route. */
+/** Nearly every agent can read the disk, so only what its settings add to the usual is a route. */
 function asConfigured(sandbox: NativeSandbox): NativeSandbox {
   if (!sandbox.agent) return sandbox;
-  return { ...sandbox, granted: sandbox.granted.filter(({ byDefault }) => !byDefault) };
+  const isUsual = ({ grant, byDefault }: NativeGrant) =>
+    byDefault || formatGrant(grant) === "mount:ro:/";
+  return { ...sandbox, granted: sandbox.granted.filter((each) => !isUsual(each)) };
 }
 
 /** It ranks last: such an agent is where most are, while a container with a route only seems apart. */

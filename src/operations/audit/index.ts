@@ -3,6 +3,7 @@ import { SandpactError } from "../../finding/error.js";
 import { listed, quote } from "../../finding/words.js";
 import type { AuditReport, Finding } from "../../generated/types.js";
 import { findingsIn, Linter, type LintOptions } from "../../lint/linter.js";
+import { withoutRepeats } from "../../native/compose/overlay.js";
 import { type FoundFile, findNativeFiles, readNativeFiles } from "../../native/discover.js";
 import { findUnread, type Unread, unreadNote } from "../../native/unread.js";
 import type { CheckOptions } from "../../options.js";
@@ -54,7 +55,7 @@ export async function auditPaths(
   const paths = pathsOf(tree, given);
 
   const byConfig = new Map<Config, FoundFile[]>();
-  for (const each of readNativeFiles(tree, findNativeFiles(tree, paths))) {
+  for (const each of withoutRepeats(readNativeFiles(tree, findNativeFiles(tree, paths)))) {
     const config = locator.configOver(each.file.path, each.root);
     if (!byConfig.has(config)) byConfig.set(config, []);
     byConfig.get(config)?.push(each);

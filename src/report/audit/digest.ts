@@ -45,6 +45,7 @@ const keyOf = ({ grant, consent, byDefault, value }: Cause) =>
     grant,
     consent,
     grant === "host:command" && value,
+    grant === "host:unsandboxed" && value !== undefined,
     ["host:unsandboxed", "mount:ro:/"].includes(grant) && byDefault,
   ]);
 

@@ -63,23 +63,38 @@ export function rowOf(each: Cause, { verbose }: Listing): GrantRow {
   return { grant, place: `${file}:${line}`, cause: reason, consent };
 }
 
-/** The default capabilities share a row, and so do those of `ALL`. */
+/** The default capabilities share a row, as do those of `ALL` and what an agent always refuses. */
 function rowsOf(causes: readonly Cause[], listing: Listing): GrantRow[] {
-  const isCapability = ({ grant }: Cause) => !listing.verbose && grant.startsWith("cap:");
-  const sets = grouped(causes.filter(isCapability), ({ file, line, cause }) =>
-    JSON.stringify([file, line, cause]),
+  const foldable = listing.verbose ? [] : causes;
+  const capabilities = grouped(
+    foldable.filter(({ grant }) => grant.startsWith("cap:")),
+    ({ file, line, cause }) => JSON.stringify([file, line, cause]),
   ).filter((set) => set.length > (set[0].byDefault ? 1 : MOST_CAPABILITIES));
-  const inSets = new Set(sets.flat());
+  const refusals = grouped(
+    foldable.filter(({ consent, byDefault }) => consent === "never" && byDefault),
+    ({ file }) => file,
+  ).filter((set) => set.length > 1);
+  const inSets = new Set([...capabilities, ...refusals].flat());
   return [
     ...causes.filter((each) => !inSets.has(each)),
-    ...sets.map((set) => ({ ...set[0], grant: `${set.length} capabilities` })),
+    ...capabilities.map((set) => ({ ...set[0], grant: `${set.length} capabilities` })),
+    ...refusals.map((set) => ({
+      ...set[0],
+      grant: `${set.length} defaults`,
+      cause: "--verbose names them",
+    })),
   ]
     .sort((a, b) => rankOf(a, listing) - rankOf(b, listing))
     .map((each) => rowOf(each, listing));
 }
 
+function titleOf({ file, name, sidecar, laidOver }: AuditedSandbox): string {
+  if (name === undefined) return file;
+  return `${file} (${sidecar ? "sidecar " : ""}${name}${laidOver ? `, over ${laidOver}` : ""})`;
+}
+
 export function tableOf(sandbox: AuditedSandbox, listing: Listing): GrantTable {
-  const { file, name, sidecar, limits, protections = [], mentionsSandbox = true } = sandbox;
+  const { laidOver, limits, protections = [], mentionsSandbox = true } = sandbox;
   const causes = causesOf(sandbox);
   const isBrief = !mentionsSandbox && !listing.verbose;
   const shown = causes.filter(({ byDefault }) => !(isBrief && byDefault));
@@ -96,9 +111,10 @@ export function tableOf(sandbox: AuditedSandbox, listing: Listing): GrantTable {
       ([grant, list]): GrantRow => ({ grant, place: "", cause: list.join(", "), consent: "none" }),
     );
   const silence = `says nothing of a sandbox, and by default has ${listed([...new Set(defaults)]) || "no grants"}`;
-  const emptiness = causes.length === 0 ? ["no grants"] : [];
+  const nothing = laidOver ? "adds no grant" : "no grants";
+  const emptiness = causes.length === 0 ? [nothing] : [];
   return {
-    title: name === undefined ? file : `${file} (${sidecar ? "sidecar " : ""}${name})`,
+    title: titleOf(sandbox),
     remarks: isBrief ? [silence] : emptiness,
     rows: [...rowsOf(shown, listing), ...facts],
     isCut:
