@@ -168,12 +168,20 @@ describe("import", () => {
 
 describe("import drops nothing in silence", () => {
   const leftIn = ({ leftOver }: ImportReport) => leftOver.map(({ grant }) => grant).sort();
-  const settings = (...names: string[]) => names.map((name) => `setting:${name}`).sort();
+  const omittedIn = ({ notCarried = [] }: ImportReport) =>
+    notCarried.map(({ setting }) => setting).sort();
+  const settings = (...names: string[]) => names.map((name) => `unresolved:${name}`).sort();
   const service = (a: object) => ({
     "compose.yaml": stringify({ services: { a, db: { image: "db" } } }),
   });
   const pod = (spec: object, more = "") => ({
-    "pod.yaml": stringify({ apiVersion: "v1", kind: "Pod", metadata: { name: "a" }, spec }) + more,
+    "pod.yaml":
+      stringify({
+        apiVersion: "v1",
+        kind: "Pod",
+        metadata: { name: "a", labels: { app: "a" } },
+        spec,
+      }) + more,
   });
   const cilium = (spec: object) =>
     `---\n${stringify({ apiVersion: "cilium.io/v2", kind: "CiliumNetworkPolicy", spec: { endpointSelector: {}, ...spec } })}`;
@@ -202,18 +210,10 @@ describe("import drops nothing in silence", () => {
     );
     expect([code, leftIn(report), report.ignored]).toEqual([
       1,
-      settings(
-        "build",
-        "runtime",
-        "command",
-        "environment",
-        "depends_on",
-        "volumes",
-        "ulimits",
-        "dns",
-      ),
+      settings("build", "runtime", "ulimits", "dns"),
       ["restart"],
     ]);
+    expect(omittedIn(report)).toEqual(["command", "depends_on", "environment", "volumes"]);
     expect(template.baseImage).toEqual({ source: "localhost/new" });
     expect(text("README.md")).toMatch(/runsc.*it sets MODE and LANG;/s);
     expect(JSON.stringify(report) + text("README.md") + text("template.yaml")).not.toContain(
@@ -237,6 +237,49 @@ describe("import drops nothing in silence", () => {
     const { stdout } = await sandpact(cwd, ["plan", "new", "--json"]);
     for (const flag of ["--read-only", "no-new-privileges", "--pids-limit=9", "--cpus=1"])
       expect(stdout).toContain(flag);
+  });
+
+  test("names a harmless setting, and still exits 0", async () => {
+    const plain = {
+      image: "a:1",
+      command: "serve",
+      environment: { MODE: "a" },
+      volumes: ["data:/data"],
+      platform: "linux/amd64",
+    };
+    const { cwd, code, report } = await imported(service(plain), "--sandbox", "a");
+    expect([code, report.leftOver]).toEqual([0, []]);
+    expect(omittedIn(report)).toEqual(["command", "environment", "platform", "volumes"]);
+    const { stdout } = await sandpact(cwd, ["import", "compose.yaml", "--sandbox", "a"]);
+    expect(stdout).toMatch(/Not carried.*command +compose\.yaml:4 /s);
+  });
+
+  const resource = (apiVersion: string, kind: string, spec: object) =>
+    `---\n${stringify({ apiVersion, kind, metadata: { name: "b" }, spec })}`;
+  const policy = (spec: object) =>
+    resource("networking.k8s.io/v1", "NetworkPolicy", { podSelector: {}, ...spec });
+  const FROM_ONE = { ingress: [{ from: [{ ipBlock: { cidr: "192.0.2.0/24" } }] }] };
+  const BALANCER = { type: "LoadBalancer", selector: { app: "a" }, ports: [{ port: 80 }] };
+
+  test.each<[string, string, string[]]>([
+    ["a policy's peers", policy(FROM_ONE), ["from"]],
+    ["a policy that admits nobody", policy({ policyTypes: ["Ingress"] }), ["ingress"]],
+    ["Cilium's peers", cilium({ ingress: [{ fromCIDR: ["192.0.2.0/24"] }] }), ["fromCIDR"]],
+    [
+      "a load balancer's ranges",
+      resource("v1", "Service", { ...BALANCER, loadBalancerSourceRanges: ["192.0.2.0/24"] }),
+      ["loadBalancerSourceRanges"],
+    ],
+    ["none, where a second policy admits all", policy({}) + policy({ ingress: [{}] }), []],
+    [
+      "none for another pod's",
+      policy({ ...FROM_ONE, podSelector: { matchLabels: { app: "b" } } }),
+      [],
+    ],
+  ])("names a limit on who may connect: %s", async (_, more, names) => {
+    const containers = [{ image: "a:1", ports: [{ containerPort: 80, hostPort: 80 }] }];
+    const { code, report } = await imported(pod({ containers }, more));
+    expect([code, leftIn(report)]).toEqual([names.length, settings(...names)]);
   });
 
   test("carries a runtime class and a Cilium allowlist", async () => {
@@ -269,26 +312,20 @@ describe("import drops nothing in silence", () => {
     const { report } = await imported(
       pod(spec, cilium({ egress: [{ ...BY_NAME, toPorts }], egressDeny })),
     );
-    expect(leftIn(report).filter((name) => name.startsWith("setting:"))).toEqual(
+    expect(leftIn(report).filter((name) => name.startsWith("unresolved:"))).toEqual(
       settings(
-        "args",
-        "env",
         "resources.limits.cpu",
         "securityContext.seccompProfile",
         "hostUsers",
-        "containers",
-        "volumes",
         "http",
         "egressDeny",
       ),
     );
+    expect(omittedIn(report)).toEqual(["args", "containers", "env", "volumes"]);
   });
 
   test.each<[Files, string[]]>([
-    [
-      { "fly.toml": '[env]\nA = "b"\n[mounts]\nsource = "c"', Dockerfile: "FROM a" },
-      ["build", "env", "mounts"],
-    ],
+    [{ "fly.toml": '[env]\nA = "b"\n[mounts]\nsource = "c"', Dockerfile: "FROM a" }, ["build"]],
     [{ "e2b.toml": 'dockerfile = "box.Dockerfile"' }, ["build"]],
     [{ "compose.yaml": "services: {a: {image: $IMAGE}}" }, ["image"]],
   ])("%j has no image to name", async (files, names) => {

@@ -73,6 +73,8 @@ export interface NativeSandbox {
   /** All that it may do, what the tool grants by default included. */
   readonly granted: readonly NativeGrant[];
   readonly remarks: readonly Remark[];
+  /** The settings that limit who may connect to its open ports. No grant states these. */
+  readonly sourceLimits?: readonly { readonly name: string; readonly at: Place }[];
   /** The volumes that it mounts by a fixed name, which outlive it. */
   readonly namedVolumes?: readonly { readonly name: string; readonly at: Place }[];
 }

@@ -5,7 +5,13 @@ import { findingLines } from "./findings.js";
 import { type Cell, lines, type Style, table } from "./style.js";
 
 export function importText(report: ImportReport, style: Style): string {
-  const { folder, grants, defaults, leftOver, ignored = [], firewall, findings } = report;
+  const { folder, grants, defaults, leftOver, firewall, findings } = report;
+  const { notCarried = [], ignored = [] } = report;
+  const omitted = notCarried.map(({ setting, cause, file, line }): Cell[] => [
+    setting,
+    [`${file}:${line}`, style.dim],
+    cause,
+  ]);
   const rows = leftOver.map(({ grant, cause, file, line }): Cell[] => [
     [grant, style.red],
     [`${file}:${line}`, style.dim],
@@ -18,6 +24,9 @@ export function importText(report: ImportReport, style: Style): string {
     ignored.length > 0 ? printable(`Minor keys that are dropped: ${listed(ignored)}.`) : [],
     grants.length > 0
       ? "It fails validation until a reviewer fills in approvedBy in its gate."
+      : [],
+    omitted.length > 0
+      ? ["", "Not carried, though the work may need it:", ...table(omitted, "  ")]
       : [],
     rows.length > 0
       ? [

@@ -9,7 +9,7 @@ import { ciliumIsolates, readCiliumRules } from "./cilium.js";
 import type { Neighbours } from "./neighbours.js";
 import { mayShareNamespace, noteInput, type Pod, podAt, sharesNamespace } from "./pod.js";
 import { isDeployed, type Resource, versionsOf } from "./resource.js";
-import { selects } from "./selector.js";
+import { ciliumIdentity, selects } from "./selector.js";
 
 const CLUSTERWIDE = "CiliumClusterwideNetworkPolicy";
 const CILIUM_KINDS = ["CiliumNetworkPolicy", CLUSTERWIDE];
@@ -130,23 +130,14 @@ function readRules(spec: Setting, policy: string, tally: Tally): void {
   }
 }
 
-function readCiliumPolicy(
-  { labels, resource, spec: podSpec, tally }: Pod,
-  policy: Setting,
-): Isolates {
-  const identity = new Map(labels)
-    .set("io.kubernetes.pod.namespace", resource.namespace)
-    .set("io.cilium.k8s.namespace.labels.kubernetes.io/metadata.name", resource.namespace)
-    .set(
-      "io.cilium.k8s.policy.serviceaccount",
-      podSpec.get("serviceAccountName").text() ?? "default",
-    );
+function readCiliumPolicy(pod: Pod, policy: Setting): Isolates {
+  const identity = ciliumIdentity(pod);
   let isolates: Isolates;
   for (const spec of [policy.get("spec"), ...policy.get("specs").items()]) {
     const selector = spec.get("endpointSelector");
     const match = selector.isGiven && selects(selector, identity);
     if (match === false) continue;
-    readCiliumRules(spec, policy.name, tally);
+    readCiliumRules(spec, policy.name, pod.tally);
     isolates ||= match === true && ciliumIsolates(spec);
   }
   return isolates;

@@ -8,6 +8,7 @@ import type { Neighbours } from "./neighbours.js";
 import { nameOf, noteInput, type Pod } from "./pod.js";
 import { readPrivileges } from "./privileges.js";
 import { type Resource, textAt } from "./resource.js";
+import { sourceLimitsOf } from "./source-limits.js";
 import { readStorage } from "./storage.js";
 
 export function sandboxOf(pod: Pod, neighbours: Neighbours): NativeSandbox {
@@ -43,6 +44,7 @@ export function sandboxOf(pod: Pod, neighbours: Neighbours): NativeSandbox {
     image: containers[0]?.get("image").text(),
     limits: podLimits(pod),
     protections: podProtections(pod, all),
+    sourceLimits: sourceLimitsOf(pod, all),
     granted: tally.granted,
     remarks: tally.remarks,
   };

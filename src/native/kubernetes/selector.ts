@@ -22,6 +22,14 @@ function allOf(terms: readonly Match[]): Match {
   return terms.includes(undefined) ? undefined : true;
 }
 
+/** A pod's labels, with those that Cilium adds. */
+export function ciliumIdentity({ labels, resource, spec }: Pod): Pod["labels"] {
+  return new Map(labels)
+    .set("io.kubernetes.pod.namespace", resource.namespace)
+    .set("io.cilium.k8s.namespace.labels.kubernetes.io/metadata.name", resource.namespace)
+    .set("io.cilium.k8s.policy.serviceaccount", spec.get("serviceAccountName").text() ?? "default");
+}
+
 /** Cilium lets a key name its source. */
 export const labelName = (key: string): string => key.replace(/^(?:k8s|any):/, "");
 

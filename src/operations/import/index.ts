@@ -94,18 +94,15 @@ async function fill(
   const stated = new Bound(grantsOf(template.granted));
   const { losses, firewall } = whole;
   const leftOver = [
-    ...whole.granted
-      .filter(({ grant }) => !stated.covers(grant))
-      .map((each) => ({ ...each, name: formatGrant(each.grant) })),
-    ...losses.lost.map((each) => ({ ...each, name: `setting:${each.name}` })),
-  ].map(({ name, cause, at }) => ({
-    grant: name,
-    cause,
-    file: at.file.label,
-    ...at.file.position(at.start),
-  }));
+    ...whole.granted.filter(({ grant }) => !stated.covers(grant)),
+    ...losses.lost.map(({ name, ...rest }) => ({
+      grant: { kind: "unresolved" as const, name },
+      ...rest,
+    })),
+  ].map((each) => ({ grant: formatGrant(each.grant), ...explained(each) }));
+  const notCarried = losses.omitted.map((each) => ({ setting: each.name, ...explained(each) }));
   const ignored = [...new Set(losses.ignored)];
-  const summary = { template: whole.id, defaults, leftOver, ignored, firewall };
+  const summary = { template: whole.id, defaults, leftOver, notCarried, ignored, firewall };
   writeFileSync(join(folder, "README.md"), readmeText(whole.source, summary));
   if (template.granted.length > 0) await draftGate(folder, options);
   const remarks = findingsIn(linter.native(whole.sandbox)).filter(({ rule }) =>
@@ -118,6 +115,10 @@ async function fill(
     grants: formatGrants(grantsOf(template.granted)),
     findings: collated([...remarks, ...findingsIn(errors).filter((error) => !isExpected(error))]),
   };
+}
+
+function explained({ cause, at }: Pick<NativeGrant, "cause" | "at">) {
+  return { cause, file: at.file.label, ...at.file.position(at.start) };
 }
 
 /** Writes the template, and lets the rules and the runtime's plan say what must change in it. */

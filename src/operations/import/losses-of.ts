@@ -32,6 +32,7 @@ export function lossesOf(sandbox: Importable, granted: readonly NativeGrant[], t
 
 const FLY_KEYS = {
   carried: words("build vm compute http_service services machine_config primary_region"),
+  omitted: words("deploy files mounts statics swap_size_mb"),
   // Machines in the original's app would get its secrets.
   ignored: words("app checks console_command kill_signal kill_timeout metrics restart"),
 };

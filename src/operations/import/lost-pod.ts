@@ -13,12 +13,15 @@ const POD_KEYS = {
     ...words(`runtimeClassName volumes securityContext resources activeDeadlineSeconds
       automountServiceAccountToken hostNetwork hostPID hostIPC`),
   ],
+  omitted: words(`affinity hostAliases imagePullSecrets nodeName nodeSelector schedulerName
+    serviceAccount serviceAccountName tolerations`),
   ignored: words(`restartPolicy terminationGracePeriodSeconds enableServiceLinks hostname subdomain
     priority priorityClassName preemptionPolicy topologySpreadConstraints readinessGates os`),
 };
 
 const CONTAINER_KEYS = {
   carried: words("name image ports volumeMounts securityContext resources command args env"),
+  omitted: words("envFrom lifecycle"),
   ignored: words(`imagePullPolicy livenessProbe readinessProbe startupProbe stdin stdinOnce tty
     terminationMessagePath terminationMessagePolicy workingDir resizePolicy`),
 };
@@ -57,6 +60,8 @@ export function sortPod(spec: Node, losses: Losses): void {
     if (!isScratch && !losses.grantsIn(volume)) losses.volume("volumes", volume.place);
   }
   sortPolicies(losses);
+  for (const { name, at } of losses.sandbox.sourceLimits ?? [])
+    losses.lose(name, at, "it limits who may connect, and the template's ports admit any source");
 }
 
 const nameOf = (node: Node) => textOf(valueAt(node, "name")) ?? "";
@@ -74,7 +79,7 @@ function sortClass(node: Node | undefined, losses: Losses): void {
 
 function sortContainer(container: Node, losses: Losses): void {
   for (const { name, key, node } of losses.rest(container, CONTAINER_KEYS))
-    if (name === "envFrom" || !losses.grantsIn(node)) losses.lose(name, key);
+    if (!losses.grantsIn(node)) losses.lose(name, key);
   sortConfinement(container, losses);
   const members = membersOf(container);
   const line = ["command", "args"].flatMap((name) => textsIn(valueAt(container, name)));

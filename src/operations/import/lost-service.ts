@@ -15,6 +15,7 @@ const KEYS = {
   carried:
     words(`image extends read_only privileged use_api_socket cap_add cap_drop pid ipc uts cgroup
     userns_mode network_mode ports secrets devices device_cgroup_rules gpus provider`),
+  omitted: words("dns_opt dns_search mac_address platform shm_size"),
   ignored: words(`annotations attach container_name cpu_shares develop domainname expose healthcheck
     hostname init label_file labels logging mem_reservation mem_swappiness memswap_limit networks
     oom_score_adj profiles pull_policy restart scale stdin_open stop_grace_period stop_signal tty
@@ -30,7 +31,7 @@ const SIZES = new Map(
     pids: "maxProcesses",
   } as const),
 );
-const OTHER_LIMIT = /^(?:cpu|blkio_config|ulimits|storage_opt|shm_size)/;
+const OTHER_LIMIT = /^(?:cpu|blkio_config|ulimits|storage_opt)/;
 
 /** What a compose service loses as a template of the docker runtime. */
 export function sortService(service: Node, losses: Losses): void {
@@ -57,10 +58,12 @@ function sortKey({ name, key, node }: Member, losses: Losses): void {
   else if (["command", "entrypoint", "post_start", "pre_stop"].includes(name))
     losses.command(name, key, textsIn(node));
   else if (name === "env_file")
-    losses.lose(name, key, "its plain variables are not copied; put them in env");
+    losses.omit(name, key, "its plain variables are not copied; put them in env");
   else if (["volumes", "tmpfs", "security_opt"].includes(name)) {
     for (const item of itemsOf(node)) sortItem(name, item, losses);
-  } else if (!isGranted({ name, key, node }, losses)) losses.lose(name, key);
+  } else if (isGranted({ name, key, node }, losses)) return;
+  else if (["configs", "extra_hosts", "group_add"].includes(name)) losses.omit(name, key);
+  else losses.lose(name, key);
 }
 
 /** A key that the reader does not know is an unresolved grant, and a config from a file is a mount. */

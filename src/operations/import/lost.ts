@@ -15,11 +15,15 @@ interface Lost {
 
 export const words = (text: string): string[] => text.trim().split(/\s+/);
 
+const NO_FIELD = "a template has no such setting";
 const WAITS = /^(?:\S*sh -c )?(?:\S*sleep (?:infinity|\d+)|tail -f \/dev\/null)$/;
 
-/** Sorts the settings of one sandbox. A key that nothing here knows is lost, so none goes unnamed. */
+/** Sorts the settings of one sandbox. A key that nothing here knows may be a limit, and so is lost. */
 export class Losses {
+  /** Without these the template may confine less, or boots another image. */
   readonly lost: Lost[] = [];
+  /** The work may need these, but the template is no wider without them. */
+  readonly omitted: Lost[] = [];
   /** The keys that neither confine the sandbox nor decide what runs in it. */
   readonly ignored: string[] = [];
   readonly runtimeOptions: Record<string, string | boolean> = {};
@@ -38,20 +42,25 @@ export class Losses {
     );
   }
 
-  lose(name: string, at: Place, cause = "a template has no such setting"): void {
+  lose(name: string, at: Place, cause = NO_FIELD): void {
     this.lost.push({ name, at, cause });
   }
 
-  /** The members of a map that are neither carried nor ignored. */
+  omit(name: string, at: Place, cause = NO_FIELD): void {
+    this.omitted.push({ name, at, cause });
+  }
+
+  /** The members of a map that are not carried, omitted or ignored. */
   rest(
     map: Node | undefined,
-    keys: { carried?: string[]; ignored?: string[] },
+    keys: { carried?: string[]; omitted?: string[]; ignored?: string[] },
     prefix = "",
   ): Member[] {
-    return membersOf(map).filter(({ name, node }) => {
+    return membersOf(map).filter(({ name, key, node }) => {
       if (keys.carried?.includes(name) || textsIn(node).length === 0) return false;
-      if (!keys.ignored?.includes(name)) return true;
-      this.ignored.push(prefix + name);
+      if (keys.ignored?.includes(name)) this.ignored.push(prefix + name);
+      else if (keys.omitted?.includes(name)) this.omit(prefix + name, key);
+      else return true;
       return false;
     });
   }
@@ -73,7 +82,7 @@ export class Losses {
   /** One that only waits is not missed: every sandbox waits for its commands. */
   command(name: string, at: Place, line: readonly string[]): void {
     if (WAITS.test(line.join(" "))) this.ignored.push(name);
-    else this.lose(name, at, "a template starts no command; give it to `sandpact run`");
+    else this.omit(name, at, "a template starts no command; give it to `sandpact run`");
   }
 
   /** Values are never copied, since a plain name may hold a secret too. */
@@ -81,7 +90,7 @@ export class Losses {
     const missing = variables.filter((each) => !this.#slots.has(each));
     const where = missing.some(isSecretName) ? "env, and secrets in secretSlots" : "env";
     if (missing.length > 0)
-      this.lose(name, at, `it sets ${listed(missing)}; put plain values in ${where}`);
+      this.omit(name, at, `it sets ${listed(missing)}; put plain values in ${where}`);
   }
 
   limit(name: string, at: Place, carriedAs?: keyof Importable["limits"]): void {
@@ -91,11 +100,11 @@ export class Losses {
   }
 
   sidecar(name: string, at: Place, containers: readonly string[]): void {
-    this.lose(name, at, `a template has one container, so it does not start ${listed(containers)}`);
+    this.omit(name, at, `a template has one container, so it does not start ${listed(containers)}`);
   }
 
   volume(name: string, at: Place): void {
-    this.lose(
+    this.omit(
       name,
       at,
       "the template does not mount this; only /tmp, the home folder and its mounts are writable",
