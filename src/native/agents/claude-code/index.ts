@@ -1,6 +1,8 @@
 import { basename, dirname, join } from "node:path";
 import { startOf } from "../../../finding/place.js";
-import { isWithin } from "../../../source/tree.js";
+import { isGitTop } from "../../../source/ancestors.js";
+import { trackedPaths } from "../../../source/git-index.js";
+import { isWithin, labelOf } from "../../../source/tree.js";
 import { Inputs } from "../../docker/inputs.js";
 import type { NativeFile, NativeFormat, NativeSandbox, ReadContext } from "../../sandbox.js";
 import { Setting } from "../../setting.js";
@@ -15,8 +17,9 @@ import { grantEnvironment, grantFiles, grantNetwork } from "./reach.js";
 
 const TOOL = "Claude Code";
 const FOLDER = ".claude";
+const LOCAL_FILE = "settings.local.json";
 /** The weakest first. */
-const SETTINGS_FILES = ["settings.json", "settings.local.json"];
+const SETTINGS_FILES = ["settings.json", LOCAL_FILE];
 const SERVERS_FILE = ".mcp.json";
 const MANAGED_FILE = "managed-settings.json";
 
@@ -36,10 +39,16 @@ export const claudeCodeFormat: NativeFormat = {
     );
     const paths = all
       .map((each) => join(project, each))
-      .filter((each) => each === path || shared.admits(each));
+      .filter((each) => each === path || (shared.admits(each) && !isPersonal(each, context)));
     return readFiles(path, paths, project, context);
   },
 };
+
+/** Claude Code hides its local file through the user's global ignore file, so only the index tells. */
+function isPersonal(path: string, { tree, root }: ReadContext): boolean {
+  if (basename(path) !== LOCAL_FILE || tree.isAllTracked || !isGitTop(tree, root)) return false;
+  return trackedPaths(tree.gitRecords ?? tree, root)?.has(labelOf({ cwd: root }, path)) === false;
+}
 
 function readFiles(
   path: string,

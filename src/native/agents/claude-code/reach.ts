@@ -1,7 +1,7 @@
 import { ANYWHERE } from "../../../envelope/target.js";
 import { holdsSecret } from "../../../finding/secrets.js";
 import { type Setting, secretNamed } from "../../setting.js";
-import { type Entry, entriesOf, grantHosts } from "../sandbox-runtime/hosts.js";
+import { entriesOf, grantHosts, named } from "../sandbox-runtime/hosts.js";
 import { grantPaths } from "../sandbox-runtime/paths.js";
 import { WHOLE_DISK, wayOut } from "../sandbox-runtime/ways-out.js";
 import type { AgentTally } from "../tally.js";
@@ -22,15 +22,6 @@ export function unaskedMode(layers: Layers): Setting | undefined {
 
 export const isWholeHost = (rule: Setting): boolean =>
   rule.node?.kind !== "map" || NARROWING.every((key) => !rule.get(key).isGiven);
-
-/** An item is a name, or a map with one name or several under `key`. */
-function named(items: readonly Setting[], key: string, where = ""): Entry[] {
-  const names = items.map((item) => (item.node?.kind === "map" ? item.get(key) : item));
-  return entriesOf(
-    names.flatMap((name) => (name.node?.kind === "list" ? name.items() : name)),
-    where,
-  );
-}
 
 export function grantNetwork(tally: AgentTally, layers: Layers, enabled: Setting): void {
   const { items, value } = layers.sandbox;

@@ -21,6 +21,15 @@ export function entriesOf(items: readonly Setting[], where = ""): Entry[] {
   }));
 }
 
+/** An item is a name, or a map with one name or several under `key`. */
+export function named(items: readonly Setting[], key: string, where = ""): Entry[] {
+  const names = items.map((item) => (item.node?.kind === "map" ? item.get(key) : item));
+  return entriesOf(
+    names.flatMap((name) => (name.node?.kind === "list" ? name.items() : name)),
+    where,
+  );
+}
+
 /** Grants the allowed hosts that no deny takes away whole. True if the denies close every host. */
 export function grantHosts(tally: AgentTally, allowed: Entry[], denied: Entry[]): boolean {
   const closed = new Bound(denied.flatMap((entry) => closedBy(tally, entry)));
