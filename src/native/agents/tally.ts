@@ -79,7 +79,7 @@ export class AgentTally extends Tally {
 
   /** For one item of a list, which a waiver can then tell from the others. */
   remarkOnItem(kind: Remark["kind"], item: Setting, message: string, help?: string): void {
-    const subject = `${item.name}:${item.written?.slice(0, 200)}`;
+    const subject = `${item.name}:${maskArguments(item.written ?? "").slice(0, 200)}`;
     this.remarks.push({ kind, at: item.place, subject, message, help });
   }
 

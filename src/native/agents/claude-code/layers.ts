@@ -5,6 +5,7 @@ import { firstMisfit } from "../sandbox-runtime/shape.js";
 import type { StrictJson } from "../sandbox-runtime/strict-json.js";
 import type { Section } from "../sandbox-runtime/ways-out.js";
 import type { AgentTally } from "../tally.js";
+import { GUARD_HOOKS } from "./guard-hooks.js";
 import { NOT_IN_A_PROJECT, ONLY_UNDER_COVERS, SETTINGS } from "./schema.js";
 
 const ENCODINGS = ["UTF-8", "UTF-8 with a byte order mark", "UTF-16LE with a byte order mark"];
@@ -69,7 +70,8 @@ function faultIn(
     return { at: root.place, why: `it is saved as ${savedAs}`, help: "Save it as UTF-8." };
   if (looseness)
     return { at: looseness.at, why: `it has ${looseness.what}`, help: "Write plain JSON." };
-  const { setting, fault } = firstMisfit(tally.read(root), SETTINGS) ?? {};
+  const top = tally.read(root);
+  const { setting, fault } = firstMisfit(top, SETTINGS) ?? firstMisfit(top, GUARD_HOOKS) ?? {};
   const why = `${setting?.name || "it"} ${fault}`;
   return setting && { at: setting.place, why, help: "Correct the value, or remove the key." };
 }

@@ -16,7 +16,9 @@ export function grantPrograms(tally: AgentTally, layers: Layers): void {
   }
   for (const [name, plugin] of layers.entries("enabledPlugins")) {
     const cause = "through enabledPlugins, since a plugin may bring hooks and MCP servers";
-    if (plugin.written === "true") tally.hostCommand(`plugin ${name}`, plugin.key, cause, more);
+    // A list of versions switches it on too.
+    if (plugin.isGiven && plugin.written !== "false")
+      tally.hostCommand(`plugin ${name}`, plugin.key, cause, more);
   }
   const model = layers.entries("env").get("ANTHROPIC_BASE_URL");
   if (model?.written) grantUrl(tally, model, `through ${model.name}${OUTSIDE}`, more);
@@ -52,7 +54,8 @@ function grantHook(tally: AgentTally, event: string, hook: Setting, more: More):
 
 /** Grants the servers of `.mcp.json` that the settings do not turn off. */
 export function grantServers(tally: AgentTally, top: Setting, layers: Layers): void {
-  const names = (path: string) => new Set(layers.items(path).map(({ written }) => written));
+  const names = (path: string) =>
+    new Set(layers.all(path).flatMap((each) => each.written ?? each.texts()));
   const [approved, refused] = [names("enabledMcpjsonServers"), names("disabledMcpjsonServers")];
   const approvesAll = layers.value("enableAllProjectMcpServers").flag();
   // A plugin's file may list its servers at the top.

@@ -6,6 +6,7 @@ import {
   listOf,
   MAP,
   mapOf,
+  NULL,
   NUMBER,
   object,
   oneOf,
@@ -15,7 +16,8 @@ import {
 
 // As of Claude Code 2.1.358. A test compares these keys with the types in its makers' SDK.
 
-const HOST_RULES = listOf(either(TEXT, object({ domain: either(TEXT, TEXTS) }, "domain")));
+/** A bad value here costs only itself, and not the file. */
+const FORGIVEN = ANY;
 const PATH_RULES = listOf(either(TEXT, object({ path: either(TEXT, TEXTS) }, "path")));
 const MODE = oneOf("deny", "mask");
 
@@ -28,9 +30,9 @@ export const SANDBOX = object({
     covers: ANY,
     allowedDomains: TEXTS,
     deniedDomains: TEXTS,
-    allow: HOST_RULES,
-    ask: HOST_RULES,
-    deny: HOST_RULES,
+    allow: FORGIVEN,
+    ask: FORGIVEN,
+    deny: FORGIVEN,
     trustGitOverSsh: TEXTS,
     strictAllowlist: FLAG,
     allowManagedDomainsOnly: FLAG,
@@ -49,9 +51,9 @@ export const SANDBOX = object({
     denyRead: TEXTS,
     allowRead: TEXTS,
     allowManagedReadPathsOnly: FLAG,
-    allow: PATH_RULES,
+    allow: FORGIVEN,
     deny: PATH_RULES,
-    ask: PATH_RULES,
+    ask: FORGIVEN,
     disabled: FLAG,
   }),
   credentials: object({
@@ -72,8 +74,8 @@ export const SANDBOX = object({
   excludedCommands: TEXTS,
   allowManagedExcludedCommandsOnly: FLAG,
   ripgrep: object({ command: TEXT, args: TEXTS }, "command"),
-  bwrapPath: TEXT,
-  socatPath: TEXT,
+  bwrapPath: FORGIVEN,
+  socatPath: FORGIVEN,
 });
 
 /** Keys whose value is a command line, and keys that hold one in `command`. */
@@ -100,15 +102,17 @@ export const SETTINGS = object({
   }),
   env: MAP,
   ...Object.fromEntries(HELPERS.map((key) => [key, TEXT])),
-  ...Object.fromEntries(DISPLAYS.map((key) => [key, DISPLAY])),
+  statusLine: DISPLAY,
+  fileSuggestion: DISPLAY,
+  subagentStatusLine: FORGIVEN,
   disableAllHooks: FLAG,
-  enableAllProjectMcpServers: FLAG,
-  enabledMcpjsonServers: TEXTS,
-  disabledMcpjsonServers: TEXTS,
+  enableAllProjectMcpServers: either(FLAG, NULL),
+  enabledMcpjsonServers: either(TEXTS, TEXT),
+  disabledMcpjsonServers: either(TEXTS, TEXT),
   enabledPlugins: mapOf(either(FLAG, TEXTS)),
   model: TEXT,
   outputStyle: TEXT,
-  cleanupPeriodDays: NUMBER,
+  cleanupPeriodDays: between(1, Number.MAX_SAFE_INTEGER),
   includeCoAuthoredBy: FLAG,
   alwaysThinkingEnabled: FLAG,
   respectGitignore: FLAG,

@@ -60,7 +60,7 @@ const NETWORK = {
   askWrite: RULES,
   denyRead: RULES,
   denyWrite: RULES,
-  ruleCallbacks: ANY,
+  ruleCallbacks: either(MAP, listOf(ANY)),
   strictAllowlist: FLAG,
   deniedResolvedAddresses: TEXTS,
   allowUnixSockets: TEXTS,

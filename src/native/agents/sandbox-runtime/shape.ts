@@ -31,6 +31,7 @@ export const ANY: Shape = { expected: "anything", fits: () => true };
 export const TEXT = textThat("text", () => true);
 export const FLAG = scalar("true or false", (value) => typeof value === "boolean");
 export const NUMBER = scalar("a number", (value) => typeof value === "number");
+export const NULL = scalar("null", (value) => value === null);
 export const TRUE = scalar("true", (value) => value === true);
 
 export const between = (least: number, most: number): Shape =>
