@@ -21,3 +21,14 @@ export function agentPolicy(...more: string[]): Files {
   const grants = ["mount:ro:/", "mount:rw:.", "mount:rw:/tmp", "secret:*", ...more];
   return { "sandpact.yaml": stringify({ policy: { agentSettings: true, grants } }) };
 }
+
+export const SRT = ".srt-settings.json";
+
+/** The least that sandbox-runtime accepts, with some keys changed. */
+export function srt({ network, filesystem, ...rest }: Record<string, unknown> = {}): string {
+  const config = {
+    network: Object.assign({ allowedDomains: [], deniedDomains: [] }, network),
+    filesystem: Object.assign({ denyRead: [], allowWrite: [], denyWrite: [] }, filesystem),
+  };
+  return JSON.stringify({ ...config, ...rest }, null, 2);
+}
