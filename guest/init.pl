@@ -6,7 +6,7 @@
 
 my ($name, $window) = @ARGV;
 my ($EINTR, $EAGAIN, $ENOENT, $WNOHANG, $F_SETFL, $O_NONBLOCK) = (4, 11, 2, 1, 4, 04000);
-my ($PR_SET_DUMPABLE, $RLIMIT_LOCKS) = (4, 10);
+my ($PR_SET_DUMPABLE, $RLIMIT_LOCKS, $F_SETPIPE_SZ) = (4, 10, 1031);
 my ($CHUNK, $LARGEST_PIPE) = (2**16, 2**20);
 
 # prctl, setsid and prlimit64, by ELF machine.
@@ -142,6 +142,8 @@ sub receive {
 
 sub feed {
   my ($command) = @_;
+  # A pipe that holds a whole frame keeps the command busy while the next one is on its way.
+  fcntl($command->{input}, $F_SETPIPE_SZ, $LARGEST_PIPE) if length $command->{pending} > $CHUNK;
   my $sent = syswrite($command->{input}, $command->{pending});
   return if !defined $sent && ($! == $EAGAIN || $! == $EINTR);
   delete $command->{input} if !defined $sent;

@@ -14,9 +14,15 @@ for folder; do
   describe "$folder"/bin/*
 done
 set -f
-IFS=:
+IFS=: seen=
 for folder in $folders; do
   set +f
-  case $folder in "$HOME" | /tmp) ;; /*) describe "$folder"/* ;; esac
+  case $folder in "$HOME" | /tmp | [!/]* | "") continue ;; esac
+  cd -P -- "$folder" 2>/dev/null || continue
+  pwd
+  # Most are listed twice, since /bin is a link to /usr/bin.
+  case $seen: in *:"$PWD":*) continue ;; esac
+  seen=$seen:$PWD
+  describe ./*
 done
 exit 0

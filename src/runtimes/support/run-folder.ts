@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import type { RuntimeName } from "../../generated/types.js";
 import type { Driver, Listed } from "../driver.js";
 import { fromProviderLabels, type Labels, toProviderLabels } from "../labels.js";
@@ -80,13 +80,19 @@ export function listRunFolders(
   });
 }
 
+/**
+ * Several times as fast as Node on a workspace, since files go on one core while folders wait for
+ * the disk on another. Only rm can reach a folder whose path is too long.
+ */
+const REMOVE = 'find "$1" -depth -type d -print0 -o -delete | xargs -0 -n 100 rmdir; rm -rf "$1"';
+
 export function removeRunFolder(run: string): void {
   const record = readRunRecord(run);
   const labels = fromProviderLabels(record);
   if (labels) renameSync(runFolder(run), transitFolder(record?.runtime, labels));
   for (const name of folderNames(run).filter((name) => name !== run)) {
-    // On a workspace, rm takes a third of Node's time. Whatever it leaves is tried again.
-    spawnSync("/bin/rm", ["-rf", "--", runFolder(name)], { stdio: "ignore" });
+    const options = { stdio: "ignore", env: { PATH: "/usr/bin:/bin" } } as const;
+    spawnSync("/bin/sh", ["-c", REMOVE, "sh", resolve(runFolder(name))], options);
     removeTree(runFolder(name));
   }
 }
