@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { agentPolicy, CLAUDE, CODEX, claude, hook, hosts } from "./support/agent-settings.js";
 import { auditIn } from "./support/auditing.js";
-import { CHECKOUT } from "./support/cli.js";
+import { CHECKOUT, sandpact } from "./support/cli.js";
 import { type Files, folderWith } from "./support/files.js";
 
 const audit = (...files: Files[]) =>
@@ -82,7 +82,10 @@ describe("with no policy, an agent's settings raise only warnings", () => {
     });
     expect(report.findings).toMatchObject([
       ...subjects.map((subject) => ({ rule: "audit-agent-script", subject })),
-      { rule: "audit-agent-command" },
+      {
+        rule: "audit-agent-command",
+        message: expect.stringMatching(/outside its sandbox, through a \w+ hook$/),
+      },
     ]);
   });
 });
@@ -102,6 +105,24 @@ describe("several agents", () => {
     ]);
   });
 
+  it("tell each of many differences once, on a line of its own", async () => {
+    const root = folderWith({
+      ...claude(hosts("a.test")),
+      ...allowing("b.test"),
+      ...codex('sandbox_workspace_write.writable_roots = ["/data"]'),
+      ".gemini/settings.json": '{"tools":{"sandbox":"docker"}}',
+      ".srt-settings.json": JSON.stringify({
+        network: { allowedDomains: ["c.test"], deniedDomains: [] },
+        filesystem: { denyRead: [], allowWrite: ["."], denyWrite: [] },
+      }),
+    });
+    const { stdout } = await sandpact(root, ["audit"]);
+    expect(stdout).toMatch(/the agents differ: Claude Code has [^;]*; and 3 more differences \[/);
+    expect(stdout).toMatch(
+      /Codex has mount:rw:\/data, which .* lack\n.*Cursor has egress:b\.test:\*, which .* lack\n/,
+    );
+  });
+
   it.each([
     ["have the same hosts", claude(hosts("a.test"))],
     ["say nothing of a sandbox", SILENT],
@@ -114,6 +135,31 @@ describe("several agents", () => {
 describe("policy.agentSettings", () => {
   const [policy, doubt] = ["error audit-policy", "error audit-agent-doubt"];
   const OFF = "host:unsandboxed";
+
+  it("says when only the ports of a host are the trouble", async () => {
+    const { report } = await audit(claude(hosts("a.test", "b.test")), agentPolicy("egress:a.test"));
+    expect(report.findings).toMatchObject([
+      { subject: "egress:a.test:*", help: expect.stringContaining("egress:HOST:*") },
+      { subject: "egress:b.test:*", help: expect.stringContaining("Remove the grant") },
+    ]);
+  });
+
+  it("lists the places of a repeated error in order", async () => {
+    const files = {
+      ...claude(hosts("a.test", "b.test")),
+      ...cursor({ networkPolicy: { allow: ["a.test"] } }),
+    };
+    const { stdout } = await sandpact(
+      folderWith({ ...files, "sandpact.yaml": "policy: { agentSettings: true, grants: [] }" }),
+      ["audit"],
+    );
+    const places = Array.from(
+      stdout.matchAll(/^ {4}(\.\w+)\/\S+: the policy forbids/gm),
+      ([, folder]) => folder,
+    );
+    expect(new Set(places).size).toBe(2);
+    expect(places).toEqual(places.toSorted());
+  });
 
   it.each<[string, Files, string[], string[]]>([
     ["a host", claude(hosts("a.test")), [], [policy]],

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { agentPolicy, CLAUDE, CODEX, claude, hook, hosts } from "./support/agent-settings.js";
+import { sandpact } from "./support/cli.js";
 import type { Files } from "./support/files.js";
 import { PullRequest, QUIET } from "./support/pull-request.js";
 
@@ -20,6 +21,13 @@ describe("diff --base over an agent's settings", () => {
       widened: [{ sandbox: "Claude Code", grant: "egress:b.test:*" }, { value: "lint --fix" }],
       narrowed: [{ grant: "egress:a.test:*" }, { grant: "host:command", value: "lint" }],
     });
+  });
+
+  it("marks a sandbox that is switched off as not gated", async () => {
+    const off = { [CODEX]: 'sandbox_mode = "danger-full-access"\n' };
+    const { root } = new PullRequest(WRITES).write(off);
+    const { stdout } = await sandpact(root, ["diff", "--base", "main"]);
+    expect(stdout).toMatch(/\+ host:unsandboxed +not gated\n/);
   });
 
   const server = { ".mcp.json": '{ "mcpServers": { "docs": { "command": "docs" } } }' };

@@ -147,6 +147,7 @@ describe("import", () => {
     [["e2b.toml", "--id", "../out"], 2, /cannot be an id/],
     [["e2b.toml", "--id", "old"], 2, /already exists/],
     [["absent.toml"], 2, /does not exist/],
+    [["-"], 2, /does not read stdin/],
     [["notes.yaml"], 2, /defines no sandbox/],
     [["fly.toml"], 1, /invalid TOML/],
     [["fly.big.toml"], 1, /at most 4096/],
@@ -356,6 +357,7 @@ describe("import drops nothing in silence", () => {
     expect(text("template.yaml")).toContain("#   - c.test # named in .devcontainer/fence.sh");
     expect(template.trustEnvelope.allowedEgressDomains).toBeUndefined();
     const { stdout } = await sandpact(cwd, ["import", CONFIG, "--id", "b"]);
+    expect(stdout).toContain("Delete the folder of the imported template, b,");
     const [, command = ""] = /sandpact (new .*--agent codex.*)/.exec(stdout) ?? [];
     expect((await sandpact(cwd, command.split(" "))).code).toBe(0);
     expect((await imported(devcontainer({}))).report.firewall).toBeUndefined();

@@ -35,8 +35,8 @@ function summaryOf({ summary, nativeSandboxes }: DiffReport, style: Style): stri
 }
 
 function approvalText({ approved, from, template }: GrantChange): string {
-  if (template === null && !approved) return "NOT ALLOWED";
-  if (template === null || from !== undefined) return "needs no gate";
+  if (template === null) return approved ? "not gated" : "NOT ALLOWED";
+  if (from !== undefined) return "needs no gate";
   return approved ? "approved" : "NOT APPROVED";
 }
 
@@ -64,10 +64,15 @@ export function diffText(report: DiffReport, style: Style): string {
     rows.length > 0 ? [style.bold(title), ...table(rows, "  "), ""] : [];
   const origin = ({ inheritedFrom }: GrantChange) =>
     inheritedFrom ? `inherited from ${inheritedFrom}` : "";
+  // Nobody approved what no gate covers, so it must not look like a pass.
+  const colourOf = ({ approved, template }: GrantChange) => {
+    if (!approved) return style.red;
+    return template === null ? style.yellow : style.green;
+  };
   const widened = folded(report.widened).map((change): Cell[] => [
     ownerOf(change),
     `+ ${grantText(change)}`,
-    [approvalText(change), change.approved ? style.green : style.red],
+    [approvalText(change), colourOf(change)],
     origin(change),
   ]);
   return lines(

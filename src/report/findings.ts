@@ -4,6 +4,9 @@ import { count } from "../finding/words.js";
 import type { Finding, Fix, MadeFix, Summary, ValidateReport } from "../generated/types.js";
 import { lines, type Style } from "./style.js";
 
+/** With more related places than this, each takes one line. */
+const MOST_EXCERPTS = 3;
+
 export function validateText({ fixed, findings, summary }: ValidateReport, style: Style): string {
   const changes = fixed ? [...fixedLines(fixed, style), ""] : [];
   return lines(changes, findingLines(findings, style), summaryLine(summary, style));
@@ -30,12 +33,15 @@ export function findingLines(findings: readonly Finding[], style: Style): string
 export function findingBlock(finding: Finding, style: Style, repeats: string[] = []): string[] {
   const paint = finding.severity === "error" ? style.red : style.yellow;
   const title = `${paint(style.bold(finding.severity))}: ${style.bold(printable(finding.message))}`;
+  const isCrowded = finding.related.length > MOST_EXCERPTS;
   return [
     `${where(finding)}: ${title} ${style.dim(`[${finding.rule}]`)}`,
     ...excerptLines(finding, style, (length) => paint("^".repeat(length))),
     ...finding.related.flatMap((related) => [
       `  ${where(related)}: ${printable(related.message)}`,
-      ...excerptLines(related, style, (length) => style.cyan("-".repeat(length))),
+      ...(isCrowded
+        ? []
+        : excerptLines(related, style, (length) => style.cyan("-".repeat(length)))),
     ]),
     ...repeats,
     `  ${style.cyan("help")}: ${printable(finding.help)}`,

@@ -1,4 +1,5 @@
 import { isOff } from "../../native/agents/off.js";
+import { OUTSIDE } from "../../native/agents/programs.js";
 import { ifSandboxMentioned } from "../agents.js";
 import { grantFault, hostGrants } from "../host-routes.js";
 import type { Rule } from "../rule.js";
@@ -13,7 +14,11 @@ export const auditAgentCommand: Rule = {
 
   agent: ifSandboxMentioned((sandbox) =>
     (isOff(sandbox) ? [] : hostGrants(sandbox, "command")).map((each) =>
-      grantFault(sandbox, each, "runs a command outside its sandbox"),
+      grantFault(
+        sandbox,
+        { ...each, cause: each.cause.replace(OUTSIDE, "") },
+        "runs a command outside its sandbox",
+      ),
     ),
   ),
 };

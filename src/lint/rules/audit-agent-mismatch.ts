@@ -19,19 +19,23 @@ export const auditAgentMismatch: Rule = {
 
   *agents(all) {
     const leads = leadsAmong(all.filter(({ agent }) => agent?.mentionsSandbox));
-    const related = leads.flatMap(({ owner, extra: [first] }) =>
-      first ? { at: first.at, message: `${owner.name} has ${describeGrant(first.grant)}` } : [],
-    );
-    const [first, ...others] = related;
-    if (!first) return;
-    const parts = leads.map(({ owner, lacking, extra }) => {
+    const parts = leads.flatMap(({ owner, lacking, extra }) => {
+      if (!extra[0]) return [];
       const names = [...new Set(grantsOf(extra).map(describeGrant))].sort();
       const lack = `${listed(lacking.map(({ name }) => `${name}`))} ${lacking[1] ? "lack" : "lacks"}`;
       return {
+        at: extra[0].at,
         subject: `${owner.name}: ${names.join(", ")}`,
-        text: `${owner.name} has ${listed(names, "and", MOST_NAMED)}, which ${lack}`,
+        message: `${owner.name} has ${listed(names, "and", MOST_NAMED)}, which ${lack}`,
       };
     });
+    const [first, ...others] = parts;
+    if (!first) return;
+    // Each of the others is told at its own place, so a long message would only repeat them.
+    const rest =
+      others.length > 1
+        ? [`and ${others.length} more differences`]
+        : others.map(({ message }) => message);
     const without = new Set(leads.flatMap(({ lacking }) => lacking));
     for (const { owner } of leads) without.delete(owner);
     yield {
@@ -40,9 +44,9 @@ export const auditAgentMismatch: Rule = {
         .map(({ subject }) => subject)
         .sort()
         .join("; "),
-      message: `the agents differ: ${parts.map(({ text }) => text).join("; ")}`,
+      message: `the agents differ: ${[first.message, ...rest].join("; ")}`,
       related: [
-        ...others,
+        ...others.map(({ at, message }) => ({ at, message })),
         ...Array.from(without, ({ at, name }) => ({ at, message: `the settings of ${name}` })),
       ],
     };

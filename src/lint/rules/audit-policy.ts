@@ -1,4 +1,5 @@
 import { excessGrants } from "../../envelope/envelope.js";
+import type { Grant } from "../../envelope/grant.js";
 import { listed } from "../../finding/words.js";
 import type { NativeGrant } from "../../native/sandbox.js";
 import type { Config } from "../../registry/config.js";
@@ -6,6 +7,9 @@ import { grantsOf } from "../../registry/listed-grants.js";
 import { bindsAgents } from "../agents.js";
 import { byPlace, namesOf } from "../by-place.js";
 import type { Rule, RuleFault } from "../rule.js";
+
+const EVERY_PORT =
+  "This opens every port, and the policy allows only some. Remove the host, or ask the policy's owners to list it as egress:HOST:*.";
 
 export const auditPolicy: Rule = {
   id: "audit-policy",
@@ -25,11 +29,18 @@ export const auditPolicy: Rule = {
 };
 
 function* forbiddenAmong(granted: readonly NativeGrant[], config: Config): Iterable<RuleFault> {
-  if (!config.ceiling.grants) return;
-  const forbidden = new Set(excessGrants(grantsOf(granted), config.ceiling.grants));
+  const ceiling = config.ceiling.grants;
+  if (!ceiling) return;
+  const forbidden = new Set(excessGrants(grantsOf(granted), ceiling));
   const related = [{ at: config.settings.get("policy").get("grants").key, message: "the policy" }];
   for (const { at, grants } of byPlace(granted.filter(({ grant }) => forbidden.has(grant)))) {
     const message = `the policy forbids ${listed(namesOf(grants))}`;
-    yield { at, grants, message, related };
+    const onlyPorts = excessGrants(grants.map(onWebPorts), ceiling).length === 0;
+    yield { at, grants, message, related, ...(onlyPorts && { help: EVERY_PORT }) };
   }
+}
+
+function onWebPorts(grant: Grant): Grant {
+  if (grant.kind !== "egress" || grant.target.port !== "any") return grant;
+  return { ...grant, target: { ...grant.target, port: "web" } };
 }

@@ -55,7 +55,7 @@ export function ownFirewallOf(
   const original = labelOf(context.tree, path);
   return {
     hosts: [...hosts.values()],
-    steps: stepsFor(`${id}-agent`, isCodex ? "codex" : "claude-code", sandbox, original),
+    steps: stepsFor(id, isCodex ? "codex" : "claude-code", sandbox, original),
   };
 }
 
@@ -83,7 +83,13 @@ function hostsIn(text: string, isPlainList: boolean): string[] {
     .filter((host) => !FILE_NAME.test(host));
 }
 
-function stepsFor(id: string, agent: string, { image, runtime }: Importable, original: string) {
+function stepsFor(
+  imported: string,
+  agent: string,
+  { image, runtime }: Importable,
+  original: string,
+) {
+  const id = `${imported}-agent`;
   const built = `localhost/${id}`;
   const isBuilt = runtime === "devcontainer" || !image;
   const build =
@@ -94,7 +100,8 @@ function stepsFor(id: string, agent: string, { image, runtime }: Importable, ori
     ...(isBuilt ? [build] : []),
     `Write a template: sandpact new ${id} --agent ${agent} --runtime docker`,
     `There, name ${isBuilt ? built : image} in baseImage, and add the hosts that the work needs to allowedEgressDomains.`,
-    `Draft its gate again, and have it approved: sandpact gate ${id}`,
+    `Delete the folder of the imported template, ${imported}, which the new one replaces.`,
+    `Draft the new gate again, and have it approved: sandpact gate ${id}`,
     `Run it: sandpact run ${id} --prompt "Fix the failing test"`,
   ];
 }

@@ -43,6 +43,11 @@ export function readSource(path: string, context: ReadContext, name?: string): S
 
 function readFile(path: string, label: string, context: ReadContext): NativeFile {
   const kind = context.tree.kind(path);
+  if (!kind && basename(path) === "-")
+    throw new SandpactError(
+      "usage",
+      "import does not read stdin: save the text in a file, and import that",
+    );
   if (kind !== "file")
     throw new SandpactError("usage", `${label} ${kind ? "is not a file" : "does not exist"}`);
   for (const format of NATIVE_FORMATS) {

@@ -61,9 +61,12 @@ function lineOf(finding: Finding, first: Finding) {
   return { place: where(finding), text: isSame ? (finding.sandbox ?? "") : finding.message };
 }
 
+const byPlace = (a: Finding, b: Finding) =>
+  Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line || a.column - b.column;
+
 function errorFold(block: Group<Group<Finding>>): Fold {
   const [[first]] = block;
-  const others = block.flat().slice(1);
+  const others = block.flat().slice(1).sort(byPlace);
   const lines = others.map((each) => lineOf(each, first));
   return { first, total: others.length + 1, others: lines, unlisted: 0 };
 }
