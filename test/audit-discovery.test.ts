@@ -9,6 +9,9 @@ import { gitIn } from "./support/pull-request.js";
 const composeIn = (...folders: string[]): Files =>
   Object.assign({}, ...folders.map((folder) => compose({ app: {} }, `${folder}/compose.yaml`)));
 
+/** Past the limit of a file that is read. */
+const PADDING = `${"#".repeat(33 * 2 ** 20)}\n`;
+
 function repositoryWith(files: Files, ...initArgs: string[]): string {
   const root = folderWith(files);
   gitIn(root, "init", ...initArgs);
@@ -144,13 +147,51 @@ describe("discovery", () => {
     });
   });
 
-  it("reports a file that may be a manifest, when its text cannot be searched", async () => {
-    const root = folderWith({ ...composeIn("a"), "padded.yaml": "#".repeat(33 * 2 ** 20) });
+  it("reports a file that may be a manifest, when it cannot be read", async () => {
+    const root = folderWith({
+      ...composeIn("a"),
+      "padded.yaml": `${PADDING}apiVersion: v1\nkind: Pod\n`,
+    });
     symlinkSync("absent", join(root, "linked.yaml"));
     const { findings } = (await auditIn(root)).report;
     const unread = findings.filter(({ rule }) => rule === "audit-unreadable");
     expect(unread.map(({ file }) => file)).toEqual(["linked.yaml", "padded.yaml"]);
   });
+
+  const SERVICE = "{ a: { image: x, privileged: true } }";
+  const SPELLINGS = [
+    ["with an escape", `"\\x73ervices": ${SERVICE}\n`],
+    ["apart from its colon", `? services # all\n: ${SERVICE}\n`],
+    ["through an alias", `x-key: &key services\n*key : ${SERVICE}\n`],
+    ["in base64", `!!binary ${btoa("services")}: ${SERVICE}\n`],
+  ];
+
+  it.each(SPELLINGS)("does not pass a compose file whose key is written %s", async (_, text) => {
+    const { code, report } = await auditIn(folderWith({ ...composeIn("a"), "odd.yaml": text }));
+    expect([code, report.findings]).toMatchObject([1, [{ file: "odd.yaml" }]]);
+  });
+
+  it("passes over a large file only if no part of it may be a sandbox", async () => {
+    const root = folderWith({
+      ...composeIn("a"),
+      "notes.yaml": `${PADDING}about: the apiVersion of our services\n`,
+      "escaped.yaml": `${PADDING}"\\x73ervices": ${SERVICE}\n`,
+      "parted.yaml": `metadata: { name: &key apiVersion }\n${PADDING}*key : v1\nkind: Pod\n`,
+    });
+    expect((await auditIn(root)).report.findings).toMatchObject([
+      { rule: "audit-unreadable", file: "escaped.yaml" },
+      { rule: "audit-unreadable", file: "parted.yaml" },
+    ]);
+  });
+
+  it.each([{ pid: "host" }, { devices: ["/dev/sda"] }])(
+    "takes a file named like Helm's values for compose, if it has %j",
+    async (route) => {
+      expect((await auditIn(folderWith(compose({ a: route }, "values.yaml")))).files).toEqual([
+        "values.yaml",
+      ]);
+    },
+  );
 
   it.skipIf(process.getuid?.() === 0)("reports a folder that cannot be listed", async () => {
     const root = folderWith(composeIn("shut", "open"));

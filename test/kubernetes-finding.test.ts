@@ -37,6 +37,23 @@ const ON_HOST = podTemplate({ hostPID: true });
 const WIDE = ["egress:*", "host:pid"];
 
 describe("a pod inside another kind", () => {
+  test.each<[object, string[]]>([
+    [{ podTemplate: { hostNetwork: true } }, ["host:network"]],
+    [{ worker: { template: { spec: { hostPID: true } } } }, ["host:pid"]],
+    [{ podTemplate: { hostNetwork: false, nodeSelector: {} } }, []],
+    [
+      { podTemplate: { volumes: [{ name: "a", hostPath: { path: "/run/docker.sock" } }] } },
+      ["host:engine-socket"],
+    ],
+  ])("shows its route to the host, though an operator adds the containers: %j", (spec, routes) => {
+    const { grants } = read({ "a.yaml": yaml(custom("ci.example/v1", "Run", spec)) });
+    expect(
+      Object.values(grants)
+        .flat()
+        .filter((grant) => String(grant).startsWith("host:")),
+    ).toEqual(routes);
+  });
+
   test("is found at any depth, each under a name that outlasts a reordering", () => {
     const workerGroupSpecs = [
       { groupName: "gpu", template: ON_HOST },

@@ -1,7 +1,7 @@
 import type { Tree } from "../source/tree.js";
 import { decode, encodingOf } from "./decode.js";
+import { keyFinder } from "./key-search.js";
 import { MAX_BUNDLE_BYTES } from "./limits.js";
-import { topKeys, yamlSpans } from "./outline.js";
 
 /** Of a tree that cannot give a file in pieces, such as a commit. */
 const MOST_BYTES_HELD = 256 * 1024 * 1024;
@@ -18,7 +18,7 @@ export function textToSearch(tree: Tree, path: string): string | undefined {
 }
 
 /** Whether a short phrase may be in a file of any size, which is searched piece by piece. */
-export function mayMention(tree: Tree, path: string, isIn: (text: string) => boolean): boolean {
+function mayMention(tree: Tree, path: string, isIn: (text: string) => boolean): boolean {
   const pieces = tree.pieces?.(path) ?? heldPieces(tree, path);
   if (!pieces) return true;
   let decoder: InstanceType<typeof TextDecoder> | undefined;
@@ -32,7 +32,7 @@ export function mayMention(tree: Tree, path: string, isIn: (text: string) => boo
     // Neither blanks nor escaped line breaks may push the start of a word out of the overlap.
     carried = text
       .replace(/(\s)\s+/g, "$1")
-      .replace(/\\[\r\n](?!$)/g, "")
+      .replace(/\\[\r\n\u0085\u2028\u2029][ \t]?(?!$)/g, "")
       .slice(-OVERLAP);
   }
   return false;
@@ -48,19 +48,10 @@ function heldPieces(tree: Tree, path: string): Uint8Array[] | undefined {
   );
 }
 
-/** False only if no document of a YAML or JSON file, of any size, has one of these plain keys at its top. */
-export function mayHaveTopKey(tree: Tree, path: string, names: readonly string[]): boolean {
-  const key = new RegExp(String.raw`\b(?:${names.join("|")})["']?\s*:`);
+/** False only if a search of the whole file shows that none of these is a key in it. */
+export function largeFileMayHaveKey(tree: Tree, path: string, names: readonly string[]): boolean {
   try {
-    const text = textToSearch(tree, path);
-    if (text === undefined) return mayMention(tree, path, (piece) => key.test(piece));
-    if (!key.test(text)) return false;
-    for (const { start, end } of yamlSpans(text)) {
-      const document = text.slice(start, end);
-      if (topKeys(document)?.some(({ name }) => names.includes(name)) ?? key.test(document))
-        return true;
-    }
-    return false;
+    return mayMention(tree, path, keyFinder(names));
   } catch {
     return true;
   }

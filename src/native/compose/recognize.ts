@@ -1,11 +1,11 @@
 // Compose takes a file of any name, and many other tools have a key named `services` too.
 import { basename, dirname, join } from "node:path";
-import { mayHaveTopKey, textToSearch } from "../../document/large.js";
+import { BINARY_TAG, keyFinder } from "../../document/key-search.js";
+import { largeFileMayHaveKey, textToSearch } from "../../document/large.js";
 import type { Node } from "../../document/node.js";
 import { topKeys } from "../../document/outline.js";
 import type { Tree } from "../../source/tree.js";
 import { itemsOf, membersOf, textOf, valueAt } from "../docker/nodes.js";
-import { withUnescaped } from "../kubernetes/topics.js";
 import { KNOWN_KEYS } from "./service.js";
 
 export const COMPOSE_NAME = /(?:^|[._-])compose(?:[._-].*)?\.ya?ml$/i;
@@ -15,7 +15,6 @@ export const DATA_NAME = /\.(?:ya?ml|json)$/i;
 /** What services refer to by name. An overlay may change these alone. */
 export const DEFINITIONS = ["volumes", "networks", "secrets", "configs"];
 const SECTIONS = ["services", "include", ...DEFINITIONS];
-const SECTION_KEY = new RegExp(String.raw`\b(?:${SECTIONS.join("|")})["']?\s*:`);
 
 /** Compose refuses a file with any other key at its top. */
 const isOwnTopKey = (name: string) =>
@@ -26,7 +25,7 @@ const OTHER_TOOLS =
   /^(?:stages|steps|jobs|pipelines?|script|workflow|variables|default|on|kind|image|provider|parameters|imports|global|recipe|.*[a-z][A-Z].*)$/;
 
 const TELLING_KEY =
-  /\b(?:privileged|cap_add|cap_drop|security_opt|network_mode|container_name|env_file|depends_on|mem_limit|userns_mode|volumes_from|use_api_socket|stdin_open)["']?\s*:|docker\.sock/;
+  /\b(?:privileged|cap_add|cap_drop|security_opt|network_mode|container_name|env_file|depends_on|mem_limit|userns_mode|volumes_from|use_api_socket|stdin_open)["']?\s*:|docker\.sock|\b(?:pid|ipc|uts|cgroup)["']?\s*:\s*["']?host\b|\bdevices["']?\s*:\s*[-[]\s*["']?\/dev\//;
 
 /** One stray key, such as a misspelling, does not hide a file that has what only compose has. */
 function mayBeTop(names: readonly string[], text: string): boolean {
@@ -48,8 +47,9 @@ export function likelyText(tree: Tree, path: string): string | undefined {
     // The reader of manifests reports every YAML or JSON file that cannot be opened.
     return undefined;
   }
-  if (text === undefined) return mayHaveTopKey(tree, path, ["services"]) ? TOO_LARGE : undefined;
-  if (!SECTION_KEY.test(withUnescaped(text))) return undefined;
+  if (text === undefined)
+    return largeFileMayHaveKey(tree, path, ["services"]) ? TOO_LARGE : undefined;
+  if (!keyFinder(SECTIONS)(text)) return undefined;
   const names = topKeys(text)?.map(({ name }) => name);
   const isLikely =
     !names || (names.some((name) => SECTIONS.includes(name)) && mayBeTop(names, text));
@@ -61,7 +61,8 @@ const TOO_LARGE = "\0";
 
 /** Whether a file whose name does not say so is a compose file. `text` is its `likelyText`. */
 export function isCompose(root: Node, text: string, tree: Tree): boolean {
-  if (root.kind === "unreadable") return text === TOO_LARGE || looksLikeCompose(text);
+  if (root.kind === "unreadable")
+    return text === TOO_LARGE || looksLikeCompose(text) || isDisguised(text);
   if (text.search(HIDDEN_BREAK) >= 0 && looksLikeCompose(text)) return true;
   const names = membersOf(root).map(({ name }) => name);
   if (!mayBeTop(names, text)) return false;
@@ -123,6 +124,12 @@ const HIDDEN_BREAK = /[\u0085\u2028\u2029]/g;
 const USUAL_KEY =
   /[\s{,"'](?:image["']?[ \t]*:[ \t]*[^\s{]|(?:build|volumes|ports|environment|extends|networks|devices|pid)["']?[ \t]*:)/;
 const OF_SYMFONY = /^\s{1,16}(?:_defaults|class|arguments|autowire):/m;
+
+/** Its key is there, though not as people write it. */
+const isDisguised = (text: string) =>
+  !/\bservices["']?[ \t]*:/.test(text) &&
+  (TELLING_KEY.test(text) || BINARY_TAG.test(text)) &&
+  keyFinder(["services"])(text);
 
 /** For a text that cannot be parsed. */
 function looksLikeCompose(written: string): boolean {

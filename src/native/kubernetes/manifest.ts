@@ -1,11 +1,11 @@
-import { mayMention, textToSearch } from "../../document/large.js";
+import { largeFileMayHaveKey, textToSearch } from "../../document/large.js";
 import { MAX_BUNDLE_BYTES } from "../../document/limits.js";
 import { readText } from "../../document/read.js";
 import { isStdin } from "../../source/stdin.js";
 import type { Tree } from "../../source/tree.js";
 import { parseBundle } from "./bundle.js";
 import { isPastLimit, type Manifest, parseManifestText } from "./parse.js";
-import { ALL_TOPICS, mayHoldResource, type Topic, topicsIn } from "./topics.js";
+import { ALL_TOPICS, type Topic, topicsIn } from "./topics.js";
 
 export const isManifestName = (name: string): boolean =>
   isStdin(name) || /\.(?:ya?ml|json)$/i.test(name);
@@ -27,7 +27,7 @@ export const topicsOf = oncePerFile((tree, path): readonly Topic[] => {
   try {
     const text = textToSearch(tree, path);
     if (text !== undefined) return topicsIn(text);
-    return mayMention(tree, path, mayHoldResource) ? ALL_TOPICS : [];
+    return largeFileMayHaveKey(tree, path, ["apiVersion"]) ? ALL_TOPICS : [];
   } catch {
     return ALL_TOPICS;
   }

@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { withUnescaped } from "../../document/key-search.js";
 import type { Fault } from "../../finding/finding.js";
 import { isGitTop } from "../../source/ancestors.js";
 import { isStdin } from "../../source/stdin.js";
@@ -14,7 +15,6 @@ import { type Neighbours, referencesOf, termsOf } from "./neighbours.js";
 import type { Manifest } from "./parse.js";
 import { type Pod, podAt } from "./pod.js";
 import { filesOf, isDeployed, type Resource } from "./resource.js";
-import { withUnescaped } from "./topics.js";
 
 const REPOSITORIES = new WeakMap<Tree, Map<string, Repository>>();
 

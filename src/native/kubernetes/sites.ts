@@ -23,6 +23,10 @@ export const CONTAINER_KEYS = ["containers", "initContainers", "ephemeralContain
 export const PIPELINE_GROUP = /\b(?:argoproj\.io|tekton\.dev)\b/;
 const STEP_KEYS = ["container", "script", "steps", "sidecars"];
 
+/** Under these a resource may say how a pod is to run, and leave its containers to an operator. */
+export const TEMPLATE_KEYS = ["podTemplate", "podTemplateSpec", "podSpec", "template"];
+const HOST_NAMESPACES = ["hostNetwork", "hostPID", "hostIPC"];
+
 /** These describe pods, or report on them, and start none. */
 const NEVER_STARTED = ["openAPIV3Schema", "managedFields"];
 const POLICY_GROUP = /(?:^|\.)(?:kyverno\.io|gatekeeper\.sh|kubewarden\.io)$/;
@@ -36,7 +40,7 @@ const OF_A_CONTAINER = [
   "volumeMounts",
   "ports",
 ];
-const OF_A_POD = ["hostNetwork", "hostPID", "hostIPC", "volumes", "securityContext"];
+const OF_A_POD = [...HOST_NAMESPACES, "volumes", "securityContext"];
 const PLAIN_STEPS = ["spec", "template", "podTemplate"];
 
 export interface Site {
@@ -67,7 +71,10 @@ export function sitesIn({ kind, group, node }: Resource): Site[] {
     const isUsual = path.length <= LONGEST_USUAL && USUAL_PATHS.has(String(path));
     const isSpec =
       isUsual && !isPolicy ? hasContainers(spot.node) : kind && listsPod(spot.node, isPolicy);
-    const stepKeys = isSpec ? undefined : steps.filter((key) => runs(spot.node, key));
+    const stepKeys =
+      isSpec || (kind && !isPolicy && opensHost(spot))
+        ? undefined
+        : steps.filter((key) => runs(spot.node, key));
     if (stepKeys?.length === 0) return;
     const isMain = isUsual && sites.every(({ name }) => name !== undefined);
     sites.push({ path, ownerDepth, stepKeys, name: isMain ? undefined : nameOf(spot) });
@@ -131,6 +138,18 @@ function listsPod(spec: MapNode, isPolicy: boolean): boolean {
     const list = childOf(spec, key);
     return list?.kind === "list" && list.items.some(isContainer);
   });
+}
+
+/** Whether a pod's template, with containers or without, asks for something of the host's. */
+function opensHost({ node, path }: Spot): boolean {
+  const key = path.at(path.at(-1) === "spec" ? -2 : -1);
+  const volumes = childOf(node, "volumes");
+  const isOn = (name: string) => !/^(?:false|no|off|)$/i.test(textAt(node, name) ?? "");
+  return (
+    TEMPLATE_KEYS.includes(String(key)) &&
+    (HOST_NAMESPACES.some(isOn) ||
+      (volumes?.kind === "list" && volumes.items.some((each) => childOf(each, "hostPath"))))
+  );
 }
 
 function runs(holder: Node, key: string): boolean {
