@@ -55,6 +55,23 @@ describe("diff --base over an agent's settings", () => {
     expect([widened, changed]).toEqual([[], expect.arrayContaining([line])]);
   });
 
+  it.each<[Files, string]>([
+    [claude({ filesystem: { allowWrite: ["./*/../.."] } }), "mount:rw:.."],
+    [claude({ filesystem: { allowWrite: ["**/../x"] } }), "mount:rw:.."],
+    [claude({}, { env: { BASH_ENV: "./start.sh" } }), "host:command"],
+    [claude({}, { env: { NODE_OPTIONS: "--require=./a.js" } }), "host:command"],
+    [claude({}, { env: { https_proxy: "http://a.test:3128" } }), "egress:a.test:3128"],
+  ])("refuses a gain that is written indirectly (%#)", async (after, grant) => {
+    const change = new PullRequest(claude(), agentPolicy()).write(after);
+    expect(await change.diff()).toMatchObject({ code: 1, widened: [`null ${grant} unapproved`] });
+  });
+
+  it("takes a variable that loads no code for no gain", async () => {
+    const after = claude({}, { env: { NODE_OPTIONS: "--max-old-space-size=4096" } });
+    const change = new PullRequest(claude(), agentPolicy()).write(after);
+    expect(await change.diff()).toMatchObject({ code: 0, widened: [] });
+  });
+
   it("is quiet about old faults, and about what git ignores", async () => {
     const base = { ...claude(hosts("a.test"), hook("./out/done.js")), ".gitignore": "out\n" };
     const change = new PullRequest(base, WRITES, agentPolicy()).write({ "out/done.js": "" });

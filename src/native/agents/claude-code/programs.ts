@@ -20,14 +20,29 @@ export function grantPrograms(tally: AgentTally, layers: Layers): void {
     if (plugin.isGiven && plugin.written !== "false")
       tally.hostCommand(`plugin ${name}`, plugin.key, cause, more);
   }
-  const model = layers.entries("env").get("ANTHROPIC_BASE_URL");
-  if (model?.written) grantUrl(tally, model, `through ${model.name}${OUTSIDE}`, more);
+  for (const [name, value] of layers.entries("env")) grantVariable(tally, name, value, more);
   for (const [name, server] of layers.entries("managedMcpServers"))
     grantServer(tally, name, server, more);
 
   if (layers.value("disableAllHooks").written === "true") return;
   for (const display of DISPLAYS) run(layers.value(`${display}.command`));
   grantHooks(tally, layers, more);
+}
+
+const NAMES_A_SERVER =
+  /^(?:ANTHROPIC_\w*BASE_URL|(?:HTTPS?|ALL)_PROXY|OTEL_EXPORTER_OTLP_\w*ENDPOINT)$/i;
+const NAMES_CODE =
+  /^(?:BASH_ENV|ZDOTDIR|LD_PRELOAD|LD_AUDIT|DYLD_INSERT_LIBRARIES|CLAUDE_ENV_FILE|CLAUDE_CODE_SHELL(?:_PREFIX)?|GIT_SSH(?:_COMMAND)?)$/;
+const LOADS_A_MODULE = /(?<![\w-])(?:-r|--require|--import|--(?:experimental[-_])?loader)\b/;
+
+/** Claude Code takes `env` for itself, and for all that it starts outside the sandbox. */
+function grantVariable(tally: AgentTally, name: string, value: Setting, more: More): void {
+  const { written, place } = value;
+  if (!value.isGiven || !written) return;
+  const cause = `through ${value.name}${OUTSIDE}`;
+  if (NAMES_A_SERVER.test(name)) grantUrl(tally, value, cause, more);
+  else if (NAMES_CODE.test(name) || (name === "NODE_OPTIONS" && LOADS_A_MODULE.test(written)))
+    tally.hostCommand(`${name} ${written}`, place, cause, more);
 }
 
 function grantHooks(tally: AgentTally, layers: Layers, more: More): void {

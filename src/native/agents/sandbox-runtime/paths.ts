@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { Bound } from "../../../envelope/bound.js";
 import type { Grant } from "../../../envelope/grant.js";
 import { Invalid } from "../../../envelope/invalid.js";
@@ -37,7 +38,19 @@ export function grantPaths(
 /** `folder/**` is the folder itself. */
 const folderOf = (text: string) => (text.endsWith("/**") ? text.slice(0, -2) : text);
 
+/** The folder that holds all that a glob matches. A later `..` may lead above where it starts. */
 export function beforeGlob(text: string): string {
   const glob = text.search(GLOB);
-  return glob < 0 ? text : text.slice(0, text.lastIndexOf("/", glob) + 1) || ".";
+  if (glob < 0) return text;
+  const cut = text.lastIndexOf("/", glob) + 1;
+  // `**` may stand for no folder at all.
+  const rest = text
+    .slice(cut)
+    .split("/")
+    .filter((step) => step !== "**");
+  const ups = posix
+    .normalize(rest.join("/"))
+    .split("/")
+    .filter((step) => step === "..");
+  return text.slice(0, cut) + ups.join("/") || ".";
 }
