@@ -224,6 +224,12 @@ describe("import drops nothing in silence", () => {
     expect(await errorsIn(cwd)).toEqual([]);
   });
 
+  test("names extra hosts, also where one of them is a grant", async () => {
+    const named = { image: "a:1", extra_hosts: ["gateway.test:host-gateway", "db.test:192.0.2.1"] };
+    const { report } = await imported(service(named), "--sandbox", "a");
+    expect(omittedIn(report)).toEqual(["extra_hosts"]);
+  });
+
   test("leaves nothing over where the plan keeps each protection and limit", async () => {
     const locked = {
       image: "a:1",

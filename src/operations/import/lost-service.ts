@@ -68,6 +68,8 @@ function sortKey({ name, key, node }: Member, losses: Losses): void {
 
 /** A key that the reader does not know is an unresolved grant, and a config from a file is a mount. */
 function isGranted({ name, key, node }: Member, losses: Losses): boolean {
+  // A template may reach a host of this list, and still does not know it by that name.
+  if (name === "extra_hosts") return false;
   if (name !== "configs")
     return losses.grantsIn(node) || losses.granted.some(({ at }) => at === key);
   const mounts = losses.granted.filter(({ cause }) => cause === "through configs");
