@@ -5,7 +5,7 @@ import standaloneCode from "ajv/dist/standalone/index.js";
 import addFormats from "ajv-formats";
 import { compile } from "json-schema-to-typescript";
 
-const INPUT_FORMATS = ["template", "config", "gate", "golden-case", "run-record"];
+const INPUT_FORMATS = ["template", "config", "gate", "lock", "golden-case", "run-record"];
 
 const readSchema = (file) => JSON.parse(readFileSync(`schema/${file}`, "utf8"));
 

@@ -21,6 +21,8 @@ export interface Config {
   readonly registries: readonly string[];
   /** The policy as a bound. Without `grants`, it puts no ceiling on them. */
   readonly ceiling: Partial<Envelope>;
+  /** The config that this one, or a root above it, extends. Its root is the copy's folder. */
+  readonly shared?: Config;
 }
 
 export function defaultConfig(root: string): Config {

@@ -6,6 +6,8 @@ import { type Entry, labelOf, type Tree } from "../source/tree.js";
 
 export const DEFAULT_REGISTRY = "templates";
 export const ARCHIVE = "archive";
+/** Beside a config with `extends`: the copy of what it extends. */
+export const SHARED_FOLDER = "sandpact.shared";
 export const TEMPLATE_FILES = ["template.yaml", "template.yml", "template.json"];
 export const CONFIG_FILES = ["sandpact.yaml", "sandpact.yml"] as const;
 
@@ -20,6 +22,8 @@ export interface TemplateFolder {
   readonly registry: string;
   readonly archived: boolean;
   readonly builtIn: boolean;
+  /** It lies in the copy of a shared config, which only `sandpact update` writes. */
+  readonly shared?: boolean;
 }
 
 export function templateFolderAt(path: string): TemplateFolder {
