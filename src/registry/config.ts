@@ -1,7 +1,7 @@
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { checkSchema } from "../document/check.js";
 import { Field } from "../document/field.js";
-import { readDocument } from "../document/read.js";
+import { readDocument, readText } from "../document/read.js";
 import type { Envelope } from "../envelope/envelope.js";
 import { SandpactError } from "../finding/error.js";
 import { type Fault, type FindingKind, toFinding } from "../finding/finding.js";
@@ -10,6 +10,7 @@ import { quote } from "../finding/words.js";
 import * as configFormat from "../generated/config.js";
 import type { ConfigFile } from "../generated/types.js";
 import { isWithin, type Tree } from "../source/tree.js";
+import { type GatePolicy, readGatePolicy } from "./gate-policy.js";
 import { DEFAULT_REGISTRY } from "./layout.js";
 import { grantsOf, readListedGrants } from "./listed-grants.js";
 
@@ -23,11 +24,12 @@ export interface Config {
   readonly ceiling: Partial<Envelope>;
   /** The config that this one, or a root above it, extends. Its root is the copy's folder. */
   readonly shared?: Config;
+  readonly gates: GatePolicy;
 }
 
 export function defaultConfig(root: string): Config {
   const settings = new Field<ConfigFile>(undefined, startOf(new SourceFile(root, ".")));
-  return { root, settings, registries: [resolve(root, DEFAULT_REGISTRY)], ceiling: {} };
+  return { root, settings, registries: [resolve(root, DEFAULT_REGISTRY)], ceiling: {}, gates: {} };
 }
 
 /** Any fault in a config stops the run: falling back to defaults would drop the policy unseen. */
@@ -36,7 +38,16 @@ export function readConfig(tree: Tree, path: string, root: string): Config {
   const { fields: settings, problems } = checkSchema(node, configFormat);
   const policy = settings.get("policy");
   const { granted, faults } = readListedGrants(policy.get("grants"), { wildcards: true });
-  rejectConfig([...parseProblems, ...problems, ...faults, ...misplacedRegistries(settings, root)]);
+  const gates = readGatePolicy(settings.get("gates"), (name) =>
+    readText(tree, pathFrom(dirname(path), name)),
+  );
+  rejectConfig([
+    ...parseProblems,
+    ...problems,
+    ...faults,
+    ...gates.faults,
+    ...misplacedRegistries(settings, root),
+  ]);
 
   const folders = settings.get("templates").value ?? [DEFAULT_REGISTRY];
   return {
@@ -49,6 +60,7 @@ export function readConfig(tree: Tree, path: string, root: string): Config {
       limits: policy.get("limits").value,
       isolation: policy.get("minIsolation").value,
     },
+    gates: gates.policy,
   };
 }
 

@@ -9,6 +9,7 @@ import { quote } from "../finding/words.js";
 import * as gateFormat from "../generated/gate.js";
 import type { GateHeader, RuntimeName } from "../generated/types.js";
 import type { Entry, Tree } from "../source/tree.js";
+import type { GatePolicy } from "./gate-policy.js";
 import type { TemplateFolder } from "./layout.js";
 import { type Granted, readListedGrants } from "./listed-grants.js";
 
@@ -18,6 +19,7 @@ export interface Gate {
   readonly listed: readonly Granted[];
   /** Why it is no approval. One that has expired was one, so that is asked apart. */
   readonly faults: readonly Fault[];
+  readonly policy: GatePolicy;
 }
 
 export interface GateName {
@@ -61,6 +63,7 @@ export function readNewestGate(
   folder: TemplateFolder,
   entries: readonly Entry[],
   runtime: RuntimeName | undefined,
+  policy: GatePolicy,
 ): Gate | undefined {
   const [newest, next] = gateNames(entries);
   if (!newest) return undefined;
@@ -85,7 +88,7 @@ export function readNewestGate(
       help: "Renumber one of them.",
     });
   }
-  return { ...gate, faults };
+  return { ...gate, faults, policy };
 }
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(?:[^\n]*\n)*?(?=---[ \t]*(?:\n|$))/;
@@ -99,7 +102,7 @@ function isPlaceholder(text: string): boolean {
   return PLACEHOLDER.test(text) || (!hasAsciiLetter(text) && /^[\p{P}\p{S}\p{C}\s]*$/iu.test(text));
 }
 
-function parseGate({ file, failure }: TextFile): Gate {
+function parseGate({ file, failure }: TextFile): Omit<Gate, "policy"> {
   const length = FRONT_MATTER.exec(file.text)?.[0].length;
   const noHeader = () =>
     new ParseFailure(startOf(file), "the gate has no front matter between two --- lines");
@@ -153,7 +156,7 @@ function hasProse(markdown: string): boolean {
 }
 
 function mismatch(
-  { header }: Gate,
+  { header }: Pick<Gate, "header">,
   key: "template" | "runtime",
   actual: string | undefined,
 ): Fault[] {

@@ -175,6 +175,7 @@ export class Project {
       source.folder,
       source.entries,
       fields.get("runtime").value,
+      this.config.gates,
     );
     const home = { tree: this.tree, root: this.config.root };
     return withFields({ ...source, gate, home }, fields);
