@@ -29,6 +29,7 @@ export function checkSchema<T>(parsed: Node, { schema, validate }: Format<T>): C
   for (const error of errors) {
     if (error.keyword === "required") checker.missingKey(error);
     else if (error.keyword === "propertyNames") checker.invalidKey(error);
+    else if (error.keyword === "false schema") checker.excludedKey(error);
     else if (!WRAPPERS.has(error.keyword) && error.propertyName === undefined)
       checker.invalidValue(error);
   }
@@ -97,9 +98,9 @@ class Checker {
     const parent = this.#spot(pathOf(error));
     const isExplained = parent.node?.kind === "map" && parent.node.incomplete;
     // `else` applies when the key that `if` asks for is missing, which may be only a misspelling.
-    const isBranchInDoubt =
-      error.schemaPath.startsWith("#/else") &&
-      this.schema.if?.required?.some((key) => this.doubts.below.has(key));
+    const isBranchInDoubt = error.schemaPath.startsWith("#/else")
+      ? this.schema.if?.required?.some((key) => this.doubts.below.has(key))
+      : parent.schema.if?.required?.some((key) => this.#isDoubted([...parent.path, key]));
     if (!this.#doubt([...parent.path, name], parent.key) || isExplained || isBranchInDoubt) return;
     this.problems.push({
       kind: "schema-missing-key",
@@ -107,6 +108,20 @@ class Checker {
       message: `${describePath(parent.path)} lacks the required key ${quote(name)}`,
       subject: [...parent.path, name].join("."),
       help: `Add ${name}. ${namedProperty(parent.schema, name)?.description ?? ""}`.trim(),
+    });
+  }
+
+  /** A key that `then` forbids, since the one that `if` asks for is there. */
+  excludedKey(error: ErrorObject): void {
+    const { path, key } = this.#spot(pathOf(error));
+    const other = this.#spot(path.slice(0, -1)).schema.if?.required?.[0] ?? "";
+    if (!this.#doubt(path, key)) return;
+    this.problems.push({
+      kind: "schema-invalid-value",
+      at: key,
+      message: `${describePath(path)} cannot be given together with ${quote(other)}`,
+      subject: path.join("."),
+      help: "Remove one of the two.",
     });
   }
 
@@ -156,6 +171,11 @@ class Checker {
     const isNew = doubts.at === undefined;
     doubts.at ??= at;
     return isNew;
+  }
+
+  #isDoubted(path: readonly string[]): boolean {
+    const below = (doubts: Doubts | undefined, step: string) => doubts?.below.get(step);
+    return path.reduce(below, this.doubts) !== undefined;
   }
 
   #spot(path: readonly string[]): Spot {

@@ -13,6 +13,7 @@ const SEEDED = { seed: 2, numRuns: 400 };
 function read(content: string | Uint8Array, syntax = "yaml") {
   const bytes = Buffer.from(content);
   const tree: Tree = {
+    isExecutable: () => false,
     cwd: "/",
     kind: () => "file",
     list: () => [],

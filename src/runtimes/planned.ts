@@ -2,9 +2,11 @@ import { hasEgress } from "../egress/brokered.js";
 import { Bound } from "../envelope/bound.js";
 import { type Envelope, LIMIT_NAMES, type LimitName, type Limits } from "../envelope/envelope.js";
 import { formatGrant, type Grant, PLAN_FIELDS } from "../envelope/grant.js";
+import { Invalid } from "../envelope/invalid.js";
 import { formatSite, targetOf } from "../envelope/request.js";
 import type { PlanField } from "../generated/types.js";
 import { ownFileOf } from "../native/template-devcontainer.js";
+import { contextOf, namedImageOf } from "../registry/image.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import type { Template } from "../registry/template.js";
 import { RUNTIMES } from "./index.js";
@@ -41,7 +43,8 @@ export function runtimeOf({ fields }: Template): Runtime | undefined {
 
 export function fixedSizeOf(template: Template): FixedSize | undefined {
   const image = template.fields.get("baseImage");
-  return image.isUnreadable ? undefined : runtimeOf(template)?.fixedSize?.(image.value);
+  if (image.isUnreadable || !image.get("dockerfile").isAbsent) return undefined;
+  return runtimeOf(template)?.fixedSize?.(namedImageOf(template));
 }
 
 export function envelopeOf(template: Template): Envelope {
@@ -79,13 +82,20 @@ const FROM_IMAGE = enforced(
   "nothing of this machine is mounted: the image must have each tool, which a boot checks",
 );
 
+const NO_BUILD = unsupported(
+  "sandpact builds a Dockerfile only for docker, podman and e2b; choose one of those, or build the image yourself and name it in baseImage.source",
+);
+
 /** Undefined when the template cannot be read in full. */
 export function planOf(template: Template): Planned | undefined {
   const runtime = runtimeOf(template);
   const declared = specOf(template);
-  if (!runtime || !declared) return undefined;
+  const build = contextOf(template);
+  if (!runtime || !declared || build instanceof Invalid) return undefined;
+  const source = build && runtime.builtImage?.(build, declared.compute);
   let spec: Spec = {
     ...declared,
+    ...(source && { image: { source }, build }),
     options: checkOptions(template, runtime)?.fields.value,
     ...(runtime.needsDevcontainerFile && { ownFile: ownFileOf(template) }),
   };
@@ -105,6 +115,7 @@ export function planOf(template: Template): Planned | undefined {
     const wider = planFor(givenUp.setup ? { ...spec, setup: undefined } : spec);
     plan = { ...wider, enforcement: { ...wider.enforcement, ...givenUp } };
   }
+  if (build && !source) plan = { ...plan, enforcement: { ...plan.enforcement, image: NO_BUILD } };
   const isUsed: Partial<Record<PlanField, unknown>> = {
     disk: spec.compute.diskMb,
     processes: spec.compute.maxProcesses,

@@ -2,7 +2,9 @@ import type { Format } from "../document/schema.js";
 import type { LimitName, Limits } from "../envelope/envelope.js";
 import type { Grant } from "../envelope/grant.js";
 import type { Place } from "../finding/place.js";
-import type { BaseImage, Enforcement, Isolation, PlanField } from "../generated/types.js";
+import type { Enforcement, Isolation, PlanField } from "../generated/types.js";
+import type { BuildContext } from "../registry/build-context.js";
+import type { NamedImage } from "../registry/image.js";
 import type { Driver } from "./driver.js";
 import type { Spec } from "./spec.js";
 
@@ -19,7 +21,9 @@ export interface Runtime {
   /** For each limit, what the runtime accepts. */
   readonly accepts?: Partial<Record<LimitName, AcceptedValues>>;
   /** The size that an image always boots with, where that is known. Undefined is the default image. */
-  readonly fixedSize?: (image: BaseImage | undefined) => FixedSize | undefined;
+  readonly fixedSize?: (image: NamedImage | undefined) => FixedSize | undefined;
+  /** The name that it builds a Dockerfile under. Without it, it builds none. */
+  readonly builtImage?: (context: BuildContext, compute: Spec["compute"]) => string;
   /** The kinds of grant that its plan answers for, beyond the common ones. Any other is unsupported. */
   readonly handles?: readonly Grant["kind"][];
   /** Why it handles neither request rules nor brokered secrets. */

@@ -6,8 +6,10 @@ import { Invalid } from "../envelope/invalid.js";
 import type { RequestRule } from "../envelope/request.js";
 import type { Target } from "../envelope/target.js";
 import { schema } from "../generated/template.js";
-import type { BaseImage, PlanField, Tool } from "../generated/types.js";
+import type { PlanField, Tool } from "../generated/types.js";
 import type { OwnFile } from "../native/template-devcontainer.js";
+import type { BuildContext } from "../registry/build-context.js";
+import { type NamedImage, namedImageOf } from "../registry/image.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import { brokerGrants } from "../registry/requests.js";
 import type { Template } from "../registry/template.js";
@@ -33,7 +35,10 @@ export interface Setup {
  */
 export interface Spec {
   readonly id: string;
-  readonly image?: BaseImage;
+  /** With `build`, its `source` is the name that is derived from the content. */
+  readonly image?: NamedImage;
+  /** What `sandpact build` makes the image from. Only a runtime that builds is given it. */
+  readonly build?: BuildContext;
   readonly compute: ResolvedTemplate["compute"];
   readonly egress: readonly Target[];
   /** Their hosts are reachable by these requests only, and so are not in `egress`. */
@@ -88,7 +93,7 @@ export const FIELD_OF_KIND: Readonly<Record<Grant["kind"], PlanField>> = {
 export function specOf(template: Template): Spec | undefined {
   const { fields, envelope } = template;
   if (!fields.isGiven()) return undefined;
-  const resolved = <Key extends "baseImage" | "compute" | "env" | "preinstalledTools">(key: Key) =>
+  const resolved = <Key extends "compute" | "env" | "preinstalledTools">(key: Key) =>
     withDefaults(fields.get(key).value, namedProperty(schema, key)) as ResolvedTemplate[Key];
   const grants = distinct(grantsOf(template.requested));
   const names = (kind: Grant["kind"]) =>
@@ -97,7 +102,7 @@ export function specOf(template: Template): Spec | undefined {
   const setup = fields.get("setup").value;
   return {
     id: template.folder.id,
-    image: resolved("baseImage"),
+    image: namedImageOf(template),
     compute: resolved("compute"),
     egress: grants.flatMap((grant) => (grant.kind === "egress" ? grant.target : [])),
     requests: grants.filter((grant) => grant.kind === "request"),
@@ -119,6 +124,11 @@ export function specOf(template: Template): Spec | undefined {
       },
     }),
   };
+}
+
+/** The end of a plan's `image` row. */
+export function builtFrom({ build }: Spec): string {
+  return build ? `; \`sandpact build\` makes it from ${build.dockerfile.path}` : "";
 }
 
 function distinct(grants: readonly Grant[]): Grant[] {

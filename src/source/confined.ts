@@ -50,6 +50,10 @@ export class ConfinedTree implements Tree {
     return this.disk.read(this.#admitted(path), limit);
   }
 
+  isExecutable(path: string): boolean {
+    return this.disk.isExecutable(this.#admitted(path));
+  }
+
   pieces(path: string): Iterable<Uint8Array> {
     return this.disk.pieces(this.#admitted(path));
   }

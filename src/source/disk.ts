@@ -52,6 +52,10 @@ export class DiskTree implements Tree {
     return size > limit ? undefined : readFileSync(target);
   }
 
+  isExecutable(path: string): boolean {
+    return (statSync(path).mode & 0o100) !== 0;
+  }
+
   *pieces(path: string): Generator<Uint8Array> {
     const descriptor = openSync(this.#regularFile(path).target, "r");
     try {

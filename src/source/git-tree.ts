@@ -14,6 +14,7 @@ interface GitObject {
 /** A file or a link that git does not hold yet. */
 export interface Unstored {
   readonly isLink: boolean;
+  readonly isExecutable?: boolean;
   /** Undefined if it has more than `limit` bytes. */
   readonly load: (limit: number) => Uint8Array | undefined;
 }
@@ -33,10 +34,16 @@ export interface Listing {
 
 export const FOLDER = "040000";
 const FILE = "100644";
+const PROGRAM = "100755";
 const LINK = "120000";
 export const SUBMODULE = "160000";
 const MOST_LINKS = 40;
 const LARGEST_PREFETCH = 64 * 1024;
+
+function modeOf({ isLink, isExecutable }: Unstored): string {
+  if (isLink) return LINK;
+  return isExecutable ? PROGRAM : FILE;
+}
 
 /**
  * Files that git holds, at the paths that they would have if they were checked out. It reads git's
@@ -85,6 +92,10 @@ export class GitTree implements Tree {
     throw new Error(`it is ${what} in ${this.listing.name}`);
   }
 
+  isExecutable(path: string): boolean {
+    return this.#objectAt(path)?.mode === PROGRAM;
+  }
+
   /** The same tree without all that is outside a folder. A link to there then leads to nothing. */
   under(folder: string): GitTree {
     const { top, files } = this.listing;
@@ -96,7 +107,7 @@ export class GitTree implements Tree {
   edited(edits: ReadonlyMap<string, Unstored | undefined>): GitTree {
     const kept = [...this.listing.files].filter(({ name }) => !edits.has(name));
     const added = [...edits].flatMap(([name, file]) =>
-      file ? { name, mode: file.isLink ? LINK : FILE, id: "", load: file.load } : [],
+      file ? { name, mode: modeOf(file), id: "", load: file.load } : [],
     );
     return new GitTree(this.cwd, { ...this.listing, files: [...kept, ...added] });
   }

@@ -26,6 +26,10 @@ export class MemoryTree implements Tree {
     return [...entries.values()].sort(byName);
   }
 
+  isExecutable(path: string): boolean {
+    return !isWithin(path, this.cwd) && this.outside.isExecutable(path);
+  }
+
   read(path: string, limit: number): Uint8Array | undefined {
     if (!isWithin(path, this.cwd)) return this.outside.read(path, limit);
     const text = this.files.get(path);

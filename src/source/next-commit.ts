@@ -77,5 +77,7 @@ function fileAt(disk: DiskTree, path: string): Unstored | undefined {
   const kind = disk.kind(path);
   if (kind && lstatSync(path).isSymbolicLink())
     return { isLink: true, load: () => readlinkSync(path, "buffer") };
-  return kind === "file" ? { isLink: false, load: (limit) => disk.read(path, limit) } : undefined;
+  if (kind !== "file") return undefined;
+  const isExecutable = disk.isExecutable(path);
+  return { isLink: false, isExecutable, load: (limit) => disk.read(path, limit) };
 }

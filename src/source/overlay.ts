@@ -9,6 +9,7 @@ export function withFile(tree: Tree, file: string, bytes: Uint8Array): Tree {
     realPath: (path) => tree.realPath?.(path),
     kind: (path) => tree.kind(path),
     list: (path) => tree.list(path),
+    isExecutable: (path) => tree.isExecutable(path),
     read(path, limit) {
       if (path !== file) return tree.read(path, limit);
       return bytes.length > limit ? undefined : bytes;
@@ -32,6 +33,7 @@ export function withPathsFrom(tree: Tree, other: Tree, paths: readonly string[])
           const child = join(path, entry.name);
           return paths.includes(child) ? { ...entry, kind: other.kind(child) ?? "other" } : entry;
         }),
+    isExecutable: (path) => at(path).isExecutable(path),
     read: (path, limit) => at(path).read(path, limit),
   };
 }
@@ -42,6 +44,7 @@ export function withoutPaths(tree: Tree, paths: readonly string[]): Tree {
     cwd: tree.cwd,
     kind: (path) => (paths.includes(path) ? undefined : tree.kind(path)),
     list: (path) => tree.list(path),
+    isExecutable: (path) => tree.isExecutable(path),
     read: (path, limit) => tree.read(path, limit),
   };
 }

@@ -17,6 +17,7 @@ export function withStdin(tree: Tree, bytes: Uint8Array): Tree {
     hides: (path) => path !== file && tree.hides?.(path) === true,
     kind: (path) => (path === file ? "file" : tree.kind(path)),
     list: (path) => tree.list(path),
+    isExecutable: (path) => path !== file && tree.isExecutable(path),
     read(path, limit) {
       if (path !== file) return tree.read(path, limit);
       return bytes.length > limit ? undefined : bytes;

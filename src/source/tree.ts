@@ -28,6 +28,8 @@ export interface Tree {
   list(path: string): Entry[];
   /** A file's bytes, or undefined if it has more than `limit`. Throws if it cannot be read. */
   read(path: string, limit: number): Uint8Array | undefined;
+  /** Whether a file's owner may run it, which is all that git keeps of a mode. */
+  isExecutable(path: string): boolean;
   /** A file's bytes a piece at a time, where it need not be held whole. Throws as `read` does. */
   pieces?(path: string): Iterable<Uint8Array>;
 }

@@ -14,7 +14,7 @@ export const imageUnpinned: Rule = {
     const image = template.fields.get("baseImage");
     if (runtimeOf(template)?.imageKind !== "container" || !image.isGiven()) return;
     const { source, tag, digest } = image.value;
-    if (digest || /@sha256:[\da-f]{64}$/.test(source)) return;
+    if (!source || digest || /@sha256:[\da-f]{64}$/.test(source)) return;
     const subject = tag ? `${source}:${tag}` : source;
     yield {
       at: image.get("source").place,

@@ -3,9 +3,10 @@ import { formatGrant } from "../../envelope/grant.js";
 import { formatHostPath } from "../../envelope/host-path.js";
 import { formatTarget } from "../../envelope/target.js";
 import { printable } from "../../finding/printable.js";
-import type { AcceptedGap, BaseImage, OwnFirewall } from "../../generated/types.js";
+import type { AcceptedGap, OwnFirewall } from "../../generated/types.js";
 import type { NativeGrant } from "../../native/sandbox.js";
 import { yamlText } from "../../registry/gate-draft.js";
+import type { NamedImage } from "../../registry/image.js";
 import { RUNTIMES } from "../../runtimes/index.js";
 import type { Losses } from "./lost.js";
 import type { Importable } from "./source.js";
@@ -123,7 +124,7 @@ function named(
   );
 }
 
-export function imageParts(image = ""): BaseImage | undefined {
+export function imageParts(image = ""): NamedImage | undefined {
   const [, source, tag, digest] = IMAGE.exec(image) ?? [];
   return source ? { source, tag, digest } : undefined;
 }

@@ -1,6 +1,6 @@
 import * as options from "../../generated/docker-options.js";
 import type { Runtime } from "../runtime.js";
-import { ACCEPTS, planContainer } from "../support/engine/plan.js";
+import { ACCEPTS, builtImage, planContainer } from "../support/engine/plan.js";
 import { planning } from "./plan.js";
 
 export const docker: Runtime = {
@@ -8,6 +8,7 @@ export const docker: Runtime = {
   imageKind: "container",
   options,
   accepts: ACCEPTS,
+  builtImage,
   suits: ["container", "dockerfile"],
   testedAgainst:
     "A real Docker daemon, on this machine and over TCP with no shared files, with busybox and Debian images.",

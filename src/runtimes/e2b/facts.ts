@@ -1,4 +1,4 @@
-import type { BaseImage } from "../../generated/types.js";
+import type { NamedImage } from "../../registry/image.js";
 import type { FixedSize, Runtime } from "../runtime.js";
 
 // Limits are from E2B's billing page and its server's source (e2b-dev/infra, 2026-08-21).
@@ -29,7 +29,7 @@ export const NEWEST_SDK = "2.62.1";
 export const DEFAULT_TEMPLATE = "base";
 
 /** Every template's size is set when it is built, but only that of E2B's own is known here. */
-export function fixedSize(image: BaseImage | undefined): FixedSize | undefined {
+export function fixedSize(image: NamedImage | undefined): FixedSize | undefined {
   const isDefault = !image || image.source.split(":")[0] === DEFAULT_TEMPLATE;
   return isDefault ? { image: DEFAULT_TEMPLATE, size: { cpu: 2, memoryMb: 512 } } : undefined;
 }

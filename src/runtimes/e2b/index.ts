@@ -1,6 +1,6 @@
 import type { Runtime } from "../runtime.js";
 import { ACCEPTS, fixedSize } from "./facts.js";
-import { planE2b } from "./plan.js";
+import { builtImage, planE2b } from "./plan.js";
 
 export const e2b: Runtime = {
   isolation: "vm",
@@ -8,6 +8,7 @@ export const e2b: Runtime = {
   credentials: ["E2B_API_KEY", "E2B_ACCESS_TOKEN"],
   accepts: ACCEPTS,
   fixedSize,
+  builtImage,
   suits: ["untrusted", "eval", "evals", "script", "ephemeral", "code interpreter"],
   testedAgainst:
     "The real SDK, 2.52.0 and 2.62.1, and a loopback stand-in, which runs the probes in a local sandbox.",

@@ -1,4 +1,6 @@
-import type { BaseImage } from "../../generated/types.js";
+import { createHash } from "node:crypto";
+import type { BuildContext } from "../../registry/build-context.js";
+import { builtName, type NamedImage } from "../../registry/image.js";
 import {
   type EnforcementTable,
   enforced,
@@ -8,7 +10,7 @@ import {
   unbounded,
   unsupported,
 } from "../runtime.js";
-import type { Spec } from "../spec.js";
+import { builtFrom, type Spec } from "../spec.js";
 import { priceOf } from "../support/cloud/price.js";
 import { switchedSetup } from "../support/cloud/setup.js";
 import { brokeringOf, headerRules, TRUST_VARIABLES } from "./brokering.js";
@@ -47,8 +49,14 @@ export function planE2b(spec: Spec): Plan<E2bOptions> {
   };
 }
 
+/** The size is fixed by the build, so another size is another template. */
+export function builtImage(context: BuildContext, { cpu, memoryMb }: Spec["compute"]): string {
+  const digest = createHash("sha256").update(`${context.digest} ${cpu} ${memoryMb}`).digest("hex");
+  return builtName(context, digest, "-");
+}
+
 /** A bare name is E2B's own way to say "the current build". */
-function templateName(image: BaseImage | undefined): string {
+function templateName(image: NamedImage | undefined): string {
   if (!image) return DEFAULT_TEMPLATE;
   return image.tag && image.tag !== "latest" ? `${image.source}:${image.tag}` : image.source;
 }
@@ -58,14 +66,16 @@ function enforcementOf(spec: Spec, template: string): Omit<EnforcementTable, "eg
   const [request] = spec.requests;
   const fixed = fixedSize(spec.image);
   const sizeIsFixed = (name: "cpu" | "memoryMb", unit: string): FieldEnforcement =>
-    partial(
-      `fixed when the E2B template is built${fixed ? `; ${fixed.image} has ${fixed.size[name]} ${unit}` : ""}`,
-    );
+    spec.build
+      ? enforced(`the E2B template is built with ${spec.compute[name]} ${unit}`)
+      : partial(
+          `fixed when the E2B template is built${fixed ? `; ${fixed.image} has ${fixed.size[name]} ${unit}` : ""}`,
+        );
   const needsPro = spec.compute.timeoutSeconds > HOBBY_LIFETIME_SECONDS;
   return {
     image: spec.image?.digest
       ? partial(`E2B boots the template ${template} by name, and cannot pin a digest`)
-      : enforced(`E2B boots the template ${template}`),
+      : enforced(`E2B boots the template ${template}${builtFrom(spec)}`),
     cpu: sizeIsFixed("cpu", "vCPUs"),
     memory: sizeIsFixed("memoryMb", "MiB"),
     timeout: enforced(

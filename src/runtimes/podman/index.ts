@@ -1,6 +1,6 @@
 import * as options from "../../generated/podman-options.js";
 import type { Runtime } from "../runtime.js";
-import { ACCEPTS, planContainer } from "../support/engine/plan.js";
+import { ACCEPTS, builtImage, planContainer } from "../support/engine/plan.js";
 import { planning } from "./plan.js";
 
 export const podman: Runtime = {
@@ -8,6 +8,7 @@ export const podman: Runtime = {
   imageKind: "container",
   options,
   accepts: ACCEPTS,
+  builtImage,
   suits: ["rootless"],
   testedAgainst:
     "Real Podman as root, on this machine and over TCP with no shared files, with busybox and Debian images; rootless in a Debian VM with cgroup v2.",

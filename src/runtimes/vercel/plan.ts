@@ -1,5 +1,5 @@
 import type { NetworkPolicy, Sandbox } from "@vercel/sandbox";
-import type { BaseImage } from "../../generated/types.js";
+import type { NamedImage } from "../../registry/image.js";
 import {
   enforced,
   type FieldEnforcement,
@@ -89,7 +89,7 @@ function sizeFor(asked: Spec["compute"]): { cpu: number; memoryMb: number } {
 }
 
 /** Vercel takes no digest. */
-function imageOf(image: BaseImage | undefined): string | undefined {
+function imageOf(image: NamedImage | undefined): string | undefined {
   return image && imageName({ source: image.source, tag: image.tag });
 }
 

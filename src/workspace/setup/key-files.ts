@@ -79,6 +79,10 @@ class Names implements Listing {
     }));
   }
 
+  isExecutable(): boolean {
+    return false;
+  }
+
   read(): never {
     throw new Error("it holds only names");
   }

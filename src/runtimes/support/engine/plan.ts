@@ -1,4 +1,5 @@
-import type { BaseImage } from "../../../generated/types.js";
+import type { BuildContext } from "../../../registry/build-context.js";
+import { builtName, type NamedImage } from "../../../registry/image.js";
 import {
   type EnforcementTable,
   enforced,
@@ -6,7 +7,7 @@ import {
   type Runtime,
   unbounded,
 } from "../../runtime.js";
-import type { Spec } from "../../spec.js";
+import { builtFrom, type Spec } from "../../spec.js";
 import { type LocalOptions, localEnforcement, localOptions, OWN_MACHINE } from "../local-plan.js";
 import type { EnginePlanning } from "./engine.js";
 
@@ -85,8 +86,12 @@ export function sleepSeconds([, script, seconds]: readonly string[] = []): numbe
   return script === KEEPER_SCRIPT ? Number(seconds) : undefined;
 }
 
+/** No engine pulls from `localhost/`, so nobody else can supply an image of this name. */
+export const builtImage = (context: BuildContext): string =>
+  `localhost/${builtName(context, context.digest, ":")}`;
+
 /** A digest decides alone, and a field wins over the same part of `source`. */
-export function imageName(image: BaseImage | undefined): string {
+export function imageName(image: NamedImage | undefined): string {
   if (!image) return DEFAULT_IMAGE;
   const [tagged = "", digestInSource] = image.source.split("@");
   const repository = tagged.replace(/:[^:/]*$/, "");
@@ -139,7 +144,9 @@ export function enforcementOf(spec: Spec, image: string): Omit<EnforcementTable,
   return {
     ...localEnforcement(spec),
     secrets: enforced("no host variable is passed; declared slots are passed with a command"),
-    image: enforced(`boots ${image} read-only, without its entrypoint, volumes or health check`),
+    image: enforced(
+      `boots ${image} read-only, without its entrypoint, volumes or health check${builtFrom(spec)}`,
+    ),
     cpu: byCgroup("a cgroup quota"),
     memory: byCgroup("a cgroup limit, with no swap"),
     processes: byCgroup("a cgroup limit on processes and threads"),
