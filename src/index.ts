@@ -1,9 +1,15 @@
 import { isError } from "./finding/finding.js";
-import type { PlanReport, RecallReport, ValidateReport } from "./generated/types.js";
+import type { PlanReport, RecallReport, UpdateReport, ValidateReport } from "./generated/types.js";
 import { plan as planTemplate } from "./operations/plan.js";
 import { show } from "./operations/show.js";
 import { validate as validatePaths } from "./operations/validate.js";
-import type { Options, PlanOptions, RecallOptions, ValidateOptions } from "./options.js";
+import type {
+  Options,
+  PlanOptions,
+  RecallOptions,
+  UpdateOptions,
+  ValidateOptions,
+} from "./options.js";
 import { refusal } from "./project/findings.js";
 import type { ResolvedTemplate } from "./resolved-template.js";
 import type { OpenOptions, RunOptions, RunResult, SandboxHandle } from "./work.js";
@@ -30,6 +36,8 @@ export type {
   RunOptions,
   RunResult,
   SandboxHandle,
+  UpdateOptions,
+  UpdateReport,
   ValidateOptions,
   ValidateReport,
 };
@@ -73,6 +81,11 @@ export function plan(
 /** Ranks passages from templates, their READMEs, gates and the rules, with secrets masked. */
 export async function recall(query: string, options: RecallOptions = {}): Promise<RecallReport> {
   return (await import("./operations/recall/index.js")).recall(query, options);
+}
+
+/** Copies what the config extends into sandpact.shared/. With `check`, `problems` is the result. */
+export async function update(options: UpdateOptions = {}): Promise<UpdateReport> {
+  return (await import("./operations/update/index.js")).update(options);
 }
 
 /** Validates, creates and probes a sandbox, which lives until it is closed or its time is up. */

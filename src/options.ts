@@ -31,3 +31,10 @@ export interface RecallOptions extends Options {
   /** The most passages to give. The default is 5. */
   readonly limit?: number;
 }
+
+export interface UpdateOptions extends Options {
+  /** Writes nothing, and reports how the copy differs from its locked commit and from the ref. */
+  readonly check?: boolean;
+  /** Stops the fetch, which leaves the copy as it was. */
+  readonly signal?: AbortSignal;
+}

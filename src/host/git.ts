@@ -50,6 +50,11 @@ export function spawnGit({ cwd, env }: Git, args: readonly string[], output?: nu
   return { child, ended };
 }
 
+/** For a fetch. It keeps the terminal, where git and ssh ask for a password. */
+export function spawnGitAtTerminal({ cwd, env }: Git, args: readonly string[]) {
+  return spawn("git", [...HARDENING, ...NO_HOOKS, ...args], { cwd, env });
+}
+
 function readGit(cwd: string, args: readonly string[], input?: string) {
   const result = spawnGitSync({ cwd }, args, input);
   if (result.error) throw new SandpactError("usage", `git cannot be run: ${result.error.message}`);

@@ -20,6 +20,7 @@ import { RecallCommand } from "./recall.js";
 import { REVIEW_COMMANDS } from "./review.js";
 import { RunCommand } from "./run.js";
 import { ShowCommand } from "./show.js";
+import { UpdateCommand } from "./update.js";
 import { ValidateCommand } from "./validate.js";
 
 export const COMMANDS = [
@@ -35,6 +36,7 @@ export const COMMANDS = [
   RecallCommand,
   DiffCommand,
   GateCommand,
+  UpdateCommand,
   ImportCommand,
   PlanCommand,
   PickCommand,
