@@ -4,22 +4,20 @@ import type { Field } from "../document/field.js";
 import { ParseFailure } from "../document/problem.js";
 import { parseDocument, readText, type TextFile } from "../document/read.js";
 import type { Fault } from "../finding/finding.js";
-import { type SourceFile, startOf } from "../finding/place.js";
+import { startOf } from "../finding/place.js";
 import { quote } from "../finding/words.js";
 import * as gateFormat from "../generated/gate.js";
 import type { GateHeader, RuntimeName } from "../generated/types.js";
 import type { Entry, Tree } from "../source/tree.js";
 import type { GatePolicy } from "./gate-policy.js";
+import { type Signable, signatureFaults } from "./gate-signature.js";
 import type { TemplateFolder } from "./layout.js";
-import { type Granted, readListedGrants } from "./listed-grants.js";
+import { readListedGrants } from "./listed-grants.js";
+import { bare } from "./ssh-signature.js";
 
-export interface Gate {
-  readonly file: SourceFile;
-  readonly header: Field<GateHeader>;
-  readonly listed: readonly Granted[];
+export interface Gate extends Signable {
   /** Why it is no approval. One that has expired was one, so that is asked apart. */
   readonly faults: readonly Fault[];
-  readonly policy: GatePolicy;
 }
 
 export interface GateName {
@@ -65,7 +63,7 @@ export function readNewestGate(
   runtime: RuntimeName | undefined,
   policy: GatePolicy,
 ): Gate | undefined {
-  const [newest, next] = gateNames(entries);
+  const [newest, ...older] = gateNames(entries);
   if (!newest) return undefined;
   const gate = parseGate(readText(tree, join(folder.path, newest.name)));
   const faults = [
@@ -81,6 +79,7 @@ export function readNewestGate(
       help: "Draft a gate of your own with `sandpact gate`, and have it reviewed.",
     });
   }
+  const [next] = older;
   if (next?.number === newest.number) {
     faults.push({
       at: startOf(gate.file),
@@ -88,7 +87,23 @@ export function readNewestGate(
       help: "Renumber one of them.",
     });
   }
-  return { ...gate, faults, policy };
+  const read = { ...gate, number: newest.number, policy };
+  const { signers } = policy;
+  if (!signers || faults.length > 0) return { ...read, faults };
+
+  const holderOf = (signature: string) =>
+    older.find(({ name }) =>
+      bare(readText(tree, join(folder.path, name)).file.text).includes(bare(signature)),
+    )?.name;
+  let checked: Fault[] | undefined;
+  return {
+    ...read,
+    // It starts a program, and most gates that are read, such as a parent's, are never judged.
+    get faults() {
+      checked ??= signatureFaults(read, signers, holderOf);
+      return checked;
+    },
+  };
 }
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(?:[^\n]*\n)*?(?=---[ \t]*(?:\n|$))/;
@@ -98,12 +113,17 @@ const PLACEHOLDER =
 /** Unicode's classes are slow to load, so an ASCII letter settles a question where it can. */
 const hasAsciiLetter = (text: string) => /[A-Za-z]/.test(text);
 
-function isPlaceholder(text: string): boolean {
+export function isPlaceholder(text: string): boolean {
   return PLACEHOLDER.test(text) || (!hasAsciiLetter(text) && /^[\p{P}\p{S}\p{C}\s]*$/iu.test(text));
 }
 
-function parseGate({ file, failure }: TextFile): Omit<Gate, "policy"> {
-  const length = FRONT_MATTER.exec(file.text)?.[0].length;
+/** Where the front matter ends, short of its closing line. */
+export function headerLength(text: string): number | undefined {
+  return FRONT_MATTER.exec(text)?.[0].length;
+}
+
+export function parseGate({ file, failure }: TextFile): Omit<Gate, "number" | "policy"> {
+  const length = headerLength(file.text);
   const noHeader = () =>
     new ParseFailure(startOf(file), "the gate has no front matter between two --- lines");
   const document = parseDocument(

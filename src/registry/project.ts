@@ -8,7 +8,8 @@ import { BUILT_IN_REGISTRY } from "../package.js";
 import { DiskTree } from "../source/disk.js";
 import type { Tree } from "../source/tree.js";
 import type { Config } from "./config.js";
-import { readNewestGate } from "./gate.js";
+import { type Gate, readNewestGate } from "./gate.js";
+import type { GatePolicy } from "./gate-policy.js";
 import { inherit, orphaned } from "./inherit.js";
 import { type TemplateFolder, templateFolders } from "./layout.js";
 import { readTemplate } from "./read-template.js";
@@ -102,6 +103,16 @@ export class Project {
     return own ? this.#resolve(own) : this.load(folder);
   }
 
+  gatePolicyOf(_folder: TemplateFolder): GatePolicy {
+    return this.config.gates;
+  }
+
+  /** A template's newest gate, as this project's config judges it. */
+  gateOf({ folder, entries, fields }: TemplateSource): Gate | undefined {
+    const runtime = fields.get("runtime").value;
+    return readNewestGate(this.tree, folder, entries, runtime, this.gatePolicyOf(folder));
+  }
+
   /** Every member gets the same fault, so that a cycle is reported once from wherever it is entered. */
   #keepCycle(members: readonly TemplateSource[]): void {
     const first = members.reduce((a, b) => (a.folder.path < b.folder.path ? a : b));
@@ -170,13 +181,7 @@ export class Project {
 
   #finish(source: TemplateSource & Pick<Template, "parent" | "parentFault">, root: Node): Template {
     const fields = new Field<TemplateFile>(root, source.fields.key);
-    const gate = readNewestGate(
-      this.tree,
-      source.folder,
-      source.entries,
-      fields.get("runtime").value,
-      this.config.gates,
-    );
+    const gate = this.gateOf({ ...source, fields });
     const home = { tree: this.tree, root: this.config.root };
     return withFields({ ...source, gate, home }, fields);
   }

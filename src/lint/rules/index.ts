@@ -50,6 +50,7 @@ import { envNotExpanded } from "./env-not-expanded.js";
 import { extendsInvalid } from "./extends-invalid.js";
 import { gateEdited } from "./gate-edited.js";
 import { gateExpired } from "./gate-expired.js";
+import { gateImage } from "./gate-image.js";
 import { gateInvalid } from "./gate-invalid.js";
 import { gateMisnamed } from "./gate-misnamed.js";
 import { gateUnapproved } from "./gate-unapproved.js";
@@ -154,6 +155,7 @@ export const RULES: readonly Rule[] = [
   gateUnapproved,
   gateInvalid,
   gateExpired,
+  gateImage,
   gateUnused,
   gateMisnamed,
   gateEdited,
