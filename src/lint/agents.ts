@@ -2,6 +2,7 @@ import { formatGrant, type Grant, grantValue } from "../envelope/grant.js";
 import { placeKey } from "../finding/place.js";
 import type { NativeGrant, NativeSandbox } from "../native/sandbox.js";
 import type { Config } from "../registry/config.js";
+import { rulingConfigs } from "../registry/shared/bind.js";
 import type { Context, RuleFault } from "./rule.js";
 
 type Check = (sandbox: NativeSandbox, context: Context) => Iterable<RuleFault>;
@@ -25,8 +26,13 @@ export function unremarked({ granted, remarks }: NativeSandbox): NativeGrant[] {
   return granted.filter(({ at, byDefault }) => !byDefault && !remarked.has(placeKey(at)));
 }
 
-export function bindsAgents({ ceiling, settings }: Config): boolean {
-  return ceiling.grants !== undefined && settings.get("policy").get("agentSettings").value === true;
+/** One config's `agentSettings` holds agents to the grants of every policy in the root. */
+export function bindsAgents(config: Config): boolean {
+  const ruling = rulingConfigs(config);
+  return (
+    ruling.some(({ ceiling }) => ceiling.grants) &&
+    ruling.some(({ settings }) => settings.get("policy").get("agentSettings").value)
+  );
 }
 
 /** With its value, since one command that runs unsandboxed is far from all. */

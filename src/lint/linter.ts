@@ -4,16 +4,18 @@ import { type Place, placeKey } from "../finding/place.js";
 import { didYouMean, quote } from "../finding/words.js";
 import type { Finding } from "../generated/types.js";
 import type { NativeFile, NativeSandbox } from "../native/sandbox.js";
-import { rejectConfig } from "../registry/config.js";
+import { type Config, rejectConfig } from "../registry/config.js";
 import { todayInUtc } from "../registry/gate.js";
 import type { Project } from "../registry/project.js";
+import { rulingConfigs } from "../registry/shared/bind.js";
+import { requireCopy } from "../registry/shared/read.js";
 import { isInherited, type Template } from "../registry/template.js";
 import { planOf } from "../runtimes/planned.js";
 import { namesOf } from "./by-place.js";
+import { Leniency } from "./leniency.js";
 import { ownChecks } from "./own-checks.js";
 import { type Change, type Context, isAuditRule, type Rule, type RuleFault } from "./rule.js";
 import { RULES } from "./rules/index.js";
-import { Waivers } from "./waivers.js";
 
 export interface LintOptions {
   /** false shows the findings that waivers would hide. */
@@ -42,7 +44,7 @@ interface Scope {
   readonly rules?: readonly Rule[];
 }
 
-/** Runs the rules under one config: its severities, its own checks and its waivers. */
+/** Runs the rules under a config and those that it extends: their severities, checks and waivers. */
 export class Linter {
   /** How many findings a waiver has hidden so far. */
   waived = 0;
@@ -51,28 +53,31 @@ export class Linter {
   readonly #active: readonly Rule[];
   /** Those of them that look at a template, since that is asked thousands of times. */
   readonly #ofTemplates: readonly Rule[];
-  readonly #waivers: Waivers;
+  readonly #leniency: Leniency;
+  readonly #unwaivable = new Set<string>();
   readonly #checkedFolders = new Set<string>();
 
   static async for(project: Project, options: LintOptions = {}): Promise<Linter> {
-    const rules = [...RULES, ...(await ownChecks(project.config))];
-    rejectConfig(unknownRules(project, rules));
+    requireCopy(project.config);
+    const rules = [...RULES];
+    for (const config of rulingConfigs(project.config)) {
+      rules.push(...(await ownChecks(config)));
+      rejectConfig(unknownRules(config, rules));
+    }
     const today = todayInUtc();
-    return new Linter({ project, today }, rules, await Waivers.for(project, today), options);
+    return new Linter({ project, today }, rules, await Leniency.for(project, today), options);
   }
 
   private constructor(
     context: Context,
     readonly rules: readonly Rule[],
-    waivers: Waivers,
+    leniency: Leniency,
     private readonly options: LintOptions,
   ) {
     this.#context = context;
-    this.#waivers = waivers;
-    const { settings } = context.project.config;
-    const levels = new Map(Object.entries(settings.get("rules").value ?? {}));
+    this.#leniency = leniency;
     this.#active = rules.flatMap((rule) => {
-      const severity = (rule.locked ? undefined : levels.get(rule.id)) ?? rule.severity;
+      const severity = leniency.levelOf(rule);
       return severity === "off" ? [] : { ...rule, severity };
     });
     this.#ofTemplates = this.#active.filter((rule) => rule.template);
@@ -134,6 +139,11 @@ export class Linter {
     );
   }
 
+  /** Whether a waiver in the root's config would hide a finding of an audit by this linter. */
+  mayWaive(finding: Finding): boolean {
+    return !this.#unwaivable.has(waiverKey(finding));
+  }
+
   /** Call this last: only then is it known which waivers went unused. */
   config({
     checkedEverything,
@@ -145,10 +155,11 @@ export class Linter {
     const lockedRules = new Set(this.rules.filter(({ locked }) => locked).map(({ id }) => id));
     const auditRules = new Set(this.rules.filter(isAuditRule).map(({ id }) => id));
     // `validate` and `audit` each run only their own rules, and so cannot judge the other's waivers.
-    const unusedWaivers = this.#waivers
-      .unused(checkedEverything ? "all" : this.#checkedFolders)
+    const unusedWaivers = this.#leniency
+      .unusedWaivers(checkedEverything ? "all" : this.#checkedFolders)
       .filter((waiver) => auditRules.has(waiver.get("rule").value ?? "") === audit);
-    const context = { ...this.#context, lockedRules, unusedWaivers };
+    const overruled = this.#leniency.overruled(this.rules);
+    const context = { ...this.#context, lockedRules, overruled, unusedWaivers };
     return findingsIn(this.#run((rule) => rule.config?.(context)));
   }
 
@@ -162,16 +173,22 @@ export class Linter {
         const named = { ...fault, subject: subjectOf(fault) };
         const placed = template ? placeIn(template, named) : named;
         const isWaived =
-          !rule.locked &&
-          this.#waivers.cover(rule.id, placed, sandbox) &&
+          this.#leniency.waives(rule, placed, { sandbox, cause: fault.cause }) &&
           this.options.waivers !== false;
         if (isWaived) this.waived++;
         else raised.push({ rule, fault, placed });
+        if (isAuditRule(rule) && !this.#leniency.mayWaive(rule, fault.cause))
+          this.#unwaivable.add(
+            waiverKey({ rule: rule.id, file: placed.at.file.label, subject: placed.subject }),
+          );
       }
     }
     return toJudged(withoutEchoes(raised), template);
   }
 }
+
+const waiverKey = ({ rule, file, subject }: Pick<Finding, "rule" | "file" | "subject">) =>
+  JSON.stringify([rule, file, subject]);
 
 function toJudged(raised: readonly Raised[], template?: Template): Judged[] {
   let unsettled: Set<string> | undefined;
@@ -183,8 +200,9 @@ function toJudged(raised: readonly Raised[], template?: Template): Judged[] {
   };
   const findingOf = ({ rule, fault, placed }: Raised) => {
     const finding = toFinding(placed, rule);
-    // An inherited value is fixed where it is written.
-    if (!rule.fix || !fault.fix || fault.at.file !== template?.file) return finding;
+    // An inherited value is fixed where it is written, and a shared template at its source.
+    if (!rule.fix || !fault.fix || fault.at.file !== template?.file || template.folder.shared)
+      return finding;
     const { restsOn, ...fix } = fault.fix;
     return !restsOn || isSettled(restsOn) ? { ...finding, fix } : finding;
   };
@@ -229,7 +247,7 @@ function withoutEchoes(raised: readonly Raised[]): readonly Raised[] {
 }
 
 /** A misspelt id under `rules` would leave the real rule at a severity that nobody chose. */
-function unknownRules({ config: { settings } }: Project, rules: readonly Rule[]): Fault[] {
+function unknownRules({ settings }: Config, rules: readonly Rule[]): Fault[] {
   const ids = rules.map(({ id }) => id);
   return settings
     .get("rules")

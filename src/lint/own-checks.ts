@@ -13,8 +13,8 @@ import type { Rule } from "./rule.js";
 import { RULES } from "./rules/index.js";
 
 /** The config's `checks` as rules. They are data: nothing from the repository is ever run. */
-export async function ownChecks({ settings }: Config): Promise<Rule[]> {
-  const checks = settings.get("checks").givenItems();
+export async function ownChecks(config: Config): Promise<Rule[]> {
+  const checks = config.settings.get("checks").givenItems();
   if (checks.length === 0) return [];
   // Most configs have no checks, and so need not load a schema compiler.
   const ajv = (await import("./schema-compiler.js")).schemaCompiler();
@@ -27,7 +27,7 @@ export async function ownChecks({ settings }: Config): Promise<Rule[]> {
       if (rules.has(id)) throw new Error("its id is used twice");
       if (RULES.some((rule) => rule.id === id)) throw new Error("a built-in rule has its id");
       if ("$async" in schema) throw new Error("$async is not supported");
-      rules.set(id, ruleOf(check.value, check, ajv.compile(schema)));
+      rules.set(id, { ...ruleOf(check.value, check, ajv.compile(schema)), definedIn: config });
     } catch (error) {
       faults.push({
         at: check.get("id").place,

@@ -1,4 +1,5 @@
 import { invalidConfig } from "../registry/config.js";
+import { sharedCopy } from "../registry/shared/read.js";
 import type { Rule } from "./rule.js";
 
 export const setWidens: Rule = {
@@ -32,6 +33,7 @@ export const gateUntracked: Rule = {
 /** What a command reports by itself, with no linter. No config can lower or waive these. */
 export const REFUSALS: readonly Rule[] = [
   { ...invalidConfig, category: "form" as const },
+  { ...sharedCopy, category: "form" as const },
   setWidens,
   templateArchived,
   gateUntracked,

@@ -2,8 +2,10 @@ import type { Field } from "../document/field.js";
 import type { Problem } from "../document/problem.js";
 import type { Grant } from "../envelope/grant.js";
 import type { Fault, FindingKind } from "../finding/finding.js";
+import type { Place } from "../finding/place.js";
 import type { WaiverSettings } from "../generated/types.js";
 import type { NativeFile, NativeSandbox, Remark } from "../native/sandbox.js";
+import type { Config } from "../registry/config.js";
 import type { Project } from "../registry/project.js";
 import type { Template } from "../registry/template.js";
 import type { Planned } from "../runtimes/planned.js";
@@ -20,6 +22,8 @@ export type Category =
 /** A fault that is about grants names them, and they are its subject. */
 export interface RuleFault extends Fault {
   readonly grants?: readonly Grant[];
+  /** The config whose policy it breaks. If that is the root's own, the root may waive it. */
+  readonly cause?: Config;
 }
 
 export interface Rule extends FindingKind {
@@ -30,6 +34,9 @@ export interface Rule extends FindingKind {
   readonly yieldsTo?: readonly string[];
   /** What `validate --fix` does about it. Only a rule that says so can offer a fix with a fault. */
   readonly fix?: string;
+
+  /** For an own check: the config that holds it. */
+  readonly definedIn?: Config;
 
   /** A rule looks at one or more of these. */
   template?(template: Template, context: TemplateContext): Iterable<RuleFault>;
@@ -60,6 +67,8 @@ export interface TemplateContext extends Context {
 
 export interface ConfigContext extends Context {
   readonly lockedRules: ReadonlySet<string>;
+  /** The root's severities and waivers that would lift what a shared config makes an error. */
+  readonly overruled: readonly { readonly rule: string; readonly at: Place; readonly by: Config }[];
   /** The waivers that hid nothing, though this run looked at their files. */
   readonly unusedWaivers: readonly Field<WaiverSettings>[];
 }

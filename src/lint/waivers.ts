@@ -2,10 +2,9 @@ import { dirname } from "node:path";
 import type { Field, Given } from "../document/field.js";
 import type { Fault } from "../finding/finding.js";
 import type { WaiverSettings } from "../generated/types.js";
-import { pathFrom } from "../registry/config.js";
+import { type Config, pathFrom } from "../registry/config.js";
 import { hasExpired } from "../registry/gate.js";
-import type { Project } from "../registry/project.js";
-import { labelOf } from "../source/tree.js";
+import { labelOf, type Tree } from "../source/tree.js";
 
 type Waiver = Given<WaiverSettings>;
 
@@ -21,8 +20,7 @@ export class Waivers {
   /** For a file, each path or glob of a waiver that names it. */
   readonly #names = new Map<string, string[]>();
 
-  static async for({ tree, config }: Project, today: string): Promise<Waivers> {
-    const { root, settings } = config;
+  static async for(tree: Tree, { root, settings }: Config, today: string): Promise<Waivers> {
     const inForce = settings
       .get("waivers")
       .givenItems()
@@ -52,9 +50,9 @@ export class Waivers {
     }
   }
 
-  /** Whether a waiver covers the fault. Every one that does counts as used. */
-  cover(rule: string, { at, subject = "" }: Fault, sandbox?: string): boolean {
-    if (this.#byKey.size === 0) return false;
+  /** The waivers that cover the fault. Every one counts as used. */
+  covering(rule: string, { at, subject = "" }: Fault, sandbox?: string): Waiver[] {
+    if (this.#byKey.size === 0) return [];
     const { path } = at.file;
     const names = this.#names.get(path) ?? [path, ...this.globsOver(path)];
     this.#names.set(path, names);
@@ -67,7 +65,7 @@ export class Waivers {
       )
       .filter((key) => this.#byKey.has(key));
     for (const key of keys) this.#usedKeys.add(key);
-    return keys.length > 0;
+    return keys.flatMap((key) => this.#byKey.get(key) ?? []);
   }
 
   /** A run over part of a root can call a waiver unused only if it checked that file's folder. */

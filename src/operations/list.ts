@@ -44,6 +44,7 @@ async function describe(
       id: folder.id,
       file: template.file.label,
       builtIn: folder.builtIn,
+      ...(folder.shared && { shared: true }),
       version: fields.get("version").value,
       runtime: fields.get("runtime").value,
       status: fields.get("status").value,

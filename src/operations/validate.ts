@@ -5,10 +5,12 @@ import { Linter, type LintOptions } from "../lint/linter.js";
 import type { ValidateOptions } from "../options.js";
 import { collated, summarize } from "../project/findings.js";
 import { locatorFor, selectPaths } from "../project/select.js";
+import type { Config } from "../registry/config.js";
 import { withDescendants } from "../registry/descendants.js";
-import { templateFolderAt } from "../registry/layout.js";
+import { isCopied, type TemplateFolder, templateFolderAt } from "../registry/layout.js";
 import type { Locator, Selection } from "../registry/locator.js";
 import { Project } from "../registry/project.js";
+import { copyHolding, sharedConfigs } from "../registry/shared/bind.js";
 import { labelOf } from "../source/tree.js";
 
 export async function validate(
@@ -54,40 +56,23 @@ export async function validateSelections(
 ): Promise<ValidateReport> {
   const { tree } = locator;
   const registries = [...new Set(selections.map(({ registry }) => registry))];
-  const missing = registries.find((registry) => tree.kind(registry) !== "folder");
+  const missing = registries.find(
+    (registry) =>
+      tree.kind(registry) !== "folder" && !mayBeAbsent(registry, locator.configFor(registry)),
+  );
   if (missing)
     throw new SandpactError(
       "usage",
       `there is nothing to check in ${labelOf(tree, missing)}: it is not a folder`,
     );
 
-  const found: Finding[][] = [];
-  const files: string[] = [];
-  let [checked, waived] = [0, 0];
-  for (const { project, chosen } of byProject(locator, selections)) {
-    const linter = await Linter.for(project, options);
-    const whole = new Set(chosen.flatMap(({ registry, folder }) => (folder ? [] : registry)));
-    const folders = withDescendants(project, [
-      ...project.folders.filter(({ registry }) => whole.has(registry)),
-      ...chosen.flatMap(({ folder }) => (folder ? templateFolderAt(folder) : [])),
-    ]);
-    for (const registry of new Set(chosen.map(({ registry }) => registry)))
-      found.push(linter.registry(registry));
-    for (const folder of folders) {
-      const template = project.load(folder);
-      found.push(linter.template(template));
-      files.push(template.file.label);
-    }
-    found.push(
-      linter.config({
-        checkedEverything: project.config.registries.every((registry) => whole.has(registry)),
-      }),
-    );
-    checked += folders.length;
-    waived += linter.waived;
-  }
-
-  const findings = collated(found.flat());
+  const parts: Checked[] = [];
+  for (const { project, chosen } of byProject(locator, selections))
+    parts.push(...(await checkProject(project, chosen, options)));
+  const files = parts.flatMap((part) => part.files);
+  const checked = files.length;
+  const waived = parts.reduce((sum, part) => sum + part.waived, 0);
+  const findings = collated(parts.flatMap((part) => part.findings));
   if (checked === 0 && !findings.some(({ severity }) => severity === "error")) {
     const where =
       listed(
@@ -99,17 +84,73 @@ export async function validateSelections(
   return { formatVersion: 1, files, findings, summary: summarize(findings, checked, waived) };
 }
 
+/** A root may have only shared templates, and a shared config may bring none. */
+function mayBeAbsent(registry: string, { shared, copyFindings, settings }: Config): boolean {
+  if (copyFindings) return true;
+  return shared !== undefined && (isCopied(registry) || settings.get("templates").isAbsent);
+}
+
+interface Checked {
+  readonly files: readonly string[];
+  readonly findings: readonly Finding[];
+  readonly waived: number;
+}
+
+async function checkProject(
+  project: Project,
+  chosen: readonly Selection[],
+  options: LintOptions,
+): Promise<Checked[]> {
+  const { tree, config } = project;
+  if (config.copyFindings) return [{ files: [], findings: config.copyFindings, waived: 0 }];
+  const linter = await Linter.for(project, options);
+  const whole = new Set(chosen.flatMap(({ registry, folder }) => (folder ? [] : registry)));
+  const folders = withDescendants(project, [
+    ...project.folders.filter(({ registry }) => whole.has(registry)),
+    ...chosen.flatMap(({ folder }) => (folder ? templateFolderAt(folder) : [])),
+  ]);
+  const from = (copy?: Config) => folders.filter(({ path }) => copyHolding(path, config) === copy);
+
+  const registries = [...new Set(chosen.map(({ registry }) => registry))];
+  const ofRegistries = registries.flatMap((registry) => linter.registry(registry));
+  const own = checkTemplates(project, linter, from(undefined));
+  const checkedEverything = config.registries.every((registry) => whole.has(registry));
+  const findings = [...ofRegistries, ...own.findings, ...linter.config({ checkedEverything })];
+  const parts: Checked[] = [{ ...own, findings }];
+  // A shared template is checked as at its source. One that a tighter local policy forbids is
+  // refused when it is used, and is no fault of a repository that cannot change it.
+  for (const copy of sharedConfigs(config)) {
+    const source = new Project(tree, { ...copy, shared: undefined });
+    parts.push(checkTemplates(source, await Linter.for(source, options), from(copy)));
+  }
+  return parts;
+}
+
+function checkTemplates(
+  project: Project,
+  linter: Linter,
+  folders: readonly TemplateFolder[],
+): Checked {
+  const files: string[] = [];
+  const findings = folders.flatMap((folder) => {
+    const template = project.load(folder);
+    files.push(template.file.label);
+    return linter.template(template);
+  });
+  return { files, findings, waived: linter.waived };
+}
+
 function byProject(locator: Locator, selections: readonly Selection[]) {
   const groups: { project: Project; chosen: Selection[] }[] = [];
   for (const selection of selections) {
     const { registry } = selection;
     const config = locator.configFor(registry);
+    const around = Project.around(locator.tree, config, registry);
     const group = groups.find(
-      ({ project }) => project.config === config && project.registries.includes(registry),
+      ({ project }) => project.config === config && project.registries[0] === around.registries[0],
     );
     if (group) group.chosen.push(selection);
-    else
-      groups.push({ project: Project.around(locator.tree, config, registry), chosen: [selection] });
+    else groups.push({ project: around, chosen: [selection] });
   }
   return groups;
 }

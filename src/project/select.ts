@@ -3,9 +3,16 @@ import { whyUnreadable } from "../document/read.js";
 import { SandpactError } from "../finding/error.js";
 import { didYouMean, quote } from "../finding/words.js";
 import type { Options } from "../options.js";
-import { existing, holdsTemplates, TEMPLATE_FILES, templateFolderAt } from "../registry/layout.js";
+import {
+  existing,
+  holdsTemplates,
+  isCopied,
+  TEMPLATE_FILES,
+  templateFolderAt,
+} from "../registry/layout.js";
 import { Locator, type Selection, wholeOf } from "../registry/locator.js";
 import { Project } from "../registry/project.js";
+import { requireCopy } from "../registry/shared/read.js";
 import type { Template } from "../registry/template.js";
 import { DiskTree } from "../source/disk.js";
 import type { Tree } from "../source/tree.js";
@@ -87,6 +94,11 @@ export function isForeignBuiltIn({ project, template: { folder } }: Selected): b
   return folder.builtIn && !project.config.registries.includes(folder.registry);
 }
 
+/** Whether writing in a template's folder would write in a shared copy, also through a link. */
+export function isInCopy({ project: { tree }, template: { folder } }: Selected): boolean {
+  return folder.shared || isCopied(tree.realPath?.(folder.path) ?? folder.path);
+}
+
 /** A TEMPLATE argument is a path, an id in the user's registry, or else a built-in id. */
 export function selectTemplate(locator: Locator, reference: string): Selected {
   const { tree } = locator;
@@ -113,10 +125,12 @@ function templateAt(locator: Locator, reference: string, path: string): Selected
   const project = folder.builtIn
     ? homeProject(locator).builtIns
     : Project.around(locator.tree, locator.configFor(selection.registry), selection.registry);
+  requireCopy(project.config);
   return { project, template: project.load(folder) };
 }
 
 export function templateNamed(home: Project, id: string): Selected {
+  requireCopy(home.config);
   for (const project of [home, home.builtIns]) {
     const [folder] = project.named(id);
     if (folder) return { project, template: project.load(folder) };

@@ -8,10 +8,10 @@ import { type Fault, type FindingKind, toFinding } from "../finding/finding.js";
 import { SourceFile, startOf } from "../finding/place.js";
 import { quote } from "../finding/words.js";
 import * as configFormat from "../generated/config.js";
-import type { ConfigFile } from "../generated/types.js";
+import type { ConfigFile, Finding } from "../generated/types.js";
 import { isWithin, type Tree } from "../source/tree.js";
 import { type GatePolicy, readGatePolicy } from "./gate-policy.js";
-import { DEFAULT_REGISTRY } from "./layout.js";
+import { DEFAULT_REGISTRY, SHARED_FOLDER } from "./layout.js";
 import { grantsOf, readListedGrants } from "./listed-grants.js";
 
 export interface Config {
@@ -22,8 +22,15 @@ export interface Config {
   readonly registries: readonly string[];
   /** The policy as a bound. Without `grants`, it puts no ceiling on them. */
   readonly ceiling: Partial<Envelope>;
-  /** The config that this one, or a root above it, extends. Its root is the copy's folder. */
+  /**
+   * The config that this one, or a root above it, extends. Its root is the copy's folder, and its
+   * own `shared` is that of a root further up. The locator sets it, and the two below.
+   */
   readonly shared?: Config;
+  /** Why a copy that should bind this root cannot be used. Nothing may then be judged. */
+  readonly copyFindings?: readonly Finding[];
+  /** It is the file of `--config`. */
+  readonly standsIn?: boolean;
   readonly gates: GatePolicy;
 }
 
@@ -73,11 +80,14 @@ function misplacedRegistries(settings: Field<ConfigFile>, root: string): Fault[]
   return settings
     .get("templates")
     .givenItems()
-    .filter(({ value }) => pathFrom(root, value) === root || !isWithin(pathFrom(root, value), root))
-    .map(({ value, place }) => ({
-      at: place,
-      message: `the registry ${quote(value)} is not a folder below the root`,
-    }));
+    .flatMap(({ value, place: at }) => {
+      const path = pathFrom(root, value);
+      if (path === root || !isWithin(path, root))
+        return { at, message: `the registry ${quote(value)} is not a folder below the root` };
+      if (!isWithin(path, resolve(root, SHARED_FOLDER))) return [];
+      const help = "Remove it: `extends` alone makes the shared templates known by id.";
+      return { at, message: `the registry ${quote(value)} is in the shared copy`, help };
+    });
 }
 
 export const invalidConfig: FindingKind = {

@@ -1,4 +1,4 @@
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 import { whyUnreadable } from "../document/read.js";
 import { SandpactError } from "../finding/error.js";
 import { BUILT_IN_REGISTRY } from "../package.js";
@@ -15,6 +15,14 @@ export function isConfig(path: string): boolean {
   return CONFIG_FILES.some((name) => name === basename(path));
 }
 
+/** The folder beside which the copy of a shared config stands, if a path is in one. */
+export function ownerOfCopy(path: string): string | undefined {
+  const index = (path + sep).indexOf(sep + SHARED_FOLDER + sep);
+  return index < 0 ? undefined : dirname(path.slice(0, index + 1) + SHARED_FOLDER);
+}
+
+export const isCopied = (path: string): boolean => ownerOfCopy(path) !== undefined;
+
 export interface TemplateFolder {
   /** The folder's name, which is the id that other templates and commands know it by. */
   readonly id: string;
@@ -29,7 +37,8 @@ export interface TemplateFolder {
 export function templateFolderAt(path: string): TemplateFolder {
   const archived = basename(dirname(path)) === ARCHIVE;
   const registry = dirname(archived ? dirname(path) : path);
-  return { id: basename(path), path, registry, archived, builtIn: registry === BUILT_IN_REGISTRY };
+  const builtIn = registry === BUILT_IN_REGISTRY;
+  return { id: basename(path), path, registry, archived, builtIn, shared: isCopied(path) };
 }
 
 export function existing(tree: Tree, folder: string, names: readonly string[]): string[] {

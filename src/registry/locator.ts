@@ -10,9 +10,13 @@ import {
   existing,
   hasTemplateFile,
   holdsTemplates,
+  isCopied,
   isToolFolder,
+  ownerOfCopy,
   templateFolderAt,
 } from "./layout.js";
+import { bound, copyHolding, extendedBy, mayBind, rulingConfigs } from "./shared/bind.js";
+import { withCopy } from "./shared/read.js";
 
 const WORKFLOWS = join(sep, ".github", "workflows");
 
@@ -25,6 +29,7 @@ export interface Selection {
 /** Works out what a path is (a root, a registry, a template, a file in one) and which config rules it. */
 export class Locator {
   readonly #configs = new Map<string, Config>();
+  readonly #standIns = new Map<string, Config>();
   readonly #isDeclared = new Map<string, boolean>();
 
   constructor(
@@ -47,7 +52,8 @@ export class Locator {
     const folder = tree.kind(path) === "folder" ? path : dirname(path);
     const declared = this.#declaredAround(folder);
     if (declared) return [selectionIn(tree, declared, folder)];
-    if (this.#isRoot(folder)) return wholeOf(this.#configAt(folder));
+    const root = ownerOfCopy(folder) ?? folder;
+    if (this.#isRoot(root)) return wholeOf(this.#configAt(root));
     if (!hasTemplateFile(tree, folder) && holdsTemplates(tree, folder)) {
       return [{ registry: basename(folder) === ARCHIVE ? dirname(folder) : folder }];
     }
@@ -81,9 +87,15 @@ export class Locator {
     return this.#configAt(inRoot.findLast(hasConfig) ?? above.find(hasConfig) ?? root);
   }
 
+  /** Whether a path is in a sound copy that its root extends, and not just in a folder so named. */
+  isShared(path: string): boolean {
+    const owner = ownerOfCopy(path);
+    if (owner === undefined) return false;
+    return copyHolding(path, this.#configAt(owner)) !== undefined;
+  }
+
   #ownConfig(folder: string): string | undefined {
-    // There, a sandpact.yml is the workflow that runs sandpact.
-    if (folder.endsWith(WORKFLOWS)) return undefined;
+    if (!mayHoldConfig(folder)) return undefined;
     const [path, second] = existing(this.tree, folder, CONFIG_FILES);
     if (second) {
       throw new SandpactError(
@@ -95,15 +107,40 @@ export class Locator {
   }
 
   #configAt(root: string): Config {
+    const { configPath, configTree } = this;
+    if (!configPath) return this.#writtenAt(root);
+    let config = this.#standIns.get(root);
+    if (!config) {
+      const given = { ...readConfig(configTree, configPath, root), standsIn: true };
+      config = bound(withCopy(configTree, given), this.#binderAmong(upToGitTop(this.tree, root)));
+      this.#standIns.set(root, config);
+    }
+    return config;
+  }
+
+  #writtenAt(root: string): Config {
     let config = this.#configs.get(root);
     if (!config) {
-      const path = this.configPath ?? this.#ownConfig(root);
-      config = path
-        ? readConfig(this.configPath ? this.configTree : this.tree, path, root)
-        : defaultConfig(root);
+      const { tree } = this;
+      const path = this.#ownConfig(root);
+      const own = path ? withCopy(tree, readConfig(tree, path, root)) : defaultConfig(root);
+      config = path ? bound(own, this.#binderAmong([...upToGitTop(tree, root)].slice(1))) : own;
       this.#configs.set(root, config);
     }
     return config;
+  }
+
+  /** The config of the first of these folders that has `extends` or signers. */
+  #binderAmong(folders: Iterable<string>): Config | undefined {
+    const { tree } = this;
+    const binder = [...folders].find(
+      (folder) =>
+        mayHoldConfig(folder) &&
+        existing(tree, folder, CONFIG_FILES).some(
+          (path) => path !== this.configPath && mayBind(tree, path),
+        ),
+    );
+    return binder === undefined ? undefined : this.#writtenAt(binder);
   }
 
   #isRoot(folder: string): boolean {
@@ -131,12 +168,21 @@ export class Locator {
     // A repository's top is ruled by nothing above it.
     if (this.tree.kind(join(folder, ".git"))) return false;
     const config = this.configFor(folder);
-    return config.file !== undefined && config.registries.includes(folder);
+    return (
+      config.file !== undefined &&
+      rulingConfigs(config).some(({ registries }) => registries.includes(folder))
+    );
   }
 }
 
+/** Among workflows, a sandpact.yml is the one that runs sandpact. A shared copy is no root. */
+function mayHoldConfig(folder: string): boolean {
+  return !folder.endsWith(WORKFLOWS) && !isCopied(folder);
+}
+
 export function wholeOf(config: Config): Selection[] {
-  return config.registries.map((registry) => ({ registry }));
+  const shared = extendedBy(config)?.registries ?? [];
+  return [...config.registries, ...shared].map((registry) => ({ registry }));
 }
 
 function selectionIn(tree: Tree, registry: string, folder: string): Selection {

@@ -6,7 +6,7 @@ import { didYouMean, quote } from "../finding/words.js";
 import type { TemplateFile } from "../generated/types.js";
 import { BUILT_IN_REGISTRY } from "../package.js";
 import { DiskTree } from "../source/disk.js";
-import type { Tree } from "../source/tree.js";
+import { isWithin, type Tree } from "../source/tree.js";
 import type { Config } from "./config.js";
 import { type Gate, readNewestGate } from "./gate.js";
 import type { GatePolicy } from "./gate-policy.js";
@@ -14,6 +14,7 @@ import { inherit, orphaned } from "./inherit.js";
 import { type TemplateFolder, templateFolders } from "./layout.js";
 import { readTemplate } from "./read-template.js";
 import { isRegistry } from "./recognise.js";
+import { copyHolding, sharedConfigs } from "./shared/bind.js";
 import { type Template, type TemplateSource, withFields } from "./template.js";
 
 /** The templates that share a config and can extend each other. */
@@ -21,6 +22,7 @@ export class Project {
   #folders: readonly TemplateFolder[] | undefined;
   #byId: Map<string, TemplateFolder[]> | undefined;
   #builtIns: Project | undefined;
+  #copies: readonly Project[] | undefined;
   /** Only parents are kept, so that a large registry is never in memory at once. */
   readonly #parents = new Map<string, Template>();
 
@@ -32,11 +34,8 @@ export class Project {
 
   /** A registry that its config does not list stands alone. */
   static around(tree: Tree, config: Config, registry: string): Project {
-    return new Project(
-      tree,
-      config,
-      config.registries.includes(registry) ? config.registries : [registry],
-    );
+    const isListed = config.registries.includes(registry) || copyHolding(registry, config);
+    return new Project(tree, config, isListed ? config.registries : [registry]);
   }
 
   /** The same templates, where only what some of their files hold differs. */
@@ -48,12 +47,48 @@ export class Project {
     return other;
   }
 
+  /** The shared ones come first, so that no local one can take the place of one. */
   get folders(): readonly TemplateFolder[] {
-    this.#folders ??= this.registries
-      .filter((registry) => isRegistry(this.tree, this.config, registry))
-      .flatMap((registry) => templateFolders(this.tree, registry))
-      .sort((a, b) => Number(a.archived) - Number(b.archived));
+    this.#folders ??= [...this.#sharedFolders, ...this.#ownFolders].sort(
+      (a, b) => Number(a.archived) - Number(b.archived),
+    );
     return this.#folders;
+  }
+
+  get #ownFolders(): TemplateFolder[] {
+    return this.registries
+      .filter(
+        (registry) => !this.#copyWith(registry) && isRegistry(this.tree, this.config, registry),
+      )
+      .flatMap((registry) => templateFolders(this.tree, registry));
+  }
+
+  /** Nested roots may each have a copy of one source. Then the outermost has the id. */
+  get #sharedFolders(): TemplateFolder[] {
+    const copies = this.#shared;
+    return copies.flatMap(({ folders }, index) =>
+      folders.filter(({ id }) =>
+        copies.slice(0, index).every((each) => each.named(id).length === 0),
+      ),
+    );
+  }
+
+  /**
+   * The templates of each copy. They find their parents only among themselves and the built-in ones.
+   * Their gates meet what this root asks of a gate, under the scope of their source.
+   */
+  get #shared(): readonly Project[] {
+    const { tree, config, registries } = this;
+    if (registries !== config.registries && registries.includes(BUILT_IN_REGISTRY)) return [];
+    this.#copies ??= sharedConfigs(config).map((source) => {
+      const gates = { ...config.gates, scope: source.gates.scope };
+      return new Project(tree, { ...source, root: config.root, shared: undefined, gates });
+    });
+    return this.#copies;
+  }
+
+  #copyWith(path: string): Project | undefined {
+    return this.#shared.find(({ registries }) => registries.some((each) => isWithin(path, each)));
   }
 
   /** The templates that come with sandpact, under this project's config. */
@@ -85,11 +120,18 @@ export class Project {
   load(folder: TemplateFolder): Template {
     const known = this.#parents.get(folder.path);
     if (known) return known;
+    const copy = this.#copyWith(folder.path);
+    if (copy) return copy.load(folder);
 
     // A loop and not recursion, since a chain may be as long as the registry.
     const chain = new Map<string, TemplateSource>();
     let next: TemplateFolder | undefined = folder;
-    while (next && !chain.has(next.path) && !this.#parents.has(next.path)) {
+    while (
+      next &&
+      !this.#copyWith(next.path) &&
+      !chain.has(next.path) &&
+      !this.#parents.has(next.path)
+    ) {
       const source = readTemplate(this.tree, next);
       chain.set(next.path, source);
       next = this.named(source.fields.get("extends").value ?? "")[0];
@@ -146,11 +188,11 @@ export class Project {
 
   #parent(id: string): Template | undefined {
     const [own] = this.named(id);
-    if (own) return this.#parents.get(own.path);
-    const [builtIn] = this.builtIns.named(id);
-    if (builtIn && !this.#parents.has(builtIn.path))
-      this.#parents.set(builtIn.path, this.builtIns.load(builtIn));
-    return builtIn && this.#parents.get(builtIn.path);
+    const home = own ? this.#copyWith(own.path) : this.builtIns;
+    const folder = own ?? home?.named(id)[0];
+    if (home && folder && !this.#parents.has(folder.path))
+      this.#parents.set(folder.path, home.load(folder));
+    return folder && this.#parents.get(folder.path);
   }
 
   #parentFault(child: TemplateSource, id: string, parent: Template | undefined): Fault | undefined {

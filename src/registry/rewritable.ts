@@ -1,21 +1,25 @@
 import { join, posix, relative, resolve, sep } from "node:path";
 import { formatHostPath, type HostPath } from "../envelope/host-path.js";
 import { isWithin } from "../source/tree.js";
-import { CONFIG_FILES, hasTemplateFile } from "./layout.js";
+import { CONFIG_FILES, hasTemplateFile, isCopied } from "./layout.js";
 import type { Project } from "./project.js";
+import { sharedConfigs } from "./shared/bind.js";
 
 export interface WritableMount {
   readonly path: HostPath;
   readonly guestPath?: string;
 }
 
-/** The registries and the config, which decide what a sandbox may do. */
+/** The registries, the config, its signers and the shared copies, which decide what a sandbox may do. */
 export function approvalPaths({ tree, config, folders }: Project): string[] {
   // A web application's templates/ is no registry.
   const registries = config.registries.filter((registry) =>
     folders.some((folder) => folder.registry === registry && hasTemplateFile(tree, folder.path)),
   );
-  if (config.file) return [...registries, config.file.path];
+  const copies = sharedConfigs(config).map(({ root }) => root);
+  const signers = config.gates.signers?.file.path;
+  const ownSigners = signers && !isCopied(signers) ? [signers] : [];
+  if (config.file) return [...registries, config.file.path, ...ownSigners, ...copies];
   // Whoever can write a config where there is none chooses the rules.
   return registries.length > 0 ? [...registries, join(config.root, CONFIG_FILES[0])] : [];
 }

@@ -1,9 +1,14 @@
 import { stringify } from "yaml";
 import { printable, printableLines } from "../finding/printable.js";
 import { count, listed } from "../finding/words.js";
-import type { GateReport, ListReport, ShowReport } from "../generated/types.js";
+import type { GateReport, ListedTemplate, ListReport, ShowReport } from "../generated/types.js";
 import { money } from "./plan.js";
 import { type Cell, header, lines, type Style, table } from "./style.js";
+
+function originOf({ builtIn, shared }: ListedTemplate): string {
+  if (shared) return "shared";
+  return builtIn ? "built in" : "yours";
+}
 
 export function listText({ templates }: ListReport, style: Style): string {
   const rows = templates.map((template): Cell[] => [
@@ -11,7 +16,7 @@ export function listText({ templates }: ListReport, style: Style): string {
     template.version ?? "?",
     template.runtime ?? "?",
     template.valid ? (template.status ?? "?") : ["invalid", style.red],
-    template.builtIn ? "built in" : "yours",
+    originOf(template),
     String(template.grants.length),
     template.hourlyCost === null ? "?" : money(template.hourlyCost),
     template.description?.split("\n", 1)[0] ?? "",

@@ -30,6 +30,8 @@ export interface Tree {
   read(path: string, limit: number): Uint8Array | undefined;
   /** Whether a file's owner may run it, which is all that git keeps of a mode. */
   isExecutable(path: string): boolean;
+  /** Says that all under these paths will be read, where that is quicker at once. */
+  prefetch?(paths: readonly string[]): void;
   /** A file's bytes a piece at a time, where it need not be held whole. Throws as `read` does. */
   pieces?(path: string): Iterable<Uint8Array>;
 }

@@ -1,6 +1,6 @@
-import { excessGrants } from "../../envelope/envelope.js";
 import { UNSANDBOXED } from "../../native/agents/off.js";
 import { bindsAgents } from "../agents.js";
+import { forbidderOf } from "../ceilings.js";
 import { grantFault } from "../host-routes.js";
 import type { Rule } from "../rule.js";
 
@@ -28,7 +28,7 @@ export const auditAgentDoubt: Rule = {
           `may get more than the policy allows from ${each.grant.name}`,
         );
     }
-    if (excessGrants([UNSANDBOXED], config.ceiling.grants ?? []).length === 0) return;
+    if (!forbidderOf(UNSANDBOXED, config)) return;
     for (const remark of sandbox.remarks.filter(({ isFallback }) => isFallback))
       yield { ...remark, help: `${HELP} ${remark.help ?? ""}`.trim() };
   },

@@ -1,5 +1,6 @@
 import { readDocument } from "../../document/read.js";
 import { devcontainerPath } from "../../registry/devcontainer-file.js";
+import { isCopied } from "../../registry/layout.js";
 import { runtimeOf } from "../../runtimes/planned.js";
 import { isWithin } from "../../source/tree.js";
 import type { Rule } from "../rule.js";
@@ -20,7 +21,7 @@ export const devcontainerMissing: Rule = {
     const path = devcontainerPath(template);
     if (!path || !tree.kind(path)) {
       yield { at, message: "the template's devcontainer.json does not exist" };
-    } else if (!isWithin(path, config.root) && !template.folder.builtIn) {
+    } else if (!isWithin(path, config.root) && !template.folder.builtIn && !isCopied(path)) {
       yield { at, message: "the template's devcontainer.json is outside the root" };
     } else {
       const { root, problems } = readDocument(tree, path);

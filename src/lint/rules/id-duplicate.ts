@@ -7,7 +7,7 @@ export const idDuplicate: Rule = {
   id: "id-duplicate",
   category: "form",
   severity: "error",
-  summary: "An id is used once in a root, its archives included.",
+  summary: "An id is used once in a root, its archives and shared templates included.",
   why: "Otherwise the id that a caller or a child names could stand for either template.",
   help: "Rename or remove one of the two.",
 
@@ -23,6 +23,10 @@ export const idDuplicate: Rule = {
         subject: id,
         message: `the id ${quote(id)} is used twice`,
         related,
+        ...(first?.shared &&
+          !other.shared && {
+            help: "Rename yours. To build on the shared one, name it in `extends`.",
+          }),
       };
     }
   },

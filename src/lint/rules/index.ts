@@ -36,6 +36,7 @@ import { capabilityForbidden } from "./capability-forbidden.js";
 import { capabilityUnknown } from "./capability-unknown.js";
 import { configLockedRule } from "./config-locked-rule.js";
 import { configMisplaced } from "./config-misplaced.js";
+import { configScopeReused } from "./config-scope-reused.js";
 import { costUnderestimated } from "./cost-underestimated.js";
 import { devcontainerDrift } from "./devcontainer-drift.js";
 import { devcontainerMissing } from "./devcontainer-missing.js";
@@ -166,6 +167,7 @@ export const RULES: readonly Rule[] = [
   policyBindsNothing,
   configMisplaced,
   configLockedRule,
+  configScopeReused,
   waiverExpired,
   waiverUnused,
   auditPrivileged,

@@ -1,3 +1,4 @@
+import { bindsAgents } from "../agents.js";
 import type { Rule } from "../rule.js";
 
 export const policyBindsNothing: Rule = {
@@ -10,7 +11,7 @@ export const policyBindsNothing: Rule = {
 
   *config({ project: { config } }) {
     const setting = config.settings.get("policy").get("agentSettings");
-    if (setting.value && !config.ceiling.grants)
+    if (setting.value && !bindsAgents(config))
       yield {
         at: setting.key,
         message: "agentSettings binds nothing, since the policy has no grants",

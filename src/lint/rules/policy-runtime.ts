@@ -1,4 +1,5 @@
 import { describeExcess, excess } from "../../envelope/envelope.js";
+import { policyName, rulingConfigs } from "../../registry/shared/bind.js";
 import { runtimeOf } from "../../runtimes/planned.js";
 import type { Rule } from "../rule.js";
 
@@ -14,19 +15,24 @@ export const policyRuntime: Rule = {
   *template(template, { project: { config } }) {
     const runtime = template.fields.get("runtime");
     if (template.folder.archived || !runtime.isGiven()) return;
-    const policy = config.settings.get("policy");
-    const fault = (setting: "runtimes" | "minIsolation", detail = "") => ({
-      at: runtime.place,
-      subject: runtime.value,
-      message: `the policy forbids the ${runtime.value} runtime${detail}`,
-      related: [{ at: policy.get(setting).key, message: "the policy" }],
-    });
     const isolation = runtimeOf(template)?.isolation;
-    const [weaker] = excess(
-      { grants: [], isolation },
-      { grants: [], isolation: config.ceiling.isolation },
-    );
-    if (policy.get("runtimes").value?.includes(runtime.value) === false) yield fault("runtimes");
-    else if (weaker) yield fault("minIsolation", `, which has ${describeExcess(weaker)}`);
+    for (const ruling of rulingConfigs(config)) {
+      const policy = ruling.settings.get("policy");
+      const isUnlisted = policy.get("runtimes").value?.includes(runtime.value) === false;
+      const [weaker] = excess(
+        { grants: [], isolation },
+        { grants: [], isolation: ruling.ceiling.isolation },
+      );
+      if (!isUnlisted && !weaker) continue;
+      const name = policyName(ruling, config);
+      const detail = !isUnlisted && weaker ? `, which has ${describeExcess(weaker)}` : "";
+      yield {
+        at: runtime.place,
+        subject: runtime.value,
+        message: `${name} forbids the ${runtime.value} runtime${detail}`,
+        related: [{ at: policy.get(isUnlisted ? "runtimes" : "minIsolation").key, message: name }],
+      };
+      return;
+    }
   },
 };

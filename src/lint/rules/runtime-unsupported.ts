@@ -1,8 +1,8 @@
-import { excessGrants } from "../../envelope/envelope.js";
 import { formatGrant } from "../../envelope/grant.js";
 import type { Place } from "../../finding/place.js";
 import type { Template } from "../../registry/template.js";
 import type { Promised } from "../../runtimes/planned.js";
+import { forbidderOf } from "../ceilings.js";
 import type { Rule } from "../rule.js";
 
 export const runtimeUnsupported: Rule = {
@@ -22,13 +22,12 @@ export const runtimeUnsupported: Rule = {
   ],
 
   *template(template, { planned, project }) {
-    const ceiling = project.config.ceiling.grants;
     const runtime = template.fields.get("runtime").value;
     for (const promise of planned?.promises ?? []) {
       if (promise.status !== "unsupported" || promise.accepted) continue;
       const message = `${promise.field} is unsupported on ${runtime}: ${promise.reason}`;
       const isForbidden =
-        ceiling && excessGrants([{ kind: "gap", name: promise.field }], ceiling).length > 0;
+        forbidderOf({ kind: "gap", name: promise.field }, project.config) !== undefined;
       yield {
         at: promise.at ?? placeOf(promise, template),
         subject: `gap:${promise.field}`,

@@ -10,6 +10,7 @@ import type { CheckOptions } from "../../options.js";
 import { collated, summarize } from "../../project/findings.js";
 import { locatorFor } from "../../project/select.js";
 import type { Config } from "../../registry/config.js";
+import { isCopied } from "../../registry/layout.js";
 import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
 import { STDIN, withStdin } from "../../source/stdin.js";
@@ -22,6 +23,8 @@ export interface Audited {
   readonly files: readonly FoundFile[];
   readonly findings: readonly Finding[];
   readonly waived: number;
+  /** The findings that no shared config keeps the root from waiving. */
+  readonly waivable: readonly Finding[];
 }
 
 export async function audit(paths: readonly string[], options: CheckOptions): Promise<AuditReport> {
@@ -55,7 +58,11 @@ export async function auditPaths(
   const paths = pathsOf(tree, given);
 
   const byConfig = new Map<Config, FoundFile[]>();
-  for (const each of withoutRepeats(readNativeFiles(tree, findNativeFiles(tree, paths)))) {
+  // What a copy holds is audited at its source, or here when it is named.
+  const isWanted = (file: string) =>
+    !locator.isShared(file) || paths.some((path) => isCopied(path) && isWithin(file, path));
+  const candidates = findNativeFiles(tree, paths).filter(({ path }) => isWanted(path));
+  for (const each of withoutRepeats(readNativeFiles(tree, candidates))) {
     const config = locator.configOver(each.file.path, each.root);
     if (!byConfig.has(config)) byConfig.set(config, []);
     byConfig.get(config)?.push(each);
@@ -73,6 +80,10 @@ export async function auditPaths(
   // A waiver in a config that many roots share may be meant for another of them.
   const isShared = options.config !== undefined && byConfig.size > 1;
   for (const [config, files] of byConfig) {
+    if (config.copyFindings) {
+      audited.push({ config, files, findings: config.copyFindings, waived: 0, waivable: [] });
+      continue;
+    }
     const linter = await Linter.for(new Project(tree, config), options);
     const findings = files.flatMap((file) => [
       ...linter.nativeFile(file),
@@ -81,7 +92,8 @@ export async function auditPaths(
     findings.push(...linter.agents(files.flatMap((file) => file.sandboxes)));
     const checkedEverything = !isShared && paths.some((path) => isWithin(config.root, path));
     if (config.file) findings.push(...linter.config({ checkedEverything, audit: true }));
-    audited.push({ config, files, findings, waived: linter.waived });
+    const waivable = findings.filter((finding) => linter.mayWaive(finding));
+    audited.push({ config, files, findings, waived: linter.waived, waivable });
   }
   return audited;
 }

@@ -47,10 +47,10 @@ function requireSound({ reason, expires }: Terms): void {
     throw new SandpactError("usage", `--until ${expires} is in the past`);
 }
 
-function editFor(tree: Tree, { config, findings }: Audited, terms: Terms) {
-  const waivable = new Set(RULES.filter(isAuditRule).map(({ id }) => id));
-  const all = findings
-    .filter(({ rule }) => waivable.has(rule))
+function editFor(tree: Tree, { config, waivable }: Audited, terms: Terms) {
+  const auditRules = new Set(RULES.filter(isAuditRule).map(({ id }) => id));
+  const all = waivable
+    .filter(({ rule }) => auditRules.has(rule))
     .map(({ rule, file, sandbox, subject }): WaiverSettings => {
       const fromRoot = labelOf({ cwd: config.root }, resolve(tree.cwd, file));
       return { rule, file: fromRoot, sandbox, subject, ...terms };

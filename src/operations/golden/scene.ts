@@ -5,11 +5,14 @@ import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
 import type { GoldenCase, GoldenChange, RuntimeName } from "../../generated/types.js";
 import { templateNamed } from "../../project/select.js";
+import type { Config } from "../../registry/config.js";
 import { devcontainerPath } from "../../registry/devcontainer-file.js";
 import { EXAMPLE_APPROVER, gateFileName, gateNames, todayInUtc } from "../../registry/gate.js";
 import { gateText } from "../../registry/gate-draft.js";
 import { CONFIG_FILES, DEFAULT_REGISTRY } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
+import { copyIn, digestOfCopy } from "../../registry/shared/copy.js";
+import { requireCopy } from "../../registry/shared/read.js";
 import { DiskTree } from "../../source/disk.js";
 import { MemoryTree } from "../../source/memory.js";
 
@@ -23,27 +26,43 @@ const DEVCONTAINER_FILE = "devcontainer.json";
 export interface Scene {
   readonly template: Data;
   readonly config: Data;
+  readonly copy: ReadonlyMap<string, string>;
   /** The other files of the template's folder. */
   readonly files: Readonly<Record<string, string>>;
 }
 
-function settingsOf({ config }: Project): Data {
-  const { templates: _, waivers: __, ...settings } = config.settings.value ?? {};
-  return settings;
+/** A case cannot sign its gates, so what a config asks of gates is left out too. */
+function settingsOf({ settings }: Config): Data {
+  const { templates: _, waivers: _w, gates: _g, extends: _e, ...kept } = settings.value ?? {};
+  return kept;
+}
+
+const SOURCE = { git: "the shared config", ref: "locked" };
+
+/** The user's config and, with their paths, the files of a copy that holds the shared one. */
+function rootOf({ config }: Project): Pick<Scene, "config" | "copy"> {
+  requireCopy(config);
+  if (!config.shared) return { config: settingsOf(config), copy: new Map() };
+  const { folder, config: path, lock } = copyIn(ROOT);
+  const copy = new Map([[path, stringify(settingsOf(config.shared))]]);
+  const digest = digestOfCopy(new MemoryTree(ROOT, copy, new DiskTree(ROOT)), folder);
+  copy.set(lock, JSON.stringify({ formatVersion: 1, ...SOURCE, commit: "0".repeat(40), digest }));
+  return { config: { ...settingsOf(config), extends: SOURCE }, copy };
 }
 
 /** A root that holds only the files of an audit case. */
 export function auditTree({ write = {}, config }: GoldenChange, home: Project): MemoryTree {
-  const written = { ...write, [CONFIG_FILES[0]]: stringify({ ...settingsOf(home), ...config }) };
+  const root = rootOf(home);
+  const written = { ...write, [CONFIG_FILES[0]]: stringify({ ...root.config, ...config }) };
   const files = new Map(Object.entries(written).map(([name, text]) => [resolve(ROOT, name), text]));
-  return new MemoryTree(ROOT, files, new DiskTree(ROOT));
+  return new MemoryTree(ROOT, new Map([...root.copy, ...files]), new DiskTree(ROOT));
 }
 
 /** The valid template that a case starts from, under the user's rules, policy and checks. */
 export function startingScene({ template = {} }: GoldenCase, home: Project): Scene {
-  const config = settingsOf(home);
+  const root = rootOf(home);
   const readme = { "README.md": "A golden case.\n" };
-  if (typeof template !== "string") return { template, config, files: readme };
+  if (typeof template !== "string") return { ...root, template, files: readme };
 
   const { project, template: base } = templateNamed(home, template);
   const { extends: ___, ...flattened }: Data = base.fields.value ?? {};
@@ -60,7 +79,7 @@ export function startingScene({ template = {} }: GoldenCase, home: Project): Sce
     if (typeof flattened.devcontainerJson === "string")
       flattened.devcontainerJson = DEVCONTAINER_FILE;
   }
-  return { template: flattened, config, files: { ...readme, ...Object.fromEntries(companions) } };
+  return { ...root, template: flattened, files: { ...readme, ...Object.fromEntries(companions) } };
 }
 
 /** The scene as a tree in memory, with the change made to it. */
@@ -85,7 +104,7 @@ export function treeOf(scene: Scene, change: GoldenChange = {}): MemoryTree {
   }
   const config = { templates: [DEFAULT_REGISTRY], ...scene.config, ...change.config };
   files.set(join(ROOT, CONFIG_FILES[0]), stringify(config));
-  return new MemoryTree(ROOT, files, new DiskTree(ROOT));
+  return new MemoryTree(ROOT, new Map([...scene.copy, ...files]), new DiskTree(ROOT));
 }
 
 function approval(

@@ -9,6 +9,7 @@ import type { AgentName, PickReport, RuntimeName } from "../../generated/types.j
 import { AGENT_RUNTIMES } from "../../project/with-runtime.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import type { Project } from "../../registry/project.js";
+import { rulingConfigs } from "../../registry/shared/bind.js";
 import type { Template } from "../../registry/template.js";
 import { RUNTIMES } from "../../runtimes/index.js";
 import { runtimeOf } from "../../runtimes/planned.js";
@@ -100,11 +101,15 @@ export function withoutAgent(
 
 /** The lightest that the policy allows. */
 function runtimeFor({ config }: Project, needsVm: boolean) {
-  const allowed = config.settings.get("policy").get("runtimes").value;
-  const least = STRENGTH[needsVm ? "vm" : (config.ceiling.isolation ?? "process")];
   const strength = (name: RuntimeName) => STRENGTH[RUNTIMES[name].isolation];
-  const [runtime = "e2b"] = AGENT_RUNTIMES.filter(
-    (name) => strength(name) >= least && allowed?.includes(name) !== false,
-  ).sort((a, b) => strength(a) - strength(b));
+  const isAllowed = (name: RuntimeName) =>
+    rulingConfigs(config).every(
+      ({ settings, ceiling }) =>
+        strength(name) >= STRENGTH[needsVm ? "vm" : (ceiling.isolation ?? "process")] &&
+        settings.get("policy").get("runtimes").value?.includes(name) !== false,
+    );
+  const [runtime = "e2b"] = AGENT_RUNTIMES.filter(isAllowed).sort(
+    (a, b) => strength(a) - strength(b),
+  );
   return runtime;
 }

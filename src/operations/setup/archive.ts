@@ -15,6 +15,7 @@ import type { Options } from "../../options.js";
 import { findingsOf, refusal } from "../../project/findings.js";
 import {
   isForeignBuiltIn,
+  isInCopy,
   locatorFor,
   type Selected,
   selectTemplate,
@@ -57,6 +58,8 @@ function obstacleTo(selected: Selected, target: string): string | undefined {
   const { tree } = selected.project;
   const { folder, file } = selected.template;
   if (isForeignBuiltIn(selected)) return "it is built in";
+  if (isInCopy(selected))
+    return "it is shared; archive it at its source, then run `sandpact update`";
   if (folder.archived) return "it is archived already";
   if (tree.kind(target)) return `${labelOf(tree, target)} already exists`;
   const link = [folder.path, file.path].find((path) => lstatSync(path).isSymbolicLink());

@@ -8,6 +8,7 @@ import { runtimeNamed, withRuntime } from "../../project/with-runtime.js";
 import { devcontainerPath } from "../../registry/devcontainer-file.js";
 import { TEMPLATE_FILES } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
+import { lowestLimits } from "../../registry/shared/bind.js";
 import { lineage, type Template } from "../../registry/template.js";
 import type { Machine } from "../../runtimes/driver.js";
 import { fixedSizeOf, runtimeOf } from "../../runtimes/planned.js";
@@ -34,7 +35,7 @@ export async function copiedContent(
       const fields = fieldsFor(project, source, folder);
       const { compute } = options.from
         ? fields
-        : withinLimits(fields, project.config.ceiling.limits);
+        : withinLimits(fields, lowestLimits(project.config));
       return templateYaml({ ...fields, compute: { ...compute, ...fixedSizeOf(source)?.size } });
     },
     readme: readmeText(id, source),

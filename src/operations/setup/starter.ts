@@ -6,6 +6,7 @@ import { policyGrant } from "../../lint/rules/policy-grant.js";
 import { policyRuntime } from "../../lint/rules/policy-runtime.js";
 import { findingsOf } from "../../project/findings.js";
 import type { Project } from "../../registry/project.js";
+import { lowestLimits } from "../../registry/shared/bind.js";
 import type { Template } from "../../registry/template.js";
 import type { Machine } from "../../runtimes/driver.js";
 import { RUNTIMES } from "../../runtimes/index.js";
@@ -69,7 +70,7 @@ async function firstAllowed(
 /** Whether the policy allows the runtime, and its starter's gaps and fixed size. */
 async function isAllowed(project: Project, runtime: RuntimeName): Promise<boolean> {
   const template = starterFor(project, runtime);
-  const { limits } = project.config.ceiling;
+  const limits = lowestLimits(project.config);
   const size = { ...limits, ...fixedSizeOf(template)?.size };
   if (excess({ grants: [], limits: size }, { grants: [], limits }).length > 0) return false;
   const findings = await findingsOf({ project: project.builtIns, template });

@@ -8,6 +8,7 @@ import { findingsOf } from "../../../project/findings.js";
 import { AGENT_RUNTIMES, runtimeNamed } from "../../../project/with-runtime.js";
 import { overridden } from "../../../registry/override.js";
 import type { Project } from "../../../registry/project.js";
+import { lowestLimits } from "../../../registry/shared/bind.js";
 import type { Template } from "../../../registry/template.js";
 import { fixedSizeOf, planOf } from "../../../runtimes/planned.js";
 import type { Content } from "../content.js";
@@ -54,7 +55,7 @@ async function sizeFor(project: Project, starter: Template, preset: Preset): Pro
   const own = starter.fields.get("compute").value;
   const sized = (wanted: Compute) => {
     const asked = { ...own, ...(own?.maxProcesses && { maxProcesses: PROCESSES }), ...wanted };
-    const { compute } = withinLimits({ compute: asked }, project.config.ceiling.limits);
+    const { compute } = withinLimits({ compute: asked }, lowestLimits(project.config));
     const size = { ...compute, ...fixedSizeOf(starter)?.size };
     const settings = Object.entries(size).map(([key, value]) => `compute.${key}=${value}`);
     const template = overridden(starter, settings);
