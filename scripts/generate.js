@@ -7,7 +7,7 @@ import { compile } from "json-schema-to-typescript";
 
 const INPUT_FORMATS = ["template", "config", "gate", "lock", "golden-case", "run-record"];
 
-const readSchema = (file) => JSON.parse(readFileSync(`schema/${file}`, "utf8"));
+export const readSchema = (file) => JSON.parse(readFileSync(`schema/${file}`, "utf8"));
 
 /** Inlined, a schema is simple to walk, and ajv collects its errors in linear time. */
 function inlineReferences(schema, file) {
@@ -23,12 +23,14 @@ function inlineReferences(schema, file) {
 }
 
 /** Each runtime that takes options keeps their schema in its own folder. */
-const OPTION_SCHEMAS = readdirSync("src/runtimes")
-  .map((runtime) => [`${runtime}-options`, `../src/runtimes/${runtime}/options.schema.json`])
+export const OPTION_SCHEMAS = readdirSync("src/runtimes")
+  .map((runtime) => [runtime, `../src/runtimes/${runtime}/options.schema.json`])
   .filter(([, file]) => existsSync(`schema/${file}`));
 
 function writeValidator(name, file) {
-  const schema = inlineReferences(readSchema(file), file);
+  // That part is for editors: sandpact checks runtimeOptions once it knows the inherited runtime.
+  const { dependencies: _, ...checked } = readSchema(file);
+  const schema = inlineReferences(checked, file);
   const ajv = new Ajv({
     allErrors: true,
     allowUnionTypes: true,
@@ -65,6 +67,6 @@ async function writeTypes() {
 export async function generate() {
   mkdirSync("src/generated", { recursive: true });
   for (const name of INPUT_FORMATS) writeValidator(name, `${name}.schema.json`);
-  for (const [name, file] of OPTION_SCHEMAS) writeValidator(name, file);
+  for (const [runtime, file] of OPTION_SCHEMAS) writeValidator(`${runtime}-options`, file);
   await writeTypes();
 }
