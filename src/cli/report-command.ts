@@ -12,6 +12,9 @@ import { OutputFile } from "./output-file.js";
 
 export type Formatter<Report> = (report: Report, style: Style) => string | Promise<string>;
 
+/** Formats that a program applies or runs, so that all else goes to stderr. */
+const FOR_APPLYING = new Set<string | undefined>(["yaml", "python", "typescript"]);
+
 /** A command that makes one report, and prints it on stdout in the format that is asked for. */
 export abstract class ReportCommand<Report extends object> extends Command<Context> {
   format = Option.String("--format", { description: "text (the default) or json" });
@@ -62,7 +65,7 @@ export abstract class ReportCommand<Report extends object> extends Command<Conte
     // First the terminal, so that a file that fails does not cost the whole report.
     stdout.write(await (file ? this.formats.text : formatter)(report, this.#styleOf(stdout)));
     if (file) file.save(await formatter(report, styleFor(false)));
-    else if (this.format === "yaml") stderr.write(this.aside(report, this.#styleOf(stderr)));
+    else if (FOR_APPLYING.has(this.format)) stderr.write(this.aside(report, this.#styleOf(stderr)));
     return this.exitCode(report);
   }
 
@@ -73,7 +76,7 @@ export abstract class ReportCommand<Report extends object> extends Command<Conte
     const report = refusalReport(error);
     const formatter = this.json || this.format === "json" ? json : validateText;
     // What a program is to apply must stay empty.
-    const isForApplying = this.format === "yaml";
+    const isForApplying = FOR_APPLYING.has(this.format);
     const stream = isForApplying ? stderr : stdout;
     stream.write((file ? validateText : formatter)(report, this.#styleOf(stream)));
     file?.save(isForApplying ? "" : formatter(report, styleFor(false)));

@@ -8,13 +8,12 @@ export function planText(report: PlanReport, style: Style): string {
   const section = (title: string, body: readonly string[]) => [style.bold(title), ...body, ""];
   const options = printableLines(JSON.stringify(report.options, null, 2)).split("\n");
   const statuses = report.enforcement.map((row) => [row.field, statusCell(row, style), row.reason]);
+  const remarks = remarkLines(report, style);
   return lines(
     `${style.bold(printable(report.template))} on ${report.runtime} (${report.isolation} isolation)`,
-    "",
-    section(
-      "Create options",
-      options.map((line) => `  ${line}`),
-    ),
+    verdict(report, style),
+    remarks,
+    remarks.at(-1) === "" ? [] : "",
     section(
       "Grants",
       table(report.grants.length > 0 ? report.grants.map((grant) => [grant]) : [["none"]], "  "),
@@ -28,7 +27,8 @@ export function planText(report: PlanReport, style: Style): string {
       ),
     ),
     section("Cost", [`  ${costText(report.cost)}`]),
-    remarkLines(report, style),
+    style.bold("Create options"),
+    options.map((line) => `  ${line}`),
   );
 }
 
@@ -39,17 +39,20 @@ export function planYaml({ approved, options }: PlanReport): string {
 
 /** What the options alone do not say. */
 export function planRemarks(report: PlanReport, style: Style): string {
-  return lines(remarkLines(report, style));
+  return lines(remarkLines(report, style), verdict(report, style));
 }
 
-function remarkLines({ findings, notes, approved }: PlanReport, style: Style): string[] {
+function remarkLines({ findings, notes }: PlanReport, style: Style): string[] {
   return [
     ...findingLines(findings, style),
     ...notes.map((note) => `${style.cyan("note")}: ${printable(note)}`),
-    approved
-      ? `${style.green("✓")} approved; nothing was created`
-      : `${style.red("✗")} not approved`,
   ];
+}
+
+function verdict({ approved }: PlanReport, style: Style): string {
+  return approved
+    ? `${style.green("✓")} approved; nothing was created`
+    : `${style.red("✗")} not approved`;
 }
 
 function statusCell({ status, accepted }: Enforcement, style: Style): Cell {

@@ -16,21 +16,27 @@ const refused = (message: string) => new SandpactError("refused", message);
 /** Real work needs more than a boot does: a gate of the user's own, for this very runtime. */
 export function requireApproval(prepared: Prepared, asWritten: Selected): void {
   const { template, runtime, findings } = prepared;
-  const { id, builtIn } = template.folder;
-  if (findings.some(isError)) throw refusal(id, findings);
+  if (findings.some(isError)) throw refusal(template.folder.id, findings);
   const { lacksForWork = "a tested way to carry a workspace and secrets" } = RUNTIMES[runtime];
   if (!RUNTIMES[runtime].takesWork)
     throw refused(`${runtime} can boot but not run real work: it lacks ${lacksForWork}`);
+  const ungated = whyUngated(prepared, asWritten);
+  if (ungated) throw refused(ungated);
+}
 
+/** Why a gate that is enough for a plan or a boot is not enough for real work. */
+export function whyUngated(
+  { template, runtime }: Prepared,
+  asWritten: Selected,
+): string | undefined {
+  const { id, builtIn } = template.folder;
   const grants = listed(formatGrants(grantsOf(template.granted)));
-  if (!grants) return;
-  if (builtIn) {
-    throw refused(
-      `the gate of the built-in ${id} is only an example, so nobody has approved ${grants}; extend it in your own registry, and gate that`,
-    );
-  }
-  if (runtime !== asWritten.template.fields.get("runtime").value)
-    throw refused(`the gate of ${id} does not approve ${grants} on ${runtime}`);
+  if (!grants) return undefined;
+  if (builtIn)
+    return `the gate of the built-in ${id} is only an example, so nobody has approved ${grants}; extend it in your own registry, and gate that`;
+  return runtime === asWritten.template.fields.get("runtime").value
+    ? undefined
+    : `the gate of ${id} does not approve ${grants} on ${runtime}`;
 }
 
 /** Throws unless the checks admit real work. It gives the doubts that the caller chose to allow. */

@@ -2,10 +2,11 @@ import { Command, Option } from "clipanion";
 import { SandpactError } from "../../finding/error.js";
 import type { CompareReport, PlanReport } from "../../generated/types.js";
 import { compare } from "../../operations/compare.js";
-import { plan } from "../../operations/plan.js";
+import { type CodePlan, plan, planForCode } from "../../operations/plan.js";
 import type { Options } from "../../options.js";
 import { compareText } from "../../report/compare.js";
 import { planRemarks, planText, planYaml } from "../../report/plan.js";
+import { planPython, planTypescript } from "../../report/plan-code.js";
 import type { Style } from "../../report/style.js";
 import { EXIT } from "../context.js";
 import { ReportCommand } from "../report-command.js";
@@ -23,10 +24,13 @@ export class PlanCommand extends ReportCommand<PlanReport | CompareReport> {
       ],
       ["Plan a narrower version of it", "$0 plan e2b-default --set compute.timeoutSeconds=60"],
       ["Create its pod and policy yourself", "$0 plan kubernetes-default --format yaml"],
+      ["Create it from your own code", "$0 plan e2b-default --format python"],
     ],
   });
 
-  override format = Option.String("--format", { description: "text (the default), json or yaml" });
+  override format = Option.String("--format", {
+    description: "text (the default), json, yaml, python or typescript",
+  });
 
   set = Option.Array("--set", {
     description: "Narrow a compute or trustEnvelope field: path=value",
@@ -38,10 +42,10 @@ export class PlanCommand extends ReportCommand<PlanReport | CompareReport> {
   protected readonly formats = {
     text: (report: PlanReport | CompareReport, style: Style) =>
       "runtimes" in report ? compareText(report, style) : planText(report, style),
-    yaml: (report: PlanReport | CompareReport) => {
-      if ("runtimes" in report) throw new SandpactError("usage", "--compare has no yaml format");
-      return planYaml(report);
-    },
+    // `report` gives each of these the kind of plan that it takes.
+    yaml: (report: object) => planYaml(report as PlanReport),
+    python: (report: object) => planPython(report as CodePlan),
+    typescript: (report: object) => planTypescript(report as CodePlan),
   };
 
   protected override aside(report: PlanReport | CompareReport, style: Style) {
@@ -49,12 +53,15 @@ export class PlanCommand extends ReportCommand<PlanReport | CompareReport> {
   }
 
   protected report(options: Options) {
-    const { template, set, runtime } = this;
+    const { template, set, runtime, format } = this;
+    const isCode = format === "python" || format === "typescript";
+    if (this.compare && (isCode || format === "yaml"))
+      throw new SandpactError("usage", `--compare has no ${format} format`);
     if (this.compare && runtime !== undefined)
       throw new SandpactError("usage", "--compare covers every runtime, so it takes no --runtime");
     return this.compare
       ? compare(template, { ...options, set })
-      : plan(template, { ...options, set, runtime });
+      : (isCode ? planForCode : plan)(template, { ...options, set, runtime });
   }
 
   protected override exitCode(report: PlanReport | CompareReport) {
