@@ -28,12 +28,15 @@ export const composeFormat: NativeFormat = {
   name: "compose",
   mayRead: (fileName) => fileName === DOT_ENV || fileName === STDIN || DATA_NAME.test(fileName),
   read(path, context) {
-    if (basename(path) === DOT_ENV || COMPOSE_NAME.test(basename(path)))
-      return readNamed(path, context);
+    if (hasComposeName(path)) return readNamed(path, context);
     const text = likelyText(context.tree, path);
     return text === undefined ? undefined : readAlone(path, context, text);
   },
 };
+
+/** Any other is known only by its content, and so may be a file that nothing starts. */
+export const hasComposeName = (path: string): boolean =>
+  basename(path) === DOT_ENV || COMPOSE_NAME.test(basename(path));
 
 function readNamed(path: string, context: ReadContext): NativeFile | undefined {
   const dotEnv = basename(path) === DOT_ENV ? path : chooserOf(path, context);

@@ -1,5 +1,6 @@
 import { Bound } from "../../envelope/bound.js";
 import { Linter } from "../../lint/linter.js";
+import { hasComposeName } from "../../native/compose/index.js";
 import { overlayPairs } from "../../native/compose/overlay.js";
 import type { FoundFile } from "../../native/discover.js";
 import type { NativeFile, NativeSandbox } from "../../native/sandbox.js";
@@ -134,7 +135,11 @@ function originsIn(olds: readonly FoundFile[]) {
 function servicesIn(olds: readonly FoundFile[], news: readonly FoundFile[]) {
   const among = (files: readonly FoundFile[]) =>
     standInsAmong(files.flatMap(({ sandboxes }) => sandboxes));
-  const [earlier, later] = [among(olds), among(news)];
+  // Putting a loose file to use is a widening, though `audit` already showed what it holds.
+  const inUse = olds.filter(
+    ({ format, file }) => format !== "compose" || hasComposeName(file.path),
+  );
+  const [earlier, later] = [among(inUse), among(news)];
   const grantedTo = (sandboxes: NativeSandbox[]) => sandboxes.flatMap(({ granted }) => granted);
   return ({ before, after }: Sides<NativeSandbox>, file: NativeFile): Sides<NativeSandbox> => {
     if (before && !after) {
