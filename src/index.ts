@@ -1,7 +1,6 @@
-import { isError } from "./finding/finding.js";
 import type { PlanReport, RecallReport, UpdateReport, ValidateReport } from "./generated/types.js";
 import { plan as planTemplate } from "./operations/plan.js";
-import { show } from "./operations/show.js";
+import { load } from "./operations/show.js";
 import { validate as validatePaths } from "./operations/validate.js";
 import type {
   Options,
@@ -10,8 +9,7 @@ import type {
   UpdateOptions,
   ValidateOptions,
 } from "./options.js";
-import { refusal } from "./project/findings.js";
-import type { ResolvedTemplate } from "./resolved-template.js";
+import type { NamedTemplate as ResolvedTemplate } from "./resolved-template.js";
 import type { OpenOptions, RunOptions, RunResult, SandboxHandle } from "./work.js";
 
 export { SandpactError } from "./finding/error.js";
@@ -58,13 +56,8 @@ export function validate(
 }
 
 /** Reads a template by its path or id, with all that it inherits. It is refused if it has any error. */
-export async function loadTemplate(
-  reference: string,
-  options: Options = {},
-): Promise<LoadedTemplate> {
-  const { file, template, grants, findings } = await show(reference, options);
-  if (findings.some(isError)) throw refusal(template.id, findings);
-  return { file, template, grants };
+export function loadTemplate(reference: string, options: Options = {}): Promise<LoadedTemplate> {
+  return load(reference, options);
 }
 
 /**

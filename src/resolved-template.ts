@@ -1,4 +1,4 @@
-import type { Compute, TemplateFile, TrustEnvelope } from "./generated/types.js";
+import type { BaseImage, Compute, TemplateFile, TrustEnvelope } from "./generated/types.js";
 
 type With<T, Keys extends keyof T> = T & Required<Pick<T, Keys>>;
 
@@ -10,3 +10,6 @@ export type ResolvedTemplate = With<TemplateFile, "runtime" | "status"> & {
     Exclude<keyof TrustEnvelope, "notes" | "allowedRequests" | "brokeredSecrets">
   >;
 };
+
+/** As the library gives it. For a Dockerfile, `source` is the name of the image that it builds. */
+export type NamedTemplate = ResolvedTemplate & { baseImage?: With<BaseImage, "source"> };

@@ -211,11 +211,11 @@ describe("import drops nothing in silence", () => {
     );
     expect([code, leftIn(report), report.ignored]).toEqual([
       1,
-      settings("build", "runtime", "ulimits", "dns"),
+      settings("runtime", "ulimits", "dns"),
       ["restart"],
     ]);
     expect(omittedIn(report)).toEqual(["command", "depends_on", "environment", "volumes"]);
-    expect(template.baseImage).toEqual({ source: "localhost/new" });
+    expect(template.baseImage).toEqual({ dockerfile: "Dockerfile" });
     expect(text("README.md")).toMatch(/runsc.*it sets MODE and LANG;/s);
     expect(JSON.stringify(report) + text("README.md") + text("template.yaml")).not.toContain(
       "plainly",

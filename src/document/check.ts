@@ -29,7 +29,7 @@ export function checkSchema<T>(parsed: Node, { schema, validate }: Format<T>): C
   for (const error of errors) {
     if (error.keyword === "required") checker.missingKey(error);
     else if (error.keyword === "propertyNames") checker.invalidKey(error);
-    else if (error.keyword === "false schema") checker.excludedKey(error);
+    else if (error.keyword === "not") checker.excludedKey(error);
     else if (!WRAPPERS.has(error.keyword) && error.propertyName === undefined)
       checker.invalidValue(error);
   }

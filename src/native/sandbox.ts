@@ -65,6 +65,7 @@ export interface NativeSandbox {
   readonly runtime?: RuntimeName;
   readonly agent?: AgentSettings;
   readonly image?: string;
+  readonly build?: NativeBuild;
   /** Its compose service, pod spec or TOML table once merged, of which `import` names what it drops. */
   readonly node?: Node;
   /** Only limits that the real tool applies. */
@@ -77,6 +78,14 @@ export interface NativeSandbox {
   readonly sourceLimits?: readonly { readonly name: string; readonly at: Place }[];
   /** The volumes that it mounts by a fixed name, which outlive it. */
   readonly namedVolumes?: readonly { readonly name: string; readonly at: Place }[];
+}
+
+/** A build from a Dockerfile that is a file of its own. Both paths are absolute. */
+export interface NativeBuild {
+  readonly context: string;
+  readonly dockerfile: string;
+  /** The keys that make it build something else than the Dockerfile alone does. */
+  readonly options: readonly string[];
 }
 
 export interface AgentSettings {

@@ -8,6 +8,7 @@ import { withoutRuntimeSettings } from "../registry/inherit.js";
 import { type Template, withFields } from "../registry/template.js";
 import { RUNTIMES } from "../runtimes/index.js";
 import { runtimeOf } from "../runtimes/planned.js";
+import type { Runtime } from "../runtimes/runtime.js";
 
 /** Those that run work and broker a key, as a coding agent needs. */
 export const AGENT_RUNTIMES = (Object.keys(RUNTIMES) as RuntimeName[]).filter(
@@ -50,17 +51,23 @@ export function withRuntime(
 
   const notes = [`It is written for ${original}, and its gate is for that runtime only.`];
   const image = childOf(fields.node, "baseImage");
-  const { imageKind } = RUNTIMES[runtime];
-  if (image && imageKind !== "provider" && imageKind === runtimeOf(template)?.imageKind) {
+  if (image && keepsImage(template, RUNTIMES[runtime])) {
     entries.set("baseImage", { key: fields.get("baseImage").key, node: image });
   } else if (image) {
-    notes.push(
-      `Its image ${fields.get("baseImage").get("source").value} gave way to the runtime's default.`,
-    );
+    const { source, dockerfile } = fields.get("baseImage").value ?? {};
+    const which = dockerfile ? `from ${dockerfile}` : source;
+    notes.push(`Its image ${which} gave way to the runtime's default.`);
   }
   if (fields.get("runtimeOptions").entries().length > 0)
     notes.push("Its runtimeOptions were dropped.");
   if (envelope.get("acceptedGaps").items().length > 0) notes.push("Its acceptedGaps were dropped.");
   const moved = withFields(template, new Field({ ...stripped, entries }, fields.key));
   return { template: { ...moved, isMoved: true }, notes };
+}
+
+/** A runtime that could boot what a Dockerfile builds keeps it, and its plan says who must build. */
+function keepsImage(template: Template, { imageKind, builtImage }: Runtime): boolean {
+  if (template.fields.get("baseImage").get("dockerfile").isGiven())
+    return builtImage !== undefined || imageKind === "container";
+  return imageKind !== "provider" && imageKind === runtimeOf(template)?.imageKind;
 }

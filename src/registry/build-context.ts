@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
+import { decode } from "../document/decode.js";
 import { whyUnreadable } from "../document/read.js";
 import { Invalid } from "../envelope/invalid.js";
 import { SandpactError } from "../finding/error.js";
@@ -38,6 +39,12 @@ export function isOwnFile(name: string): boolean {
   return TEMPLATE_FILES.includes(name) || README_OR_GATE.test(name) || name === ".git";
 }
 
+/** It is not masked. A file in no known encoding is read a byte at a time. */
+export function textOfFile({ bytes }: ContextFile): string {
+  const { text, fault } = decode(bytes);
+  return fault ? Buffer.from(bytes).toString("latin1") : text;
+}
+
 export function digestOf(dockerfile: string, files: readonly ContextFile[]): string {
   const hash = createHash("sha256").update(`${dockerfile}\0`);
   for (const { path, mode, bytes } of files)
@@ -46,8 +53,12 @@ export function digestOf(dockerfile: string, files: readonly ContextFile[]): str
 }
 
 /** A template folder's files, less its own and those that git ignores, which no review has seen. */
-export function contextFiles(tree: Tree, top: string): ContextFile[] | Invalid {
-  const reader = new Reader(tree, top);
+export function contextFiles(
+  tree: Tree,
+  top: string,
+  isWanted: (path: string) => boolean = () => true,
+): ContextFile[] | Invalid {
+  const reader = new Reader(tree, top, isWanted);
   try {
     reader.addFolder(top, ignoredIn(tree, top));
     return reader.files.sort((a, b) => (a.path < b.path ? -1 : 1));
@@ -69,12 +80,13 @@ class Reader {
   constructor(
     private readonly tree: Tree,
     private readonly top: string,
+    private readonly isWanted: (path: string) => boolean,
   ) {}
 
   addFolder(folder: string, ignore: GitIgnore | undefined): void {
     for (const entry of this.tree.list(folder)) {
       const path = join(folder, entry.name);
-      if (folder === this.top && isOwnFile(entry.name)) continue;
+      if ((folder === this.top && isOwnFile(entry.name)) || !this.isWanted(path)) continue;
       if (ignore?.ignores(path, entry.kind === "folder" && !entry.isLink)) continue;
       this.#admit(path, entry);
       if (entry.kind === "folder") this.addFolder(path, ignore?.within(path));

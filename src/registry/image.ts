@@ -1,9 +1,19 @@
-import { posix, win32 } from "node:path";
+import { join, posix, win32 } from "node:path";
 import type { Node } from "../document/node.js";
 import { Invalid } from "../envelope/invalid.js";
+import { SourceFile } from "../finding/place.js";
+import { maskSecrets } from "../finding/secrets.js";
 import { didYouMean, quote } from "../finding/words.js";
 import type { BaseImage } from "../generated/types.js";
-import { type BuildContext, contextFiles, digestOf, isOwnFile } from "./build-context.js";
+import { labelOf } from "../source/tree.js";
+import {
+  type BuildContext,
+  type ContextFile,
+  contextFiles,
+  digestOf,
+  isOwnFile,
+  textOfFile,
+} from "./build-context.js";
 import { lineage, type Template } from "./template.js";
 
 /** An image that has a name to boot it by. */
@@ -42,6 +52,16 @@ export function contextOf(template: Template): BuildContext | Invalid | undefine
   return context;
 }
 
+/** A file of the context as findings show it, with its secrets masked. */
+export function shownFile(
+  { home }: Template,
+  { folder }: BuildContext,
+  file: ContextFile,
+): SourceFile {
+  const path = join(folder.path, file.path);
+  return new SourceFile(path, labelOf(home.tree, path), maskSecrets(textOfFile(file)));
+}
+
 function readContext({ folder, home }: Template, written: string): BuildContext | Invalid {
   const path = posix.normalize(written);
   const refused = (why: string) => new Invalid(`the Dockerfile ${quote(written)} ${why}`);
@@ -52,7 +72,7 @@ function readContext({ folder, home }: Template, written: string): BuildContext 
   if (files instanceof Invalid) return files;
   const dockerfile = files.find((file) => file.path === path);
   if (dockerfile) return { folder, dockerfile, files, digest: digestOf(path, files) };
-  const kind = home.tree.kind(posix.join(folder.path, path));
+  const kind = home.tree.kind(join(folder.path, path));
   if (kind === "folder") return refused("is a folder");
   const paths = files.map((file) => file.path);
   const hint = didYouMean(path, paths);

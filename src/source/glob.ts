@@ -6,7 +6,11 @@ export function isPattern(text: string): boolean {
 }
 
 /** The files and folders that match, from the tree's working directory. Throws if one cannot be listed. */
-export function pathsMatching(tree: Tree, pattern: string): string[] {
+export function pathsMatching(
+  tree: Tree,
+  pattern: string,
+  options: Pick<glob.Options, "cwd" | "dot"> = {},
+): string[] {
   const stat = (path: string) => {
     const kind = tree.kind(path);
     if (kind) return asNodeEntry({ name: path, kind, isLink: false });
@@ -25,6 +29,7 @@ export function pathsMatching(tree: Tree, pattern: string): string[] {
       onlyFiles: false,
       followSymbolicLinks: false,
       ignore: ["**/node_modules/**"],
+      ...options,
     })
     .sort();
 }

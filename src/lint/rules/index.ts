@@ -58,6 +58,7 @@ import { gateUnapproved } from "./gate-unapproved.js";
 import { gateUnused } from "./gate-unused.js";
 import { idDuplicate } from "./id-duplicate.js";
 import { idMismatch } from "./id-mismatch.js";
+import { imageContext } from "./image-context.js";
 import { imageUnpinned } from "./image-unpinned.js";
 import { mountForbidden } from "./mount-forbidden.js";
 import { mountInvalidPath } from "./mount-invalid-path.js";
@@ -148,6 +149,7 @@ export const RULES: readonly Rule[] = [
   redundantEntry,
   toolVersionRange,
   toolHostName,
+  imageContext,
   imageUnpinned,
   costUnderestimated,
   runtimeLimit,

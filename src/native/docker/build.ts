@@ -35,6 +35,9 @@ export function readBuild(container: Container, build: Build, files: Files): Set
   const given = membersOf(build.args).map(
     ({ name, node }) => [name, setting.scope.expand(textOf(node) ?? "", node.place).text] as const,
   );
+  const options = [...(given.length > 0 ? ["args"] : []), ...(build.target ? ["target"] : [])];
+  if (dockerfile.text === undefined)
+    container.build = { context: folder, dockerfile: dockerfile.path, options };
   const stage = finalStage(text, new Map(given), build.target);
   if (!stage) return undefined;
   if (stage.user)

@@ -5,7 +5,7 @@ import { type Grant, parseGrant } from "../../envelope/grant.js";
 import { Invalid } from "../../envelope/invalid.js";
 import type { Place } from "../../finding/place.js";
 import { maskArguments, maskAssignments } from "../../finding/secrets.js";
-import type { NativeGrant, Remark } from "../sandbox.js";
+import type { NativeBuild, NativeGrant, Remark } from "../sandbox.js";
 import { itemsOf } from "./nodes.js";
 import { Sudoers } from "./sudoers.js";
 import type { Expanded } from "./variables.js";
@@ -58,6 +58,7 @@ export class Container {
   readonly privilegeDenials: Place[] = [];
   readonly #protections = new Map<Protection["name"], boolean>();
   image?: string;
+  build?: NativeBuild;
   user?: Setting;
   /** The user that a dev container's commands run as. */
   remoteUser?: Setting;

@@ -23,6 +23,7 @@ const LONGEST_REFERENCE = 300;
 const MOST_TEXT_FILLED = 4 * 1024 * 1024;
 
 const VARIABLE = /\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})/g;
+const FROM_FLAG = /^--(?:mount=(?:.*,)?)?from=([^,]+)/;
 const HERE_DOCUMENT = /(?<!<)<<-?["']?([A-Za-z_]\w*)/g;
 
 /** What `ARG` and `ENV` have set so far. */
@@ -90,6 +91,64 @@ export function finalStage(text: string, given: ReadonlyMap<string, string>, tar
     }
   }
   return named(target) ?? stage;
+}
+
+/** Something that a Dockerfile names, and where its instruction starts. */
+export interface Named {
+  readonly name: string;
+  readonly offset: number;
+}
+
+/** The images that any stage starts from, copies from or mounts. */
+export function imagesIn(text: string): Named[] {
+  const variables = new Variables(new Map());
+  const stages = new Set<string>();
+  const images: Named[] = [];
+  let count = 0;
+  for (const { verb, rest, offset } of instructionsIn(text)) {
+    const { flags, words } = partsOf(rest);
+    // Only an argument above the first stage can be part of an image's name.
+    if (verb === "ARG" && count === 0) variables.declare(words);
+    const written =
+      verb === "FROM"
+        ? words.slice(0, 1)
+        : flags.flatMap((flag) => FROM_FLAG.exec(flag)?.[1] ?? []);
+    for (const name of written.map((word) => variables.fill(word)))
+      if (name !== "scratch" && !stages.has(name.toLowerCase())) images.push({ name, offset });
+    if (verb === "FROM") stages.add(String(count++)).add(words[2]?.toLowerCase() ?? "scratch");
+  }
+  return images;
+}
+
+/** The paths and globs that a build takes from its context. */
+export function sourcesIn(text: string): string[] {
+  const variables = new Variables(new Map());
+  const sources: string[] = [];
+  for (const { verb, rest } of instructionsIn(text)) {
+    const { flags, words } = partsOf(rest);
+    const own = flags.filter((flag) => !FROM_FLAG.test(flag));
+    if (verb === "ARG") variables.declare(words);
+    if (verb === "ENV") variables.assign(words);
+    const isCopy = /^(?:COPY|ADD)$/.test(verb) && own.length === flags.length;
+    for (const word of isCopy ? words.slice(0, -1) : own.flatMap(boundSource))
+      sources.push(variables.fill(word));
+  }
+  return [...new Set(sources)].filter((source) => !/^(?:<<|git@|\w+:\/\/)/.test(source));
+}
+
+/** What `RUN --mount` binds, which by default is the whole context. */
+function boundSource(flag: string): string[] {
+  if (!flag.startsWith("--mount=") || /[=,]type=(?!bind\b)/.test(flag)) return [];
+  return [/[=,](?:source|src)=([^,]+)/.exec(flag)?.[1] ?? "."];
+}
+
+/** An instruction's leading flags, and its other words, which may be written as a JSON list. */
+function partsOf(rest: string): { flags: string[]; words: string[] } {
+  const all = (rest.split("\n")[0] ?? "").match(/"[^"]*"|[^\s"]+(?:"[^"]*")?/g) ?? [];
+  const start = all.findIndex((word) => !word.startsWith("--"));
+  const [flags, words] = start < 0 ? [all, []] : [all.slice(0, start), all.slice(start)];
+  const isList = words[0]?.startsWith("[");
+  return { flags, words: isList ? (words.join(" ").match(/"[^"]*"/g) ?? []) : words };
 }
 
 function* instructionsIn(text: string) {

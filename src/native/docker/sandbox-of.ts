@@ -25,7 +25,7 @@ export function sandboxOf(
   grantCapabilities(container, settlePrivilege(container));
   grantRoot(container);
   noteSelfWritable(container, files);
-  const { at, image, limits, protections, remarks } = container;
+  const { at, image, build, limits, protections, remarks } = container;
   const distinct = new Map(
     container.granted.map((each) => [
       [grantKey(each.grant), placeKey(each.at), each.guestPath].join("\n"),
@@ -36,7 +36,7 @@ export function sandboxOf(
     .filter(({ type, source }) => type === "volume" && source !== "")
     .map(({ source, setting }) => ({ name: source, at: setting.at }));
   const granted = [...distinct.values()];
-  return { ...identity, at, image, limits, protections, remarks, namedVolumes, granted };
+  return { ...identity, at, image, build, limits, protections, remarks, namedVolumes, granted };
 }
 
 /** Any source that asks for privilege wins. */

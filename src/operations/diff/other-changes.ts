@@ -12,6 +12,7 @@ import { brokerGrants } from "../../registry/requests.js";
 import { resolvedTemplate } from "../../registry/resolved.js";
 import type { Template } from "../../registry/template.js";
 import { differs } from "../../source/differs.js";
+import { contextChanges, imageFact } from "./image-changes.js";
 import type { Pair } from "./pairs.js";
 import { HIDDEN, type SettingChange } from "./setting-changes.js";
 
@@ -84,6 +85,7 @@ function contentChanges(before: Template, after: Template): SettingChange[] {
   if (old && now)
     return [
       ...changedFacts(old, now),
+      ...contextChanges(before, after),
       ...coveredChanges(before, after),
       ...coveredSetupHosts(before, after),
     ];
@@ -124,7 +126,7 @@ function coveredSetupHosts(before: Template, after: Template): SettingChange[] {
 function templateFacts(template: Template): Facts | undefined {
   const resolved = resolvedTemplate(template);
   if (!resolved) return undefined;
-  const { baseImage: image, preinstalledTools = [], setup } = resolved;
+  const { preinstalledTools = [], setup } = resolved;
   // A field that the format gains is listed until it is given a place here.
   const others = Object.entries(resolved).filter(([key]) => !ACCOUNTED_FOR.test(key));
   const mounts = template.mounts.flatMap(({ path, guestPath }) =>
@@ -142,11 +144,7 @@ function templateFacts(template: Template): Facts | undefined {
     ["version", resolved.version],
     ["runtime", resolved.runtime],
     ["extends", resolved.extends],
-    [
-      "image",
-      image &&
-        `${image.source}${image.tag ? `:${image.tag}` : ""}${image.digest ? `@${image.digest}` : ""}`,
-    ],
+    ["image", imageFact(template)],
     ["estimatedHourlyCost", canonical(resolved.compute.estimatedHourlyCost)],
     ["devcontainerJson", canonical(resolved.devcontainerJson)],
     ["gate", template.gate?.file.label.split("/").at(-1)],

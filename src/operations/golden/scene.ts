@@ -1,14 +1,17 @@
 import { join, resolve } from "node:path";
 import { stringify } from "yaml";
 import { readText } from "../../document/read.js";
+import { Invalid } from "../../envelope/invalid.js";
 import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
 import type { GoldenCase, GoldenChange, RuntimeName } from "../../generated/types.js";
 import { templateNamed } from "../../project/select.js";
+import { textOfFile } from "../../registry/build-context.js";
 import type { Config } from "../../registry/config.js";
 import { devcontainerPath } from "../../registry/devcontainer-file.js";
 import { EXAMPLE_APPROVER, gateFileName, gateNames, todayInUtc } from "../../registry/gate.js";
 import { gateText } from "../../registry/gate-draft.js";
+import { contextOf } from "../../registry/image.js";
 import { CONFIG_FILES, DEFAULT_REGISTRY } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
 import { copyIn, digestOfCopy } from "../../registry/shared/copy.js";
@@ -72,6 +75,9 @@ export function startingScene({ template = {} }: GoldenCase, home: Project): Sce
     .map(({ name }) => [name, textOf(join(base.folder.path, name))])
     // The scene stands for a user's registry, in which an example gate would approve nothing.
     .map(([name, text]) => [name, text?.replace(EXAMPLE_APPROVER, APPROVER)]);
+  const context = contextOf(base);
+  if (context && !(context instanceof Invalid))
+    companions.push(...context.files.map((file) => [file.path, textOfFile(file)]));
   // The file may stand in a subfolder or beside a parent, and the scene has neither.
   const devcontainer = devcontainerPath(base);
   if (devcontainer && project.tree.kind(devcontainer) === "file") {

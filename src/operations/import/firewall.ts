@@ -2,11 +2,12 @@ import { basename, dirname } from "node:path";
 import { readText } from "../../document/read.js";
 import { formatGrant } from "../../envelope/grant.js";
 import { maskAssignments, maskSecrets } from "../../finding/secrets.js";
-import { shellWord } from "../../finding/words.js";
+import { listed, shellWord } from "../../finding/words.js";
 import type { OwnFirewall } from "../../generated/types.js";
-import type { ReadContext } from "../../native/sandbox.js";
+import type { NativeBuild, ReadContext } from "../../native/sandbox.js";
 import { filesUnder } from "../../native/walk.js";
-import { labelOf } from "../../source/tree.js";
+import { isWithin, labelOf } from "../../source/tree.js";
+import { carry } from "./carry.js";
 import type { Importable } from "./source.js";
 
 const FILTERS = /\b(?:ip6?tables|ipset|nft|ufw)\b/;
@@ -53,9 +54,12 @@ export function ownFirewallOf(
     .map((text) => /claude|anthropic|(codex|openai)/i.exec(text))
     .find(Boolean)?.[1];
   const original = labelOf(context.tree, path);
+  // Only the dev container's own tool can add its features to an image.
+  const build = /"features"\s*:\s*\{\s*[^\s}]/.test(config.text) ? undefined : sandbox.build;
+  const image = fromDockerfile(build, context) ?? fromName(`${id}-agent`, sandbox, original);
   return {
     hosts: [...hosts.values()],
-    steps: stepsFor(id, isCodex ? "codex" : "claude-code", sandbox, original),
+    steps: stepsFor(id, isCodex ? "codex" : "claude-code", image),
   };
 }
 
@@ -83,25 +87,49 @@ function hostsIn(text: string, isPlainList: boolean): string[] {
     .filter((host) => !FILE_NAME.test(host));
 }
 
-function stepsFor(
-  imported: string,
-  agent: string,
-  { image, runtime }: Importable,
-  original: string,
-) {
-  const id = `${imported}-agent`;
+/** How the new template gets its image. */
+interface ImageSteps {
+  /** Before the template is written. */
+  readonly first?: string;
+  /** What to do in it. */
+  readonly setting: string;
+  readonly isBuilt?: boolean;
+}
+
+function fromDockerfile(
+  build: NativeBuild | undefined,
+  context: ReadContext,
+): ImageSteps | undefined {
+  const carried = build && build.options.length === 0 && carry(build, context);
+  if (!carried || carried.missing.length > 0 || !isWithin(build.dockerfile, build.context))
+    return undefined;
+  const names = listed(
+    [...new Set(carried.files.map(({ path }) => path.split("/")[0] ?? path))].sort(),
+  );
+  const from = labelOf(context.tree, build.context);
+  const setting = `put a copy of ${names} from ${from}/, set baseImage to { dockerfile: ${carried.dockerfile} }`;
+  return { setting, isBuilt: true };
+}
+
+function fromName(id: string, { image, runtime }: Importable, original: string): ImageSteps {
+  if (image && runtime !== "devcontainer") return { setting: `name ${image} in baseImage` };
   const built = `localhost/${id}`;
-  const isBuilt = runtime === "devcontainer" || !image;
-  const build =
+  const first =
     runtime === "devcontainer"
       ? `Build its image: devcontainer build --workspace-folder . --config ${shellWord(original)} --image-name ${built}`
       : `Build its image, and tag it ${built}.`;
+  return { first, setting: `name ${built} in baseImage` };
+}
+
+function stepsFor(imported: string, agent: string, { first, setting, isBuilt }: ImageSteps) {
+  const id = `${imported}-agent`;
   return [
-    ...(isBuilt ? [build] : []),
+    ...(first ? [first] : []),
     `Write a template: sandpact new ${id} --agent ${agent} --runtime docker`,
-    `There, name ${isBuilt ? built : image} in baseImage, and add the hosts that the work needs to allowedEgressDomains.`,
+    `There, ${setting}, and add the hosts that the work needs to allowedEgressDomains.`,
     `Delete the folder of the imported template, ${imported}, which the new one replaces.`,
     `Draft the new gate again, and have it approved: sandpact gate ${id}`,
+    ...(isBuilt ? [`Build its image: sandpact build ${id}`] : []),
     `Run it: sandpact run ${id} --prompt "Fix the failing test"`,
   ];
 }

@@ -23,6 +23,7 @@ import { isWithin, labelOf } from "../../source/tree.js";
 import { draftGate, isUngateable } from "../gate.js";
 import { filesIn, inNewFolder, newFolderFor } from "../setup/new-folder.js";
 import { Schemas } from "../setup/schemas.js";
+import { writeContext } from "../setup/write-context.js";
 import { Writer } from "../setup/writer.js";
 import { ownFirewallOf } from "./firewall.js";
 import { lossesOf } from "./losses-of.js";
@@ -67,10 +68,11 @@ export async function importFile(file: string, options: ImportOptions): Promise<
     sandbox,
     granted,
     gaps: [],
-    losses: lossesOf(sandbox, granted, tree),
+    losses: lossesOf(sandbox, granted, { tree, root }),
     firewall: ownFirewallOf(path, { id, sandbox }, { tree, root }),
   };
   return inNewFolder(project, folder, async () => {
+    writeContext(folder, draft.losses.carried?.files ?? []);
     const report = await fill(folder, draft, options);
     schemas.provide(new Writer(tree));
     return { ...report, files: filesIn(project, folder) };

@@ -1,8 +1,7 @@
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { Node } from "../../document/node.js";
 import { itemsOf, membersOf, textOf, textsIn, valueAt } from "../../native/docker/nodes.js";
-import type { NativeGrant } from "../../native/sandbox.js";
-import type { Tree } from "../../source/tree.js";
+import type { NativeGrant, ReadContext } from "../../native/sandbox.js";
 import { Losses, words } from "./lost.js";
 import { sortPod } from "./lost-pod.js";
 import { sortService } from "./lost-service.js";
@@ -10,20 +9,24 @@ import type { Importable } from "./source.js";
 import { imageParts } from "./template-text.js";
 
 /** A dev container loses nothing, since its own file is what boots. */
-export function lossesOf(sandbox: Importable, granted: readonly NativeGrant[], tree: Tree): Losses {
-  const losses = new Losses(sandbox, granted);
+export function lossesOf(
+  sandbox: Importable,
+  granted: readonly NativeGrant[],
+  files: ReadContext,
+): Losses {
+  const losses = new Losses(sandbox, granted, files);
   const { node, runtime, image, at } = sandbox;
   if (!node || runtime === "devcontainer") return losses;
-  const isBeside = (name: string) => tree.kind(join(dirname(at.file.path), name)) === "file";
+  const isBeside = (name: string) => files.tree.kind(join(dirname(at.file.path), name)) === "file";
   if (runtime === "kubernetes") sortPod(node, losses);
   else if (runtime === "fly-machines") sortFly(node, losses, isBeside("Dockerfile"));
   else if (runtime === "e2b")
-    sortE2b(node, losses, ["e2b.Dockerfile", "Dockerfile"].some(isBeside));
+    sortE2b(node, losses, ["e2b.Dockerfile", "Dockerfile"].find(isBeside));
   else sortService(node, losses);
 
   const holder = itemsOf(valueAt(node, "containers"))[0] ?? valueAt(node, "build") ?? node;
   const written = valueAt(holder, "image") ?? valueAt(node, "image");
-  if ((written || image) && !imageParts(image)) {
+  if ((written || image) && !losses.carried && !imageParts(image)) {
     losses.lacksImage = true;
     losses.lose("image", written?.place ?? at, "it is no plain name of an image; set baseImage");
   }
@@ -67,10 +70,15 @@ function sortMachines(top: Node, losses: Losses): void {
 }
 
 /** The template that it names is the result of its build, with its start command. */
-function sortE2b(top: Node, losses: Losses, hasDockerfile: boolean): void {
+function sortE2b(top: Node, losses: Losses, beside: string | undefined): void {
   const carried = words("template_id template_name id name cpu_count memory_mb");
   const rest = losses.rest(top, { carried });
   losses.ignored.push(...rest.map(({ name }) => name));
   const built = rest.find(({ name }) => /^(?:dockerfile|start_cmd)$/.test(name));
-  if (!losses.sandbox.image && (built || hasDockerfile)) losses.build(built?.key ?? top.place);
+  if (losses.sandbox.image || !(built || beside)) return;
+  const context = dirname(top.place.file.path);
+  const name = textOf(valueAt(top, "dockerfile")) ?? beside;
+  const options = ["start_cmd", "ready_cmd"].filter((key) => valueAt(top, key));
+  const build = name ? { context, dockerfile: resolve(context, name), options } : undefined;
+  losses.build(built?.key ?? top.place, build);
 }

@@ -3,7 +3,9 @@ import { type Place, placeKey } from "../../finding/place.js";
 import { isSecretName } from "../../finding/secrets.js";
 import { listed } from "../../finding/words.js";
 import { type Member, membersOf, textsIn } from "../../native/docker/nodes.js";
-import type { NativeGrant } from "../../native/sandbox.js";
+import type { NativeGrant, ReadContext } from "../../native/sandbox.js";
+import { RUNTIMES } from "../../runtimes/index.js";
+import { type Carried, carry } from "./carry.js";
 import type { Importable } from "./source.js";
 
 /** A setting of the original that is no grant, and that the template lacks. */
@@ -29,12 +31,15 @@ export class Losses {
   readonly runtimeOptions: Record<string, string | boolean> = {};
   /** The original runs an image that the template cannot name. */
   lacksImage = false;
+  /** The original's build, where the template takes it over. */
+  carried?: Carried;
   readonly #granting: ReadonlySet<string>;
   readonly #slots: ReadonlySet<string>;
 
   constructor(
     readonly sandbox: Importable,
     readonly granted: readonly NativeGrant[],
+    private readonly files: ReadContext,
   ) {
     this.#granting = new Set(granted.map(({ at }) => placeKey(at)));
     this.#slots = new Set(
@@ -74,9 +79,20 @@ export class Losses {
     );
   }
 
-  build(at: Place): void {
-    this.lacksImage = this.sandbox.image === undefined;
-    this.lose("build", at, "a template builds nothing; build the image, and name it in baseImage");
+  build(at: Place, build = this.sandbox.build): void {
+    const builds = RUNTIMES[this.sandbox.runtime].builtImage !== undefined;
+    this.carried = builds && build ? carry(build, this.files) : undefined;
+    if (!this.carried) {
+      this.lacksImage = this.sandbox.image === undefined;
+      const why = builds
+        ? "its Dockerfile cannot be carried"
+        : "sandpact builds nothing for this runtime";
+      this.lose("build", at, `${why}; build the image, and name it in baseImage`);
+      return;
+    }
+    for (const cause of this.carried.missing) this.lose("build", at, cause);
+    for (const name of build?.options ?? [])
+      this.lose(`build.${name}`, at, `${NO_FIELD}; write it into the Dockerfile`);
   }
 
   /** One that only waits is not missed: every sandbox waits for its commands. */

@@ -46,7 +46,8 @@ export function templateText(draft: Draft): { text: string; defaults: string[] }
   };
   const given = new Map(Object.entries(sandbox.limits).filter(([, value]) => value !== undefined));
   // With no baseImage the runtime's own would boot. This name boots nothing until it is built.
-  const image = losses.lacksImage ? { source: `localhost/${id}` } : imageParts(sandbox.image);
+  const known = losses.lacksImage ? { source: `localhost/${id}` } : imageParts(sandbox.image);
+  const image = losses.carried ? { dockerfile: losses.carried.dockerfile } : known;
   const baseImage = losses.lacksImage
     ? [marked("baseImage.source", yamlText(`localhost/${id}`))]
     : Object.entries(image ?? {}).flatMap(([key, value]) =>
@@ -54,7 +55,7 @@ export function templateText(draft: Draft): { text: string; defaults: string[] }
       );
   const noImage =
     image || devcontainerJson ? [] : [`# ${marked("baseImage", "the runtime's own")}`];
-  const fixed = RUNTIMES[sandbox.runtime].fixedSize?.(image);
+  const fixed = losses.carried ? undefined : RUNTIMES[sandbox.runtime].fixedSize?.(known);
   const compute = [
     ...Array.from(given, ([name, value]) => `${name}: ${value}`),
     ...Object.entries({ ...COMPUTE_DEFAULTS, ...fixed?.size })

@@ -1,11 +1,14 @@
 import { cpSync, realpathSync } from "node:fs";
 import { basename } from "node:path";
+import { Invalid } from "../../envelope/invalid.js";
+import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
 import type { Options } from "../../options.js";
 import { findingsOf, refusal } from "../../project/findings.js";
 import { locatorFor, selectTemplate } from "../../project/select.js";
 import { runtimeNamed, withRuntime } from "../../project/with-runtime.js";
 import { devcontainerPath } from "../../registry/devcontainer-file.js";
+import { contextOf } from "../../registry/image.js";
 import { TEMPLATE_FILES } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
 import { lowestLimits } from "../../registry/shared/bind.js";
@@ -16,6 +19,7 @@ import { isWithin, labelOf } from "../../source/tree.js";
 import type { Content } from "./content.js";
 import { type Source, starterFor, workingStarter } from "./starter.js";
 import { fieldsOfCopy, templateYaml, withGapsOf, withinLimits } from "./template-copy.js";
+import { writeContext } from "./write-context.js";
 
 export interface CopyOptions extends Options {
   readonly runtime?: string;
@@ -85,6 +89,7 @@ function fieldsFor(project: Project, source: Template, folder: string) {
   const isPath = typeof stated === "string";
   const hasFile = isPath || runtimeOf(native)?.needsDevcontainerFile;
   const path = hasFile ? bringDevcontainer(native, folder) : undefined;
+  bringContext(source, folder);
   const fields = { ...copy, devcontainerJson: isPath ? path : stated };
   return source.isMoved ? withGapsOf(native, fields) : fields;
 }
@@ -108,6 +113,14 @@ function bringDevcontainer(source: Template, folder: string) {
     filter: (each) => each === from || !belongsToTemplate(basename(each)),
   });
   return labelOf({ cwd: home.folder.path }, path);
+}
+
+/** The copy stands alone, so it needs the files that its source builds from, or inherits. */
+function bringContext(source: Template, folder: string): void {
+  const context = contextOf(source);
+  if (context instanceof Invalid)
+    throw new SandpactError("usage", `${source.folder.id} cannot be copied: ${context.reason}`);
+  writeContext(folder, context?.files ?? []);
 }
 
 function belongsToTemplate(name: string): boolean {
