@@ -87,6 +87,11 @@ export class Locator {
     return this.#configAt(inRoot.findLast(hasConfig) ?? above.find(hasConfig) ?? root);
   }
 
+  /** The nearest config above a file that has `extends` or signers. */
+  binderOver(path: string): Config | undefined {
+    return this.#binderAmong(upToGitTop(this.tree, dirname(path)));
+  }
+
   /** Whether a path is in a sound copy that its root extends, and not just in a folder so named. */
   isShared(path: string): boolean {
     const owner = ownerOfCopy(path);

@@ -85,17 +85,48 @@ export async function auditPaths(
       continue;
     }
     const linter = await Linter.for(new Project(tree, config), options);
-    const findings = files.flatMap((file) => [
-      ...linter.nativeFile(file),
-      ...file.sandboxes.flatMap((sandbox) => findingsIn(linter.native(sandbox))),
-    ]);
-    findings.push(...linter.agents(files.flatMap((file) => file.sandboxes)));
+    const findings = findingsOn(files, linter);
     const checkedEverything = !isShared && paths.some((path) => isWithin(config.root, path));
     if (config.file) findings.push(...linter.config({ checkedEverything, audit: true }));
     const waivable = findings.filter((finding) => linter.mayWaive(finding));
     audited.push({ config, files, findings, waived: linter.waived, waivable });
   }
-  return audited;
+  return [...audited, ...(await underInnerCopies(locator, byConfig, options))];
+}
+
+function findingsOn(files: readonly FoundFile[], linter: Linter): Finding[] {
+  const ofEach = files.flatMap((file) => [
+    ...linter.nativeFile(file),
+    ...file.sandboxes.flatMap((sandbox) => findingsIn(linter.native(sandbox))),
+  ]);
+  return [...ofEach, ...linter.agents(files.flatMap((file) => file.sandboxes))];
+}
+
+/** The outermost config rules a native file, but what a root below extends binds its files too. */
+async function underInnerCopies(
+  locator: Locator,
+  byConfig: ReadonlyMap<Config, readonly FoundFile[]>,
+  options: LintOptions,
+): Promise<Audited[]> {
+  const byInner = new Map<Config, FoundFile[]>();
+  for (const [outer, files] of byConfig) {
+    for (const each of files) {
+      const inner = locator.binderOver(each.file.path);
+      if (!inner || inner.root === outer.root || !isWithin(inner.root, outer.root)) continue;
+      if (!byInner.has(inner)) byInner.set(inner, []);
+      byInner.get(inner)?.push(each);
+    }
+  }
+  const held = async (config: Config, files: readonly FoundFile[]) => {
+    const linter = await Linter.for(new Project(locator.tree, config), options);
+    return findingsOn(files, linter).filter((finding) => !linter.mayWaive(finding));
+  };
+  return Promise.all(
+    Array.from(byInner, async ([config, files]) => {
+      const findings = config.copyFindings ?? (await held(config, files));
+      return { config, files: [], findings, waived: 0, waivable: [] };
+    }),
+  );
 }
 
 function reportOn({ tree }: Locator, audited: readonly Audited[], unread: Unread): AuditReport {

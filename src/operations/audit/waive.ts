@@ -28,7 +28,7 @@ export async function waive(
   const locator = locatorFor(options);
   const { tree } = locator;
   const audited = await auditPaths(locator, paths, options);
-  if (options.config !== undefined && audited.length > 1) {
+  if (options.config !== undefined && audited.filter(({ files }) => files.length > 0).length > 1) {
     const why = "a waiver in a shared config would hold in every repository";
     throw new SandpactError("usage", `--waive with --config takes one repository: ${why}`);
   }
