@@ -1,8 +1,15 @@
-import type { PlanReport, RecallReport, UpdateReport, ValidateReport } from "./generated/types.js";
+import type {
+  BuildReport,
+  PlanReport,
+  RecallReport,
+  UpdateReport,
+  ValidateReport,
+} from "./generated/types.js";
 import { plan as planTemplate } from "./operations/plan.js";
 import { load } from "./operations/show.js";
 import { validate as validatePaths } from "./operations/validate.js";
 import type {
+  BuildOptions,
   Options,
   PlanOptions,
   RecallOptions,
@@ -24,6 +31,8 @@ export type {
   Usage,
 } from "./work.js";
 export type {
+  BuildOptions,
+  BuildReport,
   OpenOptions,
   Options,
   PlanOptions,
@@ -79,6 +88,15 @@ export async function recall(query: string, options: RecallOptions = {}): Promis
 /** Copies what the config extends into sandpact.shared/. With `check`, `problems` is the result. */
 export async function update(options: UpdateOptions = {}): Promise<UpdateReport> {
   return (await import("./operations/update/index.js")).update(options);
+}
+
+/** Builds a template's Dockerfile unless that is done, and boots the image. A failed build throws. */
+export async function build(
+  template: string | Pick<LoadedTemplate, "file">,
+  options: BuildOptions = {},
+): Promise<BuildReport> {
+  const operation = await import("./operations/build.js");
+  return operation.build(referenceTo(template), onThisMachine(options));
 }
 
 /** Validates, creates and probes a sandbox, which lives until it is closed or its time is up. */

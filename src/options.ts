@@ -27,6 +27,20 @@ export interface PlanOptions extends Options {
   readonly set?: Readonly<Record<string, unknown>> | readonly string[];
 }
 
+export interface BuildOptions extends PlanOptions {
+  /** Builds the image though it exists, and takes no step from a cache. */
+  readonly rebuild?: boolean;
+  /** Hears each line of progress, which is safe to print. */
+  readonly onProgress?: (line: string) => unknown;
+  /** Holds the provider's key and address. The default is the process's own. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** For the boot: more roots to trust. */
+  readonly caFile?: string;
+  /** For the boot: a URL outside, which the sandbox must not reach. */
+  readonly canary?: string;
+  readonly signal?: AbortSignal;
+}
+
 export interface RecallOptions extends Options {
   /** The most passages to give. The default is 5. */
   readonly limit?: number;

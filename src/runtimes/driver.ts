@@ -4,6 +4,7 @@ import type { Refusal } from "../egress/policy.js";
 import type { Listener, Loopback } from "../egress/relay.js";
 import { SandpactError } from "../finding/error.js";
 import type { Ending, Watch } from "../host/child.js";
+import type { BuildContext } from "../registry/build-context.js";
 import type { Terminal } from "../work.js";
 import type { Labels } from "./labels.js";
 import type { Mount, Spec } from "./spec.js";
@@ -27,6 +28,8 @@ export interface Driver<Options extends object = object> {
   diagnose(machine: Machine): Promise<Diagnosis>;
   /** If it throws, the caller sweeps by label, since the sandbox may exist all the same. */
   create(request: CreateRequest<Options>, machine: Machine): Promise<Instance>;
+  /** Makes the spec's image, unless it exists. Whatever happens, only a finished image is left. */
+  build?(request: BuildRequest, machine: Machine): Promise<void>;
   /** Opens the files that an abandoned sandbox left, from another process. Undefined if there are none. */
   attach?(sandbox: Listed, machine: Machine): Promise<Attached | undefined>;
   /** Everything that carries our labels for this owner, or only for one run of theirs. */
@@ -62,6 +65,18 @@ export interface CreateRequest<Options extends object = object> {
   readonly devcontainerFile?: string;
   /** Asks it to give up early. It must still settle, so that the sweep finds what it made. */
   readonly signal: AbortSignal;
+}
+
+export interface BuildRequest extends Pick<CreateRequest, "spec" | "labels" | "signal"> {
+  /** The name to give it. */
+  readonly image: string;
+  readonly context: BuildContext;
+  /** Builds it though it exists, and takes no step from a cache. */
+  readonly rebuild: boolean;
+  /** Hears that there is something to build, and where this builder departs from the Dockerfile. */
+  readonly onStart: (notes: readonly string[]) => void;
+  /** Hears the builder's output as it comes, which is not yet safe to show. */
+  readonly onOutput: (text: string) => void;
 }
 
 export interface ResolvedMount extends Mount {

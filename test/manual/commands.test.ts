@@ -8,7 +8,18 @@ import { blocksIn, commandsIn, PAGES, textOf } from "../support/manual.js";
 import { PullRequest } from "../support/pull-request.js";
 
 /** These need a runtime, a saved run or a client, or would clear your cache, so their examples are parsed and not run. */
-const NOT_OFFLINE = ["boot", "run", "review", "cache", "reap", "doctor", "mcp", "hook", "update"];
+const NOT_OFFLINE = [
+  "boot",
+  "build",
+  "run",
+  "review",
+  "cache",
+  "reap",
+  "doctor",
+  "mcp",
+  "hook",
+  "update",
+];
 
 // An example's expiry date must not pass.
 vi.setSystemTime("2026-12-25");

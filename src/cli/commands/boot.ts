@@ -74,12 +74,15 @@ export class BootCommand extends ReportCommand<BootReport> {
       );
   };
 
-  protected override exitCode({ results }: BootReport) {
-    const has = (...verdicts: BootResult["verdict"][]) =>
-      results.some(({ verdict }) => verdicts.includes(verdict));
-    if (this.#interruption?.exitCode) return this.#interruption.exitCode;
-    if (has("error")) return EXIT.unusable;
-    if (has("broken", "refused")) return EXIT.failed;
-    return has("unproven") ? EXIT.unproven : EXIT.passed;
+  protected override exitCode(report: BootReport) {
+    return this.#interruption?.exitCode ?? exitCodeOfBoot(report);
   }
+}
+
+export function exitCodeOfBoot({ results }: BootReport): number {
+  const has = (...verdicts: BootResult["verdict"][]) =>
+    results.some(({ verdict }) => verdicts.includes(verdict));
+  if (has("error")) return EXIT.unusable;
+  if (has("broken", "refused")) return EXIT.failed;
+  return has("unproven") ? EXIT.unproven : EXIT.passed;
 }

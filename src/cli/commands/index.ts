@@ -1,6 +1,7 @@
 import { ArchiveCommand } from "./archive.js";
 import { AuditCommand } from "./audit.js";
 import { BootCommand } from "./boot.js";
+import { BuildCommand } from "./build.js";
 import { CACHE_COMMANDS } from "./cache.js";
 import { DiffCommand } from "./diff.js";
 import { DoctorCommand } from "./doctor.js";
@@ -40,6 +41,7 @@ export const COMMANDS = [
   ImportCommand,
   PlanCommand,
   PickCommand,
+  BuildCommand,
   BootCommand,
   RunCommand,
   ReapCommand,

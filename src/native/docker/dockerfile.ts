@@ -151,7 +151,7 @@ function partsOf(rest: string): { flags: string[]; words: string[] } {
   return { flags, words: isList ? (words.join(" ").match(/"[^"]*"/g) ?? []) : words };
 }
 
-function* instructionsIn(text: string) {
+export function* instructionsIn(text: string) {
   const lines = Array.from(text.matchAll(/^.*$/gm), ({ 0: line, index }) => ({ line, index }));
   const lastLine = new Map(lines.map(({ line }, number) => [line.trim(), number]));
   const continued = /^#\s*escape\s*=\s*`/im.test(text.slice(0, 256)) ? "`" : "\\";

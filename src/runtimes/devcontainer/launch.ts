@@ -5,7 +5,7 @@ import { engine } from "../docker/launch.js";
 import type { CreateRequest, Driver, Instance, Machine } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { Cli } from "../support/engine/cli.js";
-import { containerName, inspectContainer } from "../support/engine/containers.js";
+import { containerName, imageDigestOf, inspectContainer } from "../support/engine/containers.js";
 import type { Container } from "../support/engine/engine.js";
 import { engineTransport, spawnThrough } from "../support/engine/exec.js";
 import { diagnoseEngine, hostOf, unboundNotes } from "../support/engine/host.js";
@@ -72,7 +72,8 @@ async function createDevcontainer(request: CreateRequest, machine: Machine): Pro
     deadline = watchDeadline(cli, request);
     const started = await call<Started>("up");
     const { containerId: id, remoteUser: user, remoteWorkspaceFolder: workdir } = started;
-    const { Mounts, State } = await inspectContainer(cli, id);
+    const container = await inspectContainer(cli, id);
+    const { Mounts, State } = container;
     const remoteEnv = Object.entries(started.mergedConfiguration.remoteEnv ?? {});
     const env = {
       ...spec.env,
@@ -93,6 +94,7 @@ async function createDevcontainer(request: CreateRequest, machine: Machine): Pro
       sizedBy: "cgroup",
       ownMounts: [...ENGINE_MOUNTS, ...INIT_MOUNTS, ...volumes],
       spawn: (command) => spawnThrough(transport, command),
+      imageId: async () => imageDigestOf(container),
       async inspect() {
         const [sizes, endsAt] = await Promise.all([inspect(engine, cli, id), deadline?.read()]);
         return {

@@ -5,7 +5,7 @@ import { engineDriver } from "../support/engine/launch.js";
 import { mountFlag } from "../support/engine/mounts.js";
 import { forbidsUserNamespaces, sleepSeconds } from "../support/engine/plan.js";
 import { CURES, describe } from "./host.js";
-import { planning } from "./plan.js";
+import { PROXY_VARIABLES, planning } from "./plan.js";
 
 const emptyFolderFlag = (target: string) => mountFlag("tmpfs", { target }, "ro");
 
@@ -24,6 +24,8 @@ export const engine: Engine = {
   describe,
   emptyFolderFlag,
   needsHosts: false,
+  buildFlags: () => PROXY_VARIABLES.map((name) => `--build-arg=${name}=`),
+  buildsInCli: () => false,
 
   async launchFlags({ spec, imageVolumes, host }) {
     if (forbidsUserNamespaces(spec) && !/^(?:default|builtin)$/.test(host.seccompProfile ?? "")) {

@@ -3,7 +3,7 @@ import type { EnginePlanning } from "../support/engine/engine.js";
 import { HOST_NAME } from "../support/engine/plan.js";
 
 /** Unless they are given, the CLI fills these in from its config file, passwords included. */
-const PROXY_VARIABLES = ["http", "https", "ftp", "all", "no"].flatMap((kind) => [
+export const PROXY_VARIABLES = ["http", "https", "ftp", "all", "no"].flatMap((kind) => [
   `${kind}_proxy`,
   `${kind.toUpperCase()}_PROXY`,
 ]);

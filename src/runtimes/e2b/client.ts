@@ -13,6 +13,9 @@ export interface Client extends Provider {
   readonly api: Sdk["Sandbox"];
   /** Bound likewise. An older SDK has none. */
   readonly secrets?: Sdk["Secret"];
+  readonly templates: Sdk["Template"];
+  /** For the routes that the SDK describes and has no method for. */
+  readonly routes: E2bModule.ApiClient["api"];
   readonly settings: Settings;
   /** Whether it is 2.62 or later, which has `dnsServers`. */
   readonly isNewSdk: boolean;
@@ -39,9 +42,11 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
   const { createTimeoutMs: _, ...connection } = settings;
   // A stray E2B_DEBUG would make the SDK pretend to create and to kill.
   // Its retries would repeat a create, and lose a request's timeout to the garbage collector.
-  const bound = new sdk.E2B({ ...connection, debug: false, retries: 0 });
-  const { Sandbox: api, Secret: secrets } = bound;
-  return { ...providerOf(sdk, settings.apiKey), sdk, api, secrets, settings, isNewSdk };
+  const options = { ...connection, debug: false, retries: 0 };
+  const { Sandbox: api, Secret: secrets, Template: templates } = new sdk.E2B(options);
+  const routes = new sdk.ApiClient(new sdk.ConnectionConfig(options)).api;
+  const provider = providerOf(sdk, settings.apiKey);
+  return { ...provider, sdk, api, secrets, templates, routes, settings, isNewSdk };
 }
 
 function providerOf(sdk: Sdk, key: string): Provider {
@@ -55,9 +60,7 @@ function providerOf(sdk: Sdk, key: string): Provider {
       if (error instanceof sdk.RateLimitError) return 429;
       if (error instanceof sdk.ServiceBusyError) return 503;
       if (error instanceof sdk.SandboxError) return error.statusCode;
-      // Those of its secret store tell it only in their message.
-      if (!(error instanceof Error && error.name.startsWith("Secret"))) return undefined;
-      return error.name === "SecretNotFoundError" ? 404 : parseInt(error.message, 10) || undefined;
+      return error instanceof Error ? statusInMessage(error) : undefined;
     },
     explain(error) {
       const isGone =
@@ -67,4 +70,10 @@ function providerOf(sdk: Sdk, key: string): Provider {
       return isGone ? "the sandbox is gone: it was killed, or reached its deadline" : undefined;
     },
   };
+}
+
+/** The errors of builds and of the secret store tell it only there. */
+function statusInMessage({ name, message }: Error): number | undefined {
+  if (name === "SecretNotFoundError") return 404;
+  return (/^(?:Secret|Build)/.test(name) && parseInt(message, 10)) || undefined;
 }

@@ -2,10 +2,13 @@ import type { Sandbox as E2bSandbox, SandboxNetworkUpdate, SandboxOpts } from "e
 import { messageOf } from "../../finding/error.js";
 import type { Command, CreateRequest } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
+import { notBuilt } from "../support/build.js";
 import { createExactlyOne } from "../support/cloud/create.js";
 import { cloudDriver } from "../support/cloud/driver.js";
 import { retry } from "../support/cloud/failure.js";
+import { listRunFolders, removeRunFolder, runFolder } from "../support/run-folder.js";
 import { headerRules } from "./brokering.js";
+import { buildTemplate } from "./build.js";
 import type { Client } from "./client.js";
 import { findClient } from "./client.js";
 import { addToHosts, dnsWith } from "./dns.js";
@@ -21,6 +24,7 @@ export const driver = cloudDriver({
   createIntervalMs: 1000,
 
   findClient,
+  build: buildTemplate,
 
   async create(client, request: CreateRequest<E2bOptions>) {
     const { plan, spec, signal } = request;
@@ -67,15 +71,21 @@ export const driver = cloudDriver({
   },
 
   // `reap` names a run by its last entry, which is its sandbox as long as there is one.
-  list: async (client, filter) =>
-    (await Promise.all([listSecrets(client, filter), listSandboxes(client, filter)])).flat(),
-  destroy: (client, { id }) => (isSecret(id) ? destroySecret : destroySandbox)(client, id),
+  list: async (client, filter) => [
+    ...listRunFolders("e2b", filter).map(({ labels }) => ({ id: runFolder(labels.run), labels })),
+    ...(await Promise.all([listSecrets(client, filter), listSandboxes(client, filter)])).flat(),
+  ],
+  async destroy(client, { id, labels: { run } }) {
+    // All that a killed build leaves here is the copy of its context.
+    if (id === runFolder(run)) removeRunFolder(run);
+    else await (isSecret(id) ? destroySecret : destroySandbox)(client, id);
+  },
 });
 
 function createSandbox(
   client: Client,
   options: SandboxOpts,
-  { labels, signal }: CreateRequest,
+  { spec, labels, signal }: CreateRequest,
 ): Promise<E2bSandbox> {
   const metadata = { ...options.metadata, ...toProviderLabels(labels) };
   const timeoutMs = client.settings.createTimeoutMs;
@@ -87,7 +97,10 @@ function createSandbox(
     send: (cutOff) =>
       client.api
         .create({ ...options, metadata, requestTimeoutMs: timeoutMs, signal: cutOff })
-        .catch(explainOldServer),
+        .catch(explainOldServer)
+        .catch((error) => {
+          throw spec.build && client.statusOf(error) === 404 ? notBuilt(client.name, spec) : error;
+        }),
     retryAfterMs: retryAfter.take,
     // One that a failed create left cannot be adopted: that takes `connect`, which resets its lifetime.
     async destroyTwins(kept) {

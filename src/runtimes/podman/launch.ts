@@ -1,6 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
+import { SandpactError } from "../../finding/error.js";
+import { quote } from "../../finding/words.js";
 import { orEmpty } from "../../host/process.js";
-import type { Launch } from "../support/engine/engine.js";
+import type { BuildContext } from "../../registry/build-context.js";
+import type { Host, Launch } from "../support/engine/engine.js";
 import { engineDriver } from "../support/engine/launch.js";
 import { mountFlag } from "../support/engine/mounts.js";
 import { forbidsUserNamespaces } from "../support/engine/plan.js";
@@ -57,6 +60,23 @@ function volumeOptions(tmpfsKib?: number): string[] {
   return ["type=tmpfs", "device=tmpfs", `o=nr_blocks=${pages},mode=1777,nosuid,nodev,uid=0,gid=0`];
 }
 
+function buildFlags(host: Host, { dockerfile }: BuildContext): string[] {
+  if (dockerfile.path.endsWith(".in")) {
+    throw new SandpactError(
+      "usage",
+      `Podman would pass ${quote(dockerfile.path)} through the C preprocessor, which can include any file of this machine; give it a name that does not end in .in`,
+    );
+  }
+  return [
+    "--http-proxy=false",
+    // In its own format it ignores SHELL, and its cache is a nameless image for each step.
+    "--format=docker",
+    "--layers=false",
+    ...(host.isRemote ? [] : ["--default-mounts-file=/dev/null"]),
+    ...(host.isRootless ? [] : ulimitFlags()),
+  ];
+}
+
 export const driver = engineDriver({
   name: "podman",
   planning,
@@ -71,6 +91,8 @@ export const driver = engineDriver({
   describe,
   emptyFolderFlag,
   needsHosts: true,
+  buildFlags,
+  buildsInCli: ({ isRemote }) => !isRemote,
 
   async launchFlags(launch) {
     const ulimits = launch.host.isRootless ? [] : ulimitFlags();

@@ -3,6 +3,7 @@ import type { Interception } from "../shared/gateway.js";
 import { type Guest, startGuest } from "../shared/guest.js";
 import { admits, type Order, RESOLVER } from "./rules.js";
 import { Store } from "./secrets.js";
+import type { BuiltTemplate } from "./templates.js";
 
 export interface Size {
   readonly cpuCount: number;
@@ -12,6 +13,8 @@ export interface Size {
 export interface Behaviour {
   /** The templates that exist, beside `base`. */
   readonly templates?: Readonly<Record<string, Size>>;
+  /** How a build ends, since none of its commands is run. The default is `ready`. */
+  buildsEnd?: "ready" | "error" | "never";
   /** The addresses of hosts that serve only 80 and 443. Any other name leads to one that serves all. */
   readonly hosts?: Readonly<Record<string, string>>;
   /** That of the envd which the templates were built with. */
@@ -52,6 +55,7 @@ export class Vm {
     readonly size: Size,
     readonly behaviour: Behaviour,
     private readonly store: Store,
+    private readonly files: Readonly<Record<string, string>> = {},
   ) {
     this.inForce = order;
     this.endIn(order.timeout ?? 300, this.startedAt);
@@ -84,6 +88,7 @@ export class Vm {
       resolver: RESOLVER,
       hasSudo: true,
       files: {
+        ...this.files,
         "/.e2b": `ENV_ID=${this.order.templateID}\nBUILD_ID=build-of-${this.order.templateID}\n`,
       },
       interception: network && {
@@ -109,6 +114,8 @@ export class Vm {
 export class Account {
   readonly created: Vm[] = [];
   readonly store = new Store();
+  /** By name. */
+  readonly built = new Map<string, BuiltTemplate>();
 
   constructor(readonly behaviour: Behaviour) {}
 
@@ -127,8 +134,9 @@ export class Account {
       ...this.behaviour.templates,
     };
     if (this.behaviour.ignoresDnsServers) delete order.network?.dnsServers;
-    const size = sizes[order.templateID];
-    const vm = size && new Vm(order, size, this.behaviour, this.store);
+    const build = this.built.get(order.templateID)?.builds.find(({ status }) => status === "ready");
+    const size = build?.size ?? sizes[order.templateID];
+    const vm = size && new Vm(order, size, this.behaviour, this.store, build?.files);
     if (vm) this.created.push(vm);
     return vm;
   }

@@ -63,10 +63,7 @@ function infoOf({ versions, ...secret }: Secret) {
   return { ...secret, currentVersion: versions.length, createdAt: now, updatedAt: now };
 }
 
-function secretRoutes(
-  account: Account,
-  route: (method: string, path: RegExp, handle: Route["handle"]) => Route,
-) {
+function secretRoutes(account: Account) {
   const { secrets } = account.store;
   const ifOpen = (method: string, path: RegExp, handle: Route["handle"]) =>
     route(method, path, (call, ...groups) =>
@@ -100,17 +97,19 @@ function secretRoutes(
   };
 }
 
+/** One that takes the team's key. */
+export const route = (method: string, path: RegExp, handle: Route["handle"]): Route => ({
+  method,
+  path,
+  handle(call, ...groups) {
+    const key = call.headers["x-api-key"];
+    // It echoes a wrong key, so that a test can see whether sandpact would print one.
+    return key === KEY ? handle(call, ...groups) : refusal(401, `invalid API key ${key}`);
+  },
+});
+
 /** The management API. */
 export function apiRoutes(account: Account) {
-  const route = (method: string, path: RegExp, handle: Route["handle"]): Route => ({
-    method,
-    path,
-    handle(call, ...groups) {
-      const key = call.headers["x-api-key"];
-      // It echoes a wrong key, so that a test can see whether sandpact would print one.
-      return key === KEY ? handle(call, ...groups) : refusal(401, `invalid API key ${key}`);
-    },
-  });
   const onVm =
     (handle: (vm: Vm, call: Call) => ReturnType<Route["handle"]>): Route["handle"] =>
     (call, id) => {
@@ -139,7 +138,7 @@ export function apiRoutes(account: Account) {
     network: route("PUT", /^\/sandboxes\/(\w+)\/network$/, network),
     create: route("POST", /^\/v2\/sandboxes$/, (call) => create(account, call)),
     list: route("GET", /^\/v2\/sandboxes$/, (call) => list(account, call)),
-    ...secretRoutes(account, route),
+    ...secretRoutes(account),
     info: route("GET", one, info),
     kill: route("DELETE", one, kill),
     connect: route("POST", /^(?:\/v2)?\/sandboxes\/(\w+)\/connect$/, connect),

@@ -83,3 +83,7 @@ export function removeContainers(
 export async function inspectContainer(cli: Cli, id: string): Promise<Container> {
   return JSON.parse(await cli.call(["container", "inspect", id]))[0];
 }
+
+/** Podman leaves out the algorithm. */
+export const imageDigestOf = ({ Image }: Container): string =>
+  Image.includes(":") ? Image : `sha256:${Image}`;

@@ -1,3 +1,4 @@
+import type { BuildContext } from "../../../registry/build-context.js";
 import type { Labels } from "../../labels.js";
 import type { FieldEnforcement } from "../../runtime.js";
 import type { Spec } from "../../spec.js";
@@ -37,6 +38,10 @@ export interface Engine {
   readonly needsHosts: boolean;
   /** The flags that depend on this machine or on the image, and so cannot be planned. */
   readonly launchFlags: (launch: Launch) => Promise<string[]>;
+  /** What keeps this machine's secrets out of a build. It throws if no flag can. */
+  readonly buildFlags: (host: Host, context: BuildContext) => string[];
+  /** Whether its CLI does the build itself, and so must live to clean up after it. */
+  readonly buildsInCli: (host: Host) => boolean;
   readonly lifetimeSeconds: (container: Container) => number | undefined;
 }
 

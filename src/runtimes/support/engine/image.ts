@@ -10,11 +10,8 @@ const PULL_WITHIN_MS = 30 * 60_000;
  * step of its own because it can be abandoned, which a create cannot.
  */
 export async function obtainImage(cli: Cli, image: string, signal: AbortSignal): Promise<string[]> {
-  const inspect = ["image", "inspect", image];
-  const found = await cli.attempt(inspect);
-  if (found.exitCode === 0) return volumesOf(found.stdout);
-  if (!/no such image|image not known/i.test(found.stderr))
-    throw cli.failure(inspect, found.stderr);
+  const found = await inspectImage(cli, image);
+  if (found) return volumesOf(found);
   if (image.startsWith("localhost/")) {
     throw new SandpactError(
       "provider",
@@ -22,7 +19,16 @@ export async function obtainImage(cli: Cli, image: string, signal: AbortSignal):
     );
   }
   await cli.call(["pull", "--quiet", image], { signal, timeoutMs: PULL_WITHIN_MS });
-  return volumesOf(await cli.call(inspect));
+  return volumesOf(await cli.call(["image", "inspect", image]));
+}
+
+/** Undefined if the engine does not have it. */
+export async function inspectImage(cli: Cli, image: string): Promise<string | undefined> {
+  const inspect = ["image", "inspect", image];
+  const { exitCode, stdout, stderr } = await cli.attempt(inspect);
+  if (exitCode === 0) return stdout;
+  if (/no such image|image not known/i.test(stderr)) return undefined;
+  throw cli.failure(inspect, stderr);
 }
 
 function volumesOf(inspection: string): string[] {

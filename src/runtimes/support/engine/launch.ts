@@ -1,10 +1,12 @@
 import type { CreateRequest, Driver } from "../../driver.js";
+import { notBuilt } from "../build.js";
 import { listRunFolders } from "../run-folder.js";
+import { buildImage } from "./build.js";
 import { Cli } from "./cli.js";
 import { containerName, isNamedForRun, listLabelled } from "./containers.js";
 import type { Engine } from "./engine.js";
 import { diagnoseEngine, hostOf } from "./host.js";
-import { obtainImage } from "./image.js";
+import { inspectImage, obtainImage } from "./image.js";
 import { planContainer, type RunOptions, SCRATCH_FOLDERS } from "./plan.js";
 import { EngineSandbox, removeSandbox } from "./sandbox.js";
 import { survivingSpec } from "./volumes.js";
@@ -17,7 +19,9 @@ export function engineDriver(engine: Engine): Driver<RunOptions> {
     cli: Cli,
     request: Omit<CreateRequest<RunOptions>, "root" | "hidden">,
   ) => {
-    const { plan, mounts, signal } = request;
+    const { plan, spec, mounts, signal } = request;
+    if (spec.build && !(await inspectImage(cli, plan.options.image)))
+      throw notBuilt(engine.name, spec);
     const covered = [...SCRATCH_FOLDERS, ...mounts.map(({ guestPath }) => guestPath)];
     const declared = await obtainImage(cli, plan.options.image, signal);
     signal.throwIfAborted();
@@ -38,6 +42,8 @@ export function engineDriver(engine: Engine): Driver<RunOptions> {
       });
       return sandbox;
     },
+
+    build: (request, machine) => buildImage(engine, new Cli(engine.name, machine), request),
 
     async attach({ labels }, machine) {
       const cli = new Cli(engine.name, machine);

@@ -13,6 +13,7 @@ import { createRunFolder, readRunRecord, removeRunFolder, runFolder } from "../r
 import type { Cli } from "./cli.js";
 import {
   containerName,
+  imageDigestOf,
   inspectContainer,
   labelFlags,
   partName,
@@ -168,7 +169,7 @@ export class EngineSandbox implements Instance {
   }
 
   async imageId(): Promise<string> {
-    return (await inspectContainer(this.cli, this.id)).Image;
+    return imageDigestOf(await inspectContainer(this.cli, this.id));
   }
 
   async destroy(): Promise<void> {

@@ -23,14 +23,14 @@ export const etcFlag = ({ run }: Labels, mode: "ro" | "rw"): string =>
 
 const NO_NETWORK = { egress: [], requests: [], brokered: [], ingressPorts: [] };
 
-/** Each carries the spec, less its variables and network, so that another process can open it. */
+/** Each carries the spec, less its variables, build context and network, so that another process can open it. */
 export async function createVolumes(
   engine: Engine,
   cli: Cli,
   { labels, spec }: { readonly labels: Labels; readonly spec: Spec },
   volumes: readonly Volume[],
 ): Promise<void> {
-  const kept: Spec = { ...spec, env: {}, ...NO_NETWORK, tools: [] };
+  const kept: Spec = { ...spec, env: {}, build: undefined, ...NO_NETWORK, tools: [] };
   const note = `--label=${SPEC_LABEL}=${Buffer.from(JSON.stringify(kept)).toString("base64url")}`;
   const made = volumes.map(({ containerPath, tmpfsKib }) => {
     const options = engine.volumeOptions(tmpfsKib).map((option) => `--opt=${option}`);

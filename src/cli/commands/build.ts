@@ -1,0 +1,65 @@
+import { Command, Option } from "clipanion";
+import { SandpactError } from "../../finding/error.js";
+import { printable } from "../../finding/printable.js";
+import type { BuildReport } from "../../generated/types.js";
+import type { Options } from "../../options.js";
+import { buildText } from "../../report/build.js";
+import { lines } from "../../report/style.js";
+import { markThisProcess } from "../../sandbox/marker.js";
+import { Interruption } from "../interruption.js";
+import { ReportCommand } from "../report-command.js";
+import { exitCodeOfBoot } from "./boot.js";
+
+export class BuildCommand extends ReportCommand<BuildReport> {
+  static override paths = [["build"]];
+  static override usage = Command.Usage({
+    description: "build a template's Dockerfile, and boot the image to prove its tools",
+    details: "A build runs outside the envelope, and gets no secret. It exits as boot does.",
+    examples: [["Build the image, unless it is there", "$0 build node-tests"]],
+  });
+
+  rebuild = Option.Boolean("--rebuild", {
+    description: "Build it though it exists, with no cached step",
+  });
+  runtime = Option.String("--runtime", { description: "Build it for another runtime" });
+  caFile = Option.String("--ca-file", { description: "More roots to trust in the boot" });
+  canary = Option.String("--canary", {
+    description: "A URL outside, which the sandbox must not reach",
+  });
+  set = Option.Array("--set", {
+    description: "Narrow a compute or trustEnvelope field: path=value",
+  });
+  template = Option.String({ name: "TEMPLATE" });
+
+  protected readonly formats = { text: buildText };
+  #interruption: Interruption | undefined;
+
+  override async execute(): Promise<number> {
+    const exitCode = await super.execute();
+    return this.#interruption?.exitCode ?? exitCode;
+  }
+
+  protected async report(options: Options) {
+    const { build } = await import("../../operations/build.js");
+    markThisProcess();
+    const { rebuild, runtime, caFile, canary, set } = this;
+    const { env, stderr } = this.context;
+    const settings = { ...options, rebuild, runtime, caFile, canary, set, machine: { env } };
+    const onProgress = (line: string) => stderr.write(lines(line));
+    this.#interruption = new Interruption(stderr, "cleaning up");
+    const report = await this.#interruption.during((signal) =>
+      build(this.template, { ...settings, signal, onProgress }).catch((error) => {
+        const isAbort = signal.aborted && error === signal.reason;
+        throw isAbort ? new SandpactError("provider", "the build was interrupted") : error;
+      }),
+    );
+    // A report may go to a file that nobody reads, and a leak must be seen.
+    for (const { verdict, error } of report.boot.results)
+      if (verdict === "error") stderr.write(lines(`sandpact: ${printable(String(error))}`));
+    return report;
+  }
+
+  protected override exitCode({ boot }: BuildReport) {
+    return exitCodeOfBoot(boot);
+  }
+}
