@@ -5,7 +5,15 @@ import standaloneCode from "ajv/dist/standalone/index.js";
 import addFormats from "ajv-formats";
 import { compile } from "json-schema-to-typescript";
 
-const INPUT_FORMATS = ["template", "config", "gate", "lock", "golden-case", "run-record"];
+const INPUT_FORMATS = [
+  "template",
+  "config",
+  "gate",
+  "lock",
+  "golden-case",
+  "run-record",
+  "evidence",
+];
 
 export const readSchema = (file) => JSON.parse(readFileSync(`schema/${file}`, "utf8"));
 

@@ -2,6 +2,7 @@ import type {
   BuildReport,
   PlanReport,
   RecallReport,
+  StatusReport,
   UpdateReport,
   ValidateReport,
 } from "./generated/types.js";
@@ -13,6 +14,7 @@ import type {
   Options,
   PlanOptions,
   RecallOptions,
+  StatusOptions,
   UpdateOptions,
   ValidateOptions,
 } from "./options.js";
@@ -43,6 +45,8 @@ export type {
   RunOptions,
   RunResult,
   SandboxHandle,
+  StatusOptions,
+  StatusReport,
   UpdateOptions,
   UpdateReport,
   ValidateOptions,
@@ -97,6 +101,11 @@ export async function build(
 ): Promise<BuildReport> {
   const operation = await import("./operations/build.js");
   return operation.build(referenceTo(template), onThisMachine(options));
+}
+
+/** The root's active templates: what each may do, who approved that, and whether it is proven. */
+export async function status(options: StatusOptions = {}): Promise<StatusReport> {
+  return (await import("./operations/status/index.js")).status(options);
 }
 
 /** Validates, creates and probes a sandbox, which lives until it is closed or its time is up. */

@@ -52,3 +52,12 @@ export interface UpdateOptions extends Options {
   /** Stops the fetch, which leaves the copy as it was. */
   readonly signal?: AbortSignal;
 }
+
+export interface StatusOptions extends Options {
+  /** A folder that `boot --evidence` wrote, to read beside the run log. */
+  readonly evidence?: string;
+  /** With it, `passed` says whether each template was proven within this many days. */
+  readonly maxAgeDays?: number;
+  /** Says where the run log is. The default is the process's own. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+}

@@ -1,8 +1,7 @@
-import { whyUnreadable } from "../document/read.js";
 import { messageOf, SandpactError } from "../finding/error.js";
 import { isError } from "../finding/finding.js";
 import { maskSecrets } from "../finding/secrets.js";
-import type { BootReport, BootResult, Check } from "../generated/types.js";
+import type { BootReport, BootResult } from "../generated/types.js";
 import { Linter } from "../lint/linter.js";
 import type { PlanOptions } from "../options.js";
 import { hasOwnPhase } from "../probe/list.js";
@@ -17,8 +16,10 @@ import { withRoots } from "../sandbox/ca-file.js";
 import { parseCanary } from "../sandbox/canary.js";
 import type { SandboxEvent } from "../sandbox/events.js";
 import { Life, type LifeOptions } from "../sandbox/life.js";
+import { EvidenceFolder } from "../sandbox/proof/evidence-folder.js";
+import { Recorder } from "../sandbox/proof/recorder.js";
+import { worstOf } from "../sandbox/proof/verdict.js";
 import { Providers } from "../sandbox/providers.js";
-import { logBoot, runLogPath } from "../sandbox/run-log.js";
 
 interface BootOptions extends PlanOptions {
   /** Boots every active template of the root. */
@@ -27,6 +28,8 @@ interface BootOptions extends PlanOptions {
   /** The outside target that a sandbox must not reach. */
   readonly canary?: string;
   readonly caFile?: string;
+  /** The folder that gets an in-toto Statement for each template. */
+  readonly evidence?: string;
   readonly machine: Machine;
   /** Stops the probes and starts no more boots. Sandboxes are still destroyed. */
   readonly signal: AbortSignal;
@@ -45,6 +48,9 @@ export async function boot(references: readonly string[], given: BootOptions): P
   const canary = options.canary === undefined ? undefined : parseCanary(options.canary);
   const selected = await select(locatorFor(options), references, options.all);
   const shared = { signal, canary, providers: new Providers(await withRoots(options)) };
+  const evidence =
+    options.evidence === undefined ? undefined : new EvidenceFolder(options.evidence, options.cwd);
+  const recorder = new Recorder(selected, machine, evidence);
 
   const results: BootResult[] = [];
   // The workers share one iterator, so each template is taken once.
@@ -52,7 +58,7 @@ export async function boot(references: readonly string[], given: BootOptions): P
   let done = 0;
   const work = async () => {
     for (const [index, each] of queue) {
-      const result = logged(await bootOne(each, options, shared), machine);
+      const result = await bootOne(each, options, shared, recorder);
       results[index] = result;
       options.onResult?.(result, ++done, selected.length);
     }
@@ -88,6 +94,7 @@ async function bootOne(
   selected: Selected,
   options: BootOptions,
   shared: LifeOptions,
+  recorder: Recorder,
 ): Promise<BootResult> {
   const { folder, fields } = selected.template;
   const result: BootResult = {
@@ -102,13 +109,17 @@ async function bootOne(
     findings: [],
   };
   let life: Life | undefined;
+  let keep: ReturnType<Recorder["begin"]> | undefined;
+  let imageId: string | undefined;
   try {
     const prepared = await prepare(selected, options);
+    keep = recorder.begin(selected, prepared.template);
     if (prepared.findings.some(isError)) throw refusal(folder.id, prepared.findings);
     result.notes.push(...prepared.notes);
     result.findings.push(...prepared.findings);
     life = new Life(prepared, { ...shared, onEvent: (event) => record(result, event, prepared) });
     await life.open();
+    if (options.evidence) imageId = await life.imageId();
     if (hasOwnPhase(prepared)) {
       await life.enterSetup();
       await life.leaveSetup();
@@ -121,7 +132,9 @@ async function bootOne(
     result.verdict = "error";
     result.error = [result.error, messageOf(leak)].filter(Boolean).join("; ");
   });
-  return result;
+  const isChanged = options.runtime !== undefined || Object.keys(options.set ?? {}).length > 0;
+  keep ??= recorder.begin(selected, isChanged ? undefined : selected.template);
+  return keep(result, imageId ?? null);
 }
 
 function record(result: BootResult, event: SandboxEvent, { plan }: Prepared): void {
@@ -137,12 +150,6 @@ function record(result: BootResult, event: SandboxEvent, { plan }: Prepared): vo
   result.cost = hourly === null ? null : dollars(hourly * hours);
 }
 
-function worstOf(checks: readonly Check[]): BootResult["verdict"] {
-  const verdicts = checks.filter(({ optional }) => !optional).map(({ verdict }) => verdict);
-  if (verdicts.includes("broken")) return "broken";
-  return verdicts.includes("unproven") || verdicts.length === 0 ? "unproven" : "held";
-}
-
 function failure(
   error: unknown,
   signal: AbortSignal,
@@ -154,19 +161,4 @@ function failure(
     verdict: "error",
     error: signal.aborted ? "interrupted" : maskSecrets(messageOf(error)),
   };
-}
-
-function logged(result: BootResult, machine: Machine): BootResult {
-  try {
-    logBoot(result, machine);
-    return result;
-  } catch (error) {
-    return {
-      ...result,
-      notes: [
-        ...result.notes,
-        `It was not logged to ${runLogPath(machine)}: ${whyUnreadable(error)}.`,
-      ],
-    };
-  }
 }

@@ -33,6 +33,7 @@ function resultLines(result: BootResult, style: Style): string[] {
       ? [...table([header(style, "CHECK", "VERDICT", "DECLARED", "OBSERVED"), ...rows]), ""]
       : []),
     ...result.notes.map((note) => `${style.cyan("note")}: ${printable(note)}`),
+    ...(result.evidence ? [`${style.cyan("evidence")}: ${printable(result.evidence)}`] : []),
     headline(result, style),
     ...(result.error ? [`  ${printable(result.error)}`] : []),
   ];

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import type { BootResult } from "../generated/types.js";
 import type { Machine } from "../runtimes/driver.js";
+import type { Subject } from "./proof/subject.js";
 
 export function runLogPath({ env }: Machine): string {
   const state =
@@ -16,8 +17,12 @@ export function runLogPath({ env }: Machine): string {
 export const setupCachePath = (machine: Machine) =>
   join(dirname(runLogPath(machine)), "setup-cache");
 
-export function logBoot({ findings: _, ...result }: BootResult, machine: Machine): void {
-  appendEntry(runLogPath(machine), "boot", result);
+export function logBoot(
+  { findings: _, ...result }: BootResult,
+  subject: Subject,
+  machine: Machine,
+): void {
+  appendEntry(runLogPath(machine), "boot", { ...result, subject });
 }
 
 /** It has no field for a command's arguments, which may hold anything. */

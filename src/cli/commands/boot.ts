@@ -19,6 +19,7 @@ export class BootCommand extends ReportCommand<BootReport> {
     examples: [
       ["Prove a sandbox on this machine", "$0 boot local-default"],
       ["Try every template's envelope on Docker", "$0 boot --all --runtime docker --concurrency 2"],
+      ["Keep evidence for an auditor", "$0 boot --all --evidence evidence"],
     ],
   });
 
@@ -34,6 +35,9 @@ export class BootCommand extends ReportCommand<BootReport> {
   canary = Option.String("--canary", {
     description: "A URL outside, which the sandbox must not reach",
   });
+  evidence = Option.String("--evidence", {
+    description: "Write an in-toto Statement for each template in this folder",
+  });
   set = Option.Array("--set", {
     description: "Narrow a compute or trustEnvelope field: path=value",
   });
@@ -45,7 +49,7 @@ export class BootCommand extends ReportCommand<BootReport> {
   protected async report(options: Options) {
     const { boot } = await import("../../operations/boot.js");
     markThisProcess();
-    const { all, runtime, canary, caFile, set, context } = this;
+    const { all, runtime, canary, caFile, evidence, set, context } = this;
     const concurrency = wholeNumber("--concurrency", this.concurrency, 1);
     const settings = {
       ...options,
@@ -53,6 +57,7 @@ export class BootCommand extends ReportCommand<BootReport> {
       runtime,
       canary,
       caFile,
+      evidence,
       set,
       concurrency,
       machine: { env: context.env },

@@ -21,6 +21,7 @@ import { RecallCommand } from "./recall.js";
 import { REVIEW_COMMANDS } from "./review.js";
 import { RunCommand } from "./run.js";
 import { ShowCommand } from "./show.js";
+import { StatusCommand } from "./status.js";
 import { UpdateCommand } from "./update.js";
 import { ValidateCommand } from "./validate.js";
 
@@ -43,6 +44,7 @@ export const COMMANDS = [
   PickCommand,
   BuildCommand,
   BootCommand,
+  StatusCommand,
   RunCommand,
   ReapCommand,
   DoctorCommand,

@@ -1,8 +1,8 @@
 import type { Group } from "../../finding/group.js";
-import { printable } from "../../finding/printable.js";
 import type { AuditReport, Finding } from "../../generated/types.js";
 import { sandboxCount, summaryLine, where } from "../findings.js";
-import { lines, styleFor } from "../style.js";
+import { type Content, html, type Markup, page } from "../html.js";
+import { styleFor } from "../style.js";
 import { notesOf, RANKING_COLUMNS, ranking } from "./content.js";
 import { grantTables, listingFor } from "./digest.js";
 import { repeatsIn } from "./fold.js";
@@ -23,23 +23,6 @@ article details { border: 0; padding: 0 } details details { margin-left: 1rem }
 summary { cursor: pointer }
 p { margin: .2rem 0 }
 .dim { color: var(--dim) } .error { color: var(--error) } .warning { color: var(--warning) }`;
-
-/** Markup that is ours. Anything else that goes into `html` is escaped. */
-class Markup {
-  constructor(readonly source: string) {}
-}
-
-type Content = string | Markup | undefined | readonly Content[];
-
-function sourceOf(content: Content = ""): string {
-  if (content instanceof Markup) return content.source;
-  if (typeof content !== "string") return content.map((each) => sourceOf(each)).join("");
-  return printable(content).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
-}
-
-function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
-  return new Markup(parts.map((part, index) => part + sourceOf(values[index])).join(""));
-}
 
 function table(columns: readonly string[], rows: readonly Content[][]): Markup {
   const head = columns.map((name) => html`<th>${name}</th>`);
@@ -105,20 +88,14 @@ function grantBlocks(report: AuditReport, verbose: boolean): Content {
   return [shown, details("Each sandbox's grants in full", false, all)];
 }
 
-/** One page with no script, which loads nothing. Errors come before warnings. */
+/** Errors come before warnings. */
 export function auditHtml(report: AuditReport, verbose = false): string {
   const { summary, sandboxes, findings } = report;
-  const page = html`<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>sandpact audit</title><style>${new Markup(STYLE)}</style></head>
-<body><h1>sandpact audit</h1>
+  const body = html`<h1>sandpact audit</h1>
 <p><b>${summaryLine(summary, styleFor(false), sandboxCount(summary.checked))}</b></p>
 ${notesOf(report).map((note) => html`<p class="dim">${note}</p>\n`)}
 ${rankingBlock(report)}
 ${findings.length > 0 ? html`<h2>Findings</h2>\n${repeatsIn(findings).map((each) => repeatsBlock(each, verbose))}` : ""}
-${sandboxes.length > 0 ? html`<h2>Grants</h2>\n${grantBlocks(report, verbose)}` : ""}
-</body></html>`;
-  return lines(page.source);
+${sandboxes.length > 0 ? html`<h2>Grants</h2>\n${grantBlocks(report, verbose)}` : ""}`;
+  return page("sandpact audit", STYLE, body);
 }
