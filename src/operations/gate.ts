@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { whyUnreadable } from "../document/read.js";
 import { formatGrants } from "../envelope/grant.js";
+import { Invalid } from "../envelope/invalid.js";
 import { SandpactError } from "../finding/error.js";
 import { isError } from "../finding/finding.js";
 import { printableLines } from "../finding/printable.js";
@@ -9,10 +10,12 @@ import { createFile } from "../host/write.js";
 import { gateUnapproved } from "../lint/rules/gate-unapproved.js";
 import type { Options } from "../options.js";
 import { findingsOf, refusal } from "../project/findings.js";
-import { isForeignBuiltIn, locatorFor, selectTemplate } from "../project/select.js";
+import { isForeignBuiltIn, locatorFor, type Selected, selectTemplate } from "../project/select.js";
 import { neverApproved } from "../registry/approval.js";
 import { gateFileName, gateNames, todayInUtc } from "../registry/gate.js";
-import { gateText } from "../registry/gate-draft.js";
+import { type GateDraft, gateText } from "../registry/gate-draft.js";
+import type { GatePolicy } from "../registry/gate-policy.js";
+import { imageOf } from "../registry/image.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import { resolvedTemplate } from "../registry/resolved.js";
 import { labelOf } from "../source/tree.js";
@@ -22,44 +25,84 @@ export function isUngateable(finding: Finding): boolean {
   return isError(finding) && gateUnapproved.yieldsTo?.includes(finding.rule) === true;
 }
 
-/** Writes the next gate as a draft, which fails validation until it names an approver. */
+/** A template's next gate, before it is written. */
+export interface NextGate extends Selected {
+  readonly policy: GatePolicy;
+  readonly number: bigint;
+  readonly draft: GateDraft;
+}
+
+/** Writes the next gate as a draft, which fails validation until it is approved. */
 export async function draftGate(reference: string, options: Options): Promise<GateReport> {
+  const next = await nextGate(reference, options);
+  const { template, grants, added, image } = next.draft;
+  const file = saveGate(next, next.number, (path) => createFile(path, gateText(next.draft)));
+  return {
+    formatVersion: 1,
+    template,
+    file,
+    grants: [...grants],
+    added: [...added],
+    ...(image && { image }),
+    ...(next.policy.signers && { needsSignature: true }),
+  };
+}
+
+/** Throws for a template that needs no gate, or that none may approve. */
+export async function nextGate(reference: string, options: Options): Promise<NextGate> {
   const selected = selectTemplate(locatorFor(options), reference);
   const { template, project } = selected;
   const { folder } = template;
   if (folder.archived)
     throw new SandpactError("usage", `${folder.id} is archived, and so needs no gate`);
-  if (isForeignBuiltIn(selected)) {
+  if (isForeignBuiltIn(selected) || folder.shared) {
     throw new SandpactError(
       "usage",
-      `${folder.id} is built in; extend it in your own registry, and gate that template`,
+      `${folder.id} is ${folder.shared ? "shared" : "built in"}; extend it in your own registry, and gate that template`,
     );
   }
   const findings = await findingsOf(selected);
   const resolved = resolvedTemplate(template);
-  if (!resolved || findings.some(isUngateable)) throw refusal(folder.id, findings);
-  if (template.granted.length === 0 && !template.gate)
+  const policy = project.gatePolicyOf(folder);
+  const image = policy.images ? imageOf(template) : undefined;
+  if (!resolved || image instanceof Invalid || findings.some(isUngateable))
+    throw refusal(folder.id, findings);
+  if (!needsGate(selected) && !template.gate)
     throw new SandpactError("usage", `${folder.id} grants nothing, and so needs no gate`);
 
-  const date = todayInUtc();
-  const grants = formatGrants(grantsOf(template.granted));
-  const added = formatGrants(grantsOf(neverApproved(template)));
-  const reason = printableLines(resolved.trustEnvelope.notes || resolved.description);
-  const path = join(folder.path, gateFileName((gateNames(template.entries)[0]?.number ?? 0n) + 1n));
+  const draft = {
+    template: folder.id,
+    runtime: resolved.runtime,
+    image,
+    date: todayInUtc(),
+    grants: formatGrants(grantsOf(template.granted)),
+    added: formatGrants(grantsOf(neverApproved(template))),
+    approvedBy: "",
+    reason: printableLines(resolved.trustEnvelope.notes || resolved.description),
+  };
+  const number = (gateNames(template.entries)[0]?.number ?? 0n) + 1n;
+  return { ...selected, policy, number, draft };
+}
+
+/** Whether it has anything to approve. */
+export function needsGate({ project, template }: Selected): boolean {
+  if (template.granted.length > 0) return true;
+  const { images } = project.gatePolicyOf(template.folder);
+  return images === true && typeof imageOf(template) === "string";
+}
+
+/** Gives the name by which the file is shown. */
+export function saveGate(
+  { project, template }: Selected,
+  number: bigint,
+  write: (path: string) => void,
+): string {
+  const path = join(template.folder.path, gateFileName(number));
   const file = labelOf(project.tree, path);
   try {
-    const text = gateText({
-      template: folder.id,
-      runtime: resolved.runtime,
-      date,
-      grants,
-      added,
-      approvedBy: "",
-      reason,
-    });
-    createFile(path, text);
+    write(path);
   } catch (error) {
     throw new SandpactError("usage", `${file} cannot be written: ${whyUnreadable(error)}`);
   }
-  return { formatVersion: 1, template: folder.id, file, grants, added };
+  return file;
 }

@@ -3,6 +3,7 @@ import type { RuntimeName } from "../generated/types.js";
 export interface GateDraft {
   readonly template: string;
   readonly runtime: RuntimeName;
+  readonly image?: string;
   readonly date: string;
   readonly grants: readonly string[];
   /** Those of `grants` that the previous gate does not cover. */
@@ -14,6 +15,7 @@ export interface GateDraft {
 export function gateText({
   template,
   runtime,
+  image,
   date,
   grants,
   added,
@@ -25,6 +27,7 @@ export function gateText({
     "---",
     `template: ${yamlText(template)}`,
     `runtime: ${runtime}`,
+    ...(image === undefined ? [] : [`image: ${yamlText(image)}`]),
     `approvedBy: ${JSON.stringify(approvedBy)}`,
     `date: ${date}`,
     grants.length > 0 ? "grants:" : "grants: []",

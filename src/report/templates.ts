@@ -1,7 +1,8 @@
 import { stringify } from "yaml";
 import { printable, printableLines } from "../finding/printable.js";
-import { count, listed } from "../finding/words.js";
+import { count, listed, shellWord } from "../finding/words.js";
 import type { GateReport, ListedTemplate, ListReport, ShowReport } from "../generated/types.js";
+import type { Signing } from "../operations/sign-gate.js";
 import { money } from "./plan.js";
 import { type Cell, header, lines, type Style, table } from "./style.js";
 
@@ -53,10 +54,35 @@ export function showText({ file, template, grants, findings }: ShowReport, style
   );
 }
 
-export function gateText({ file, grants, added }: GateReport, style: Style): string {
+export function gateText(report: GateReport, style: Style): string {
+  const { template, file, grants, added, image, needsSignature, signed } = report;
+  if (signed)
+    return lines(`Signed ${style.bold(printable(file))} as ${printable(signed.approvedBy)}.`);
+  const signing = `runs \`sandpact gate ${printable(shellWord(template))} --sign KEY\``;
   return lines(
     `Drafted ${style.bold(printable(file))} with ${count(grants.length, "grant")}.`,
     added.length > 0 ? `New: ${printable(listed(added))}.` : [],
-    "It fails validation until a reviewer fills in approvedBy.",
+    image ? `Image: ${printable(image)}.` : [],
+    `It fails validation until a reviewer ${needsSignature ? signing : "fills in approvedBy"}.`,
   );
+}
+
+/** All that a signature is about to approve. */
+export function signingText(
+  { template, file, grants, added, image, signed }: Signing,
+  style: Style,
+): string {
+  const isNew = new Set(added);
+  const shown = grants.map((grant) => (isNew.has(grant) ? `${grant} (new)` : grant));
+  const rows: Cell[][] = [
+    ["Template", `${template} on ${signed.runtime}`],
+    ["Scope", signed.scope],
+    ["Approver", signed.approvedBy],
+    ["Date", signed.date],
+    ["Expires", signed.expires ?? "never"],
+    ...(image ? [["Image", image]] : []),
+    ["Grants", shown[0] ?? "none"],
+    ...shown.slice(1).map((grant) => ["", grant]),
+  ];
+  return lines(`Signing ${style.bold(printable(file))}`, table(rows, "  "));
 }

@@ -2,21 +2,37 @@ import { Command, Option } from "clipanion";
 import type { GateReport } from "../../generated/types.js";
 import { draftGate } from "../../operations/gate.js";
 import type { Options } from "../../options.js";
-import { gateText } from "../../report/templates.js";
+import { styleFor } from "../../report/style.js";
+import { gateText, signingText } from "../../report/templates.js";
+import { wantsColor } from "../context.js";
 import { ReportCommand } from "../report-command.js";
 
 export class GateCommand extends ReportCommand<GateReport> {
   static override paths = [["gate"]];
   static override usage = Command.Usage({
     description: "draft a template's next trust gate, for a reviewer to approve",
-    examples: [["Draft a gate", "$0 gate pr-agent"]],
+    examples: [
+      ["Draft a gate", "$0 gate pr-agent"],
+      ["Approve it with a signature", "$0 gate pr-agent --sign ~/.ssh/id_ed25519"],
+    ],
   });
 
   template = Option.String({ name: "TEMPLATE" });
+  sign = Option.String("--sign", {
+    description: "Approve the draft with this SSH key, or with the public half of one in an agent",
+  });
 
   protected readonly formats = { text: gateText };
 
-  protected report(options: Options) {
-    return draftGate(this.template, options);
+  protected async report(options: Options) {
+    if (this.sign === undefined) return draftGate(this.template, options);
+    const { signGate } = await import("../../operations/sign-gate.js");
+    const { stderr } = this.context;
+    const style = styleFor(wantsColor(this.context, stderr, this.color));
+    return signGate(this.template, {
+      ...options,
+      key: this.sign,
+      onSigning: (signing) => stderr.write(signingText(signing, style)),
+    });
   }
 }

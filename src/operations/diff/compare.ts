@@ -44,7 +44,7 @@ export async function compareTemplates(
   const parts: Changes[] = registries.map((registry) => ({
     findings: onlyNew(linter.registry(registry), () => past?.registry(registry)),
   }));
-  for (const pair of pairs) {
+  for (const pair of pairs.map((each) => withGateOf(head, each))) {
     const { before, after, otherJudges = [] } = pair;
     const changes = changesOf(pair, linter.today, checkApproval);
     if (!after) {
@@ -67,11 +67,26 @@ export async function compareTemplates(
   return [...parts, { waived: linter.waived }];
 }
 
+/** The change's own config must not choose the keys that approve it. */
+function withGateOf(judge: Project, pair: Pair): Pair {
+  return { ...pair, after: pair.after && gatedBy(judge, pair.after) };
+}
+
+function gatedBy(judge: Project, template: Template): Template {
+  const { signers } = judge.gatePolicyOf(template.folder);
+  return signers || template.gate?.policy.signers
+    ? { ...template, gate: judge.gateOf(template) }
+    : template;
+}
+
 async function errorsUnder(configs: readonly Config[], head: Project, template: Template) {
-  const linters = configs.map((config) => Linter.for(judgedBy(config, head, template.home.root)));
-  return (await Promise.all(linters)).flatMap((linter) =>
-    linter.template(template).filter(isError),
-  );
+  const errors = configs.map(async (config) => {
+    const judge = judgedBy(config, head, template.home.root);
+    // A gate is signed for one scope, so another root's signers count only where its own has none.
+    const judged = template.gate?.policy.signers ? template : gatedBy(judge, template);
+    return (await Linter.for(judge)).template(judged).filter(isError);
+  });
+  return (await Promise.all(errors)).flat();
 }
 
 function changesOf(pair: Pair, today: string, checkApproval?: ApprovalCheck) {

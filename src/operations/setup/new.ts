@@ -8,7 +8,7 @@ import { findingsOf } from "../../project/findings.js";
 import { homeProject, locatorFor, selectTemplate } from "../../project/select.js";
 import { CONFIG_FILES } from "../../registry/layout.js";
 import type { Project } from "../../registry/project.js";
-import { draftGate, isUngateable } from "../gate.js";
+import { draftGate, isUngateable, needsGate } from "../gate.js";
 import type { AgentOptions } from "./agent/choice.js";
 import { agentContent } from "./agent/index.js";
 import { configText, isTaken } from "./config-text.js";
@@ -42,8 +42,8 @@ export async function newTemplate(id: string, options: NewOptions): Promise<Setu
 
     const written = selectTemplate(locatorFor(options), folder);
     const findings = await findingsOf(written);
-    const needsGate = written.template.granted.length > 0 && !findings.some(isUngateable);
-    const gate = needsGate ? await draftGate(folder, options) : undefined;
+    const isGated = needsGate(written) && !findings.some(isUngateable);
+    const gate = isGated ? await draftGate(folder, options) : undefined;
     schemas.provide(writer);
     return {
       formatVersion: 1,

@@ -1,0 +1,169 @@
+import { join, resolve } from "node:path";
+import { EditFailure } from "../document/draft.js";
+import { withEdits } from "../document/edit.js";
+import { readText } from "../document/read.js";
+import { excessGrants } from "../envelope/envelope.js";
+import { formatGrants } from "../envelope/grant.js";
+import { unusedGrants } from "../envelope/unused.js";
+import { SandpactError } from "../finding/error.js";
+import { type Fault, toFinding } from "../finding/finding.js";
+import { SourceFile } from "../finding/place.js";
+import type { GateReport, GateSigning } from "../generated/types.js";
+import { git } from "../host/git.js";
+import { createFile, replaceFile } from "../host/write.js";
+import { gateInvalid } from "../lint/rules/gate-invalid.js";
+import type { Options } from "../options.js";
+import { refusal } from "../project/findings.js";
+import { neverApproved } from "../registry/approval.js";
+import {
+  type Gate,
+  gateFileName,
+  gateNames,
+  hasExpired,
+  headerLength,
+  isPlaceholder,
+  parseGate,
+} from "../registry/gate.js";
+import { gateText } from "../registry/gate-draft.js";
+import { type Signable, signatureFaults, signedText } from "../registry/gate-signature.js";
+import { principalOf, sign } from "../registry/gate-signer.js";
+import { grantsOf } from "../registry/listed-grants.js";
+import { labelOf } from "../source/tree.js";
+import { type NextGate, nextGate, saveGate } from "./gate.js";
+
+export type Signing = GateReport & { signed: GateSigning };
+
+interface SignOptions extends Options {
+  readonly key: string;
+  /** Called before the key is asked to sign, which may wait for a passphrase or a touch. */
+  readonly onSigning: (signing: Signing) => void;
+}
+
+/** Signs the draft that fits the template, or else the next gate. It writes only what verifies. */
+export async function signGate(reference: string, options: SignOptions): Promise<GateReport> {
+  const next = await nextGate(reference, options);
+  const { project, template, policy, draft } = next;
+  const { signers, scope } = policy;
+  if (!signers || scope === undefined)
+    throw new SandpactError("usage", "--sign needs gates.signers and gates.scope in sandpact.yaml");
+  const key = { path: resolve(project.tree.cwd, options.key), label: options.key };
+  const refuseFor = (faults: readonly Fault[]) => {
+    if (faults.length > 0)
+      throw refusal(
+        draft.template,
+        faults.map((fault) => toFinding(fault, gateInvalid)),
+      );
+  };
+
+  const { gate } = template;
+  const isOwnDraft = gate !== undefined && isDraft(gate, next);
+  // Starting afresh would drop what the reviewer meant, such as a mistyped expiry.
+  if (isOwnDraft && !canBeRead(gate)) refuseFor(gate.faults);
+  const kept = gate && fits(gate, isOwnDraft, next) ? gate : undefined;
+  const number = kept && isOwnDraft ? kept.number : next.number;
+  const textOf = ({ file }: Gate) => readText(project.tree, file.path).file.text;
+  const original = kept ? textOf(kept) : gateText(draft);
+
+  const path = join(template.folder.path, gateFileName(number));
+  const file = labelOf(project.tree, path);
+  const read = (text: string) => ({
+    ...parseGate({ file: new SourceFile(path, file, text) }),
+    number,
+    policy,
+  });
+  const approvedBy = principalOf(key, signers.file, kept && approverOf(kept));
+  const approved = withFields(file, original, { approvedBy, date: draft.date });
+  const unsigned = read(approved);
+  refuseFor(unsigned.faults);
+
+  const report = signingOf(unsigned, next, {
+    approvedBy,
+    scope,
+    runtime: draft.runtime,
+    date: draft.date,
+  });
+  options.onSigning(report);
+  const text = withFields(file, approved, { signature: sign(signedText(unsigned), key) });
+  refuseFor(signatureFaults(read(text), signers, () => undefined));
+
+  saveGate(next, number, () => {
+    if (number !== kept?.number) createFile(path, text);
+    else if (textOf(kept) === original) replaceFile(path, text);
+    else throw new Error("it changed while it was being signed");
+  });
+  return report;
+}
+
+function approverOf({ header }: Gate): string | undefined {
+  const { value } = header.get("approvedBy");
+  return value === undefined || isPlaceholder(value) ? undefined : value;
+}
+
+/** A committed gate that names its approver is history, and `diff` fails on any edit to it. */
+function isDraft(gate: Gate, { template: { folder, entries } }: NextGate): boolean {
+  if (!gate.header.get("signature").isAbsent) return false;
+  const name = gateNames(entries)[0]?.name;
+  return !approverOf(gate) || !git(folder.path, ["cat-file", "-e", `HEAD:./${name}`]);
+}
+
+function canBeRead({ header, listed }: Gate): boolean {
+  const keys = ["template", "runtime", "image", "expires"] as const;
+  return (
+    keys.every((key) => !header.get(key).isUnreadable) &&
+    header.get("grants").value?.length === listed.length
+  );
+}
+
+/** A draft may approve more than is granted today. What is carried over from another gate may not. */
+function fits(gate: Gate, isOwnDraft: boolean, { template, policy, draft }: NextGate): boolean {
+  const { header } = gate;
+  const [listed, granted] = [grantsOf(gate.listed), grantsOf(template.granted)];
+  const surplus = isOwnDraft ? unusedGrants(listed, granted) : excessGrants(listed, granted);
+  return (
+    canBeRead(gate) &&
+    header.get("template").value === draft.template &&
+    header.get("runtime").value === draft.runtime &&
+    (!policy.images || header.get("image").value === draft.image) &&
+    (isOwnDraft || !hasExpired(header.get("expires").value, draft.date)) &&
+    excessGrants(granted, listed).length + surplus.length === 0
+  );
+}
+
+function signingOf(gate: Signable, { project, template }: NextGate, signed: GateSigning): Signing {
+  const [image, expires] = [gate.header.get("image").value, gate.header.get("expires").value];
+
+  const older = gateNames(template.entries).filter(({ number }) => number < gate.number);
+  const isOlder = new Set(older.map(({ name }) => name));
+  const previous = project.gateOf({
+    ...template,
+    entries: template.entries.filter(({ name }) => isOlder.has(name)),
+  });
+  return {
+    formatVersion: 1,
+    template: template.folder.id,
+    file: gate.file.label,
+    grants: formatGrants(grantsOf(gate.listed)),
+    added: formatGrants(
+      grantsOf(neverApproved({ ...template, granted: gate.listed, gate: previous })),
+    ),
+    ...(image && { image }),
+    signed: { ...signed, ...(expires && { expires }) },
+  };
+}
+
+/** A gate's text with some of its front matter set. Its comments and prose stay. */
+function withFields(file: string, text: string, fields: Record<string, string>): string {
+  const length = headerLength(text);
+  const edits = Object.entries(fields).map(([name, value]) => ({
+    action: "set" as const,
+    path: [name],
+    value,
+  }));
+  try {
+    const header = withEdits(file, Buffer.from(text.slice(0, length)), edits);
+    return Buffer.from(header).toString() + text.slice(length);
+  } catch (error) {
+    if (!(error instanceof EditFailure)) throw error;
+    throw new SandpactError("usage", `${file} cannot be filled in: ${error.message}`);
+  }
+}
