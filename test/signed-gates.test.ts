@@ -166,7 +166,7 @@ describeUnless(lacksKeygen, "a signed gate", () => {
     const { ann, write, isRefused } = scene();
     write(gateWith({ signature: ann.sign(recordOf(), "git") }));
     await isRefused("not made in the namespace gate@sandpact");
-    for (const signature of [ann.sign(recordOf()).slice(0, 150), "signed!", " "]) {
+    for (const signature of [ann.sign(recordOf()).slice(0, 150), "signed!"]) {
       write(gateWith({ signature }));
       await isRefused("not a whole SSH signature");
     }

@@ -72,7 +72,11 @@ export async function signGate(reference: string, options: SignOptions): Promise
     policy,
   });
   const approvedBy = principalOf(key, signers.file, kept && approverOf(kept));
-  const approved = withFields(file, original, { approvedBy, date: draft.date });
+  const isDated = read(original).header.get("date").value === draft.date;
+  const approved = withFields(file, original, {
+    approvedBy,
+    ...(!isDated && { date: draft.date }),
+  });
   const unsigned = read(approved);
   refuseFor(unsigned.faults);
 
@@ -101,7 +105,7 @@ function approverOf({ header }: Gate): string | undefined {
 
 /** A committed gate that names its approver is history, and `diff` fails on any edit to it. */
 function isDraft(gate: Gate, { template: { folder, entries } }: NextGate): boolean {
-  if (!gate.header.get("signature").isAbsent) return false;
+  if (gate.header.get("signature").isGiven()) return false;
   const name = gateNames(entries)[0]?.name;
   return !approverOf(gate) || !git(folder.path, ["cat-file", "-e", `HEAD:./${name}`]);
 }

@@ -56,7 +56,9 @@ export async function newTemplate(id: string, options: NewOptions): Promise<Setu
       notes: [
         ...content.notes,
         ...(gate
-          ? [`${id} fails validation until a reviewer fills in approvedBy in its gate.`]
+          ? [
+              `${id} fails validation until a reviewer ${gate.needsSignature ? "signs" : "fills in approvedBy in"} its gate.`,
+            ]
           : []),
         ...(content.steps ?? []),
       ],
