@@ -10,7 +10,13 @@ import { createFile } from "../host/write.js";
 import { gateUnapproved } from "../lint/rules/gate-unapproved.js";
 import type { Options } from "../options.js";
 import { findingsOf, refusal } from "../project/findings.js";
-import { isForeignBuiltIn, locatorFor, type Selected, selectTemplate } from "../project/select.js";
+import {
+  isForeignBuiltIn,
+  isInCopy,
+  locatorFor,
+  type Selected,
+  selectTemplate,
+} from "../project/select.js";
 import { neverApproved } from "../registry/approval.js";
 import { gateFileName, gateNames, todayInUtc } from "../registry/gate.js";
 import { type GateDraft, gateText } from "../registry/gate-draft.js";
@@ -55,10 +61,10 @@ export async function nextGate(reference: string, options: Options): Promise<Nex
   const { folder } = template;
   if (folder.archived)
     throw new SandpactError("usage", `${folder.id} is archived, and so needs no gate`);
-  if (isForeignBuiltIn(selected) || folder.shared) {
+  if (isForeignBuiltIn(selected) || isInCopy(selected)) {
     throw new SandpactError(
       "usage",
-      `${folder.id} is ${folder.shared ? "shared" : "built in"}; extend it in your own registry, and gate that template`,
+      `${folder.id} is ${folder.builtIn ? "built in" : "shared"}; extend it in your own registry, and gate that template`,
     );
   }
   const findings = await findingsOf(selected);
