@@ -85,3 +85,14 @@ test("no gate is drafted for an image that cannot be told", async () => {
     stdout: expect.stringContaining("Absent"),
   });
 });
+
+test("import and new draft a gate for an image alone", async () => {
+  const service = "{ image: one, network_mode: none, cap_drop: [ALL], user: '1000' }";
+  const root = folderWith({ ...CONFIG, "compose.yaml": `services: { app: ${service} }\n` });
+  await sandpact(root, ["import", "compose.yaml", "--id", "app"]);
+  expect((await sandpact(root, ["new", "copy", "--from", "app"])).code).toBe(0);
+  for (const id of ["app", "copy"])
+    expect(readFileSync(join(root, `templates/${id}/trust-gate-v1.md`), "utf8")).toMatch(
+      /^image: /m,
+    );
+});

@@ -20,7 +20,7 @@ import { grantsOf } from "../../registry/listed-grants.js";
 import { RUNTIMES } from "../../runtimes/index.js";
 import { planOf } from "../../runtimes/planned.js";
 import { isWithin, labelOf } from "../../source/tree.js";
-import { draftGate, isUngateable } from "../gate.js";
+import { draftGate, isUngateable, needsGate } from "../gate.js";
 import { filesIn, inNewFolder, newFolderFor } from "../setup/new-folder.js";
 import { Schemas } from "../setup/schemas.js";
 import { writeContext } from "../setup/write-context.js";
@@ -92,7 +92,7 @@ async function fill(
   whole: Draft,
   options: Options,
 ): Promise<Omit<ImportReport, "files">> {
-  const { template, errors, defaults, tree, linter } = await settle(folder, whole, options);
+  const { template, errors, defaults, project, linter } = await settle(folder, whole, options);
   const stated = new Bound(grantsOf(template.granted));
   const { losses, firewall } = whole;
   const leftOver = [
@@ -106,14 +106,14 @@ async function fill(
   const ignored = [...new Set(losses.ignored)];
   const summary = { template: whole.id, defaults, leftOver, notCarried, ignored, firewall };
   writeFileSync(join(folder, "README.md"), readmeText(whole.source, summary));
-  if (template.granted.length > 0) await draftGate(folder, options);
+  if (needsGate({ project, template })) await draftGate(folder, options);
   const remarks = findingsIn(linter.native(whole.sandbox)).filter(({ rule }) =>
     MISLEADING.includes(rule),
   );
   return {
     formatVersion: 1,
     ...summary,
-    folder: labelOf(tree, folder),
+    folder: labelOf(project.tree, folder),
     grants: formatGrants(grantsOf(template.granted)),
     findings: collated([...remarks, ...findingsIn(errors).filter((error) => !isExpected(error))]),
   };
@@ -135,7 +135,7 @@ async function settle(folder: string, whole: Draft, options: Options) {
       template,
       defaults,
       linter,
-      tree: project.tree,
+      project,
       errors: linter.judge(template).filter(({ finding }) => isError(finding)),
     };
   };

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { listed } from "../../finding/words.js";
 import type { SetupReport } from "../../generated/types.js";
-import { gateUnapproved } from "../../lint/rules/gate-unapproved.js";
+import { isIn } from "../../lint/rules/index.js";
 import { findingsOf } from "../../project/findings.js";
 import { homeProject, locatorFor, selectTemplate } from "../../project/select.js";
 import { CONFIG_FILES } from "../../registry/layout.js";
@@ -62,7 +62,7 @@ export async function newTemplate(id: string, options: NewOptions): Promise<Setu
           : []),
         ...(content.steps ?? []),
       ],
-      findings: findings.filter(({ rule }) => !gate || rule !== gateUnapproved.id),
+      findings: findings.filter((finding) => !gate || !isIn(finding, "gate")),
     };
   });
 }
