@@ -1,12 +1,11 @@
 import { lstatSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { checkSchema } from "../../document/check.js";
-import { readDocument, whyUnreadable } from "../../document/read.js";
+import { whyUnreadable } from "../../document/read.js";
 import { codeOf, SandpactError } from "../../finding/error.js";
-import * as lockFormat from "../../generated/lock.js";
 import type { CopiedFile, LockFile } from "../../generated/types.js";
 import { holdSignals } from "../../host/signals.js";
 import { copyIn, digestOfCopy, LOCK_FILE } from "../../registry/shared/copy.js";
+import { readLock } from "../../registry/shared/lock.js";
 import { differs } from "../../source/differs.js";
 import { labelOf, type Tree } from "../../source/tree.js";
 import type { Offer } from "./offer.js";
@@ -22,12 +21,11 @@ export class Copy {
     private readonly disk: Tree,
     root: string,
   ) {
-    const { folder, lock } = copyIn(root);
+    const { folder } = copyIn(root);
     this.folder = folder;
     if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
-    const document = readDocument(disk, lock);
-    const { fields, problems } = checkSchema(document.root, lockFormat);
-    if (document.problems.length + problems.length === 0) this.lock = fields.value;
+    const { lock, problem } = readLock(disk, folder);
+    if (!problem) this.lock = lock.value;
     try {
       this.digest = digestOfCopy(disk, folder);
     } catch {

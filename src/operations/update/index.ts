@@ -1,17 +1,21 @@
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { listed, quote } from "../../finding/words.js";
 import type { CopyProblem, LockFile, UpdateReport } from "../../generated/types.js";
 import { git } from "../../host/git.js";
 import type { UpdateOptions } from "../../options.js";
+import { SHARED_FOLDER } from "../../registry/layout.js";
 import { LOCK_FILE } from "../../registry/shared/copy.js";
 import { DiskTree } from "../../source/disk.js";
-import { labelOf, type Tree } from "../../source/tree.js";
+import { labelOf } from "../../source/tree.js";
 import { splitNul } from "../../workspace/git.js";
 import { Copy } from "./copy.js";
 import { Download, NotFetched } from "./download.js";
 import { type Offer, offerOf } from "./offer.js";
 import { findSource } from "./source.js";
+
+const GUARD_IT =
+  "Whoever can change the copy chooses the policy; guard it with `sandpact init --codeowners OWNER`.";
 
 /** Makes the root's copy what its `extends` shares today. With `check`, it only compares them. */
 export async function update(options: UpdateOptions): Promise<UpdateReport> {
@@ -37,7 +41,7 @@ export async function update(options: UpdateOptions): Promise<UpdateReport> {
       written,
       files,
       problems: check ? await problemsOf(copy, { lock, offer }, download) : [],
-      notes: ignoredIn(disk, copy, offer),
+      notes: [...ignoredIn(source.root, offer), ...(written && !copy.lock ? [GUARD_IT] : [])],
     };
   } finally {
     download.remove();
@@ -85,10 +89,11 @@ async function offerAt(commit: string, download: Download): Promise<Offer | unde
 }
 
 /** A file that is left out of the commit would make the copy fail in every other checkout. */
-function ignoredIn(disk: Tree, { folder }: Copy, { files }: Offer): string[] {
+function ignoredIn(root: string, { files }: Offer): string[] {
   const names = [LOCK_FILE, ...files.map(({ name }) => name)];
-  const input = names.map((name) => `${labelOf(disk, join(folder, name))}\0`).join("");
-  const ignored = splitNul(String(git(disk.cwd, ["check-ignore", "-z", "--stdin"], input) ?? ""));
+  const copied = new Set(names.map((name) => `${SHARED_FOLDER}/${name}`));
+  const ask = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", SHARED_FOLDER];
+  const ignored = splitNul(String(git(root, ask) ?? "")).filter((name) => copied.has(name));
   if (ignored.length === 0) return [];
   return [`git ignores ${listed(ignored, "and", 3)}; add the copy with \`git add --force\`.`];
 }
