@@ -1,3 +1,4 @@
+import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
 import type { DiffReport } from "../../generated/types.js";
 import { type FoundFile, findNativeFiles, readNativeFiles } from "../../native/discover.js";
@@ -22,6 +23,16 @@ export async function diffAgainst(
 ): Promise<DiffReport> {
   const { cwd } = locatorFor(options).tree;
   const commit = mergeBase(cwd, ref);
+  try {
+    return await compareWith(commit, options);
+  } catch (error) {
+    // A copy that does not match its lock is the change's fault, and leaves nothing to compare.
+    if (!(error instanceof SandpactError) || error.code !== "refused") throw error;
+    return reportOn(commit, [{ findings: error.findings }]);
+  }
+}
+
+async function compareWith(commit: string, options: Options & Confinement): Promise<DiffReport> {
   const { sides, scope, tracking, candidates, outOfSight } = await readSides(commit, options);
   const [base, head] = [sides.before.tree, sides.after.tree];
 
@@ -50,10 +61,12 @@ export async function diffAgainst(
     olds: nativeIn(base, candidates),
     news: nativeIn(head, findNativeFiles(head, [scope])),
   };
-  if (native.olds.length + native.news.length === 0) requireTemplates(pairs);
+  const sharesPolicy = [sides.before, sides.after].some(({ home }) => home.config.shared);
+  if (native.olds.length + native.news.length === 0 && !sharesPolicy) requireTemplates(pairs);
   const configOver = ({ file }: FoundFile) => sides.judges.locator.configOver(file.path, scope);
   return reportOn(commit, [
-    { changed: [...rootChanges(sides), ...outOfSight] },
+    rootChanges(sides),
+    { changed: outOfSight },
     ...ofTemplates,
     ...(await nativeChanges({ base, head }, native, configOver)),
   ]);

@@ -1,9 +1,11 @@
+import { relative, resolve } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
 import type { Finding, GrantChange } from "../../generated/types.js";
 import { Linter } from "../../lint/linter.js";
 import type { Config } from "../../registry/config.js";
 import { Project } from "../../registry/project.js";
+import { copyHolding, sharedConfigs } from "../../registry/shared/bind.js";
 import type { Template } from "../../registry/template.js";
 import type { Changes } from "./changes.js";
 import { grantChanges } from "./grant-changes.js";
@@ -14,6 +16,8 @@ import { ownedFileChanges, ownedSettingChanges } from "./template-file.js";
 export interface Comparison {
   /** The new files under the base's config, so that a change cannot loosen what it is judged by. */
   readonly head: Project;
+  /** The same files under their own config. */
+  readonly own: Project;
   /** The old files. Where they are given, an old error counts only if its template changes. */
   readonly base?: Project;
   /** Those whose own layout is checked. */
@@ -31,29 +35,56 @@ export function requireTemplates(pairs: readonly Pair[]): void {
     throw new SandpactError("usage", "there is nothing to compare: neither side has a template");
 }
 
-/** The project under another config, whose waivers then name files of the project's own root. */
+/** The project under another config, whose waivers and copy then name files of the project's root. */
 export function judgedBy(config: Config, project: Project, root = project.config.root): Project {
-  return new Project(project.tree, { ...config, root }, project.registries);
+  const moved = (path: string) => resolve(root, relative(config.root, path));
+  const movedCopy = (copy?: Config): Config | undefined =>
+    copy && {
+      ...copy,
+      root: moved(copy.root),
+      registries: copy.registries.map(moved),
+      shared: movedCopy(copy.shared),
+    };
+  const shared = movedCopy(config.shared);
+  return new Project(project.tree, { ...config, root, shared }, project.registries);
+}
+
+/** The project with the judge's signers and scopes, so that a change cannot bring its own key. */
+export function withGatesOf(judge: Config, { tree, config, registries }: Project): Project {
+  const olds = sharedConfigs(judge);
+  const scoped = (source: Config): Config => {
+    const old =
+      olds.find(({ root }) => root === source.root) ??
+      olds.find(({ root }) => relative(judge.root, root) === relative(config.root, source.root));
+    const gates = { ...source.gates, scope: old?.gates.scope ?? source.gates.scope };
+    return { ...source, gates, shared: source.shared && scoped(source.shared) };
+  };
+  const shared = config.shared && scoped(config.shared);
+  return new Project(tree, { ...config, gates: judge.gates, shared }, registries);
 }
 
 export async function compareTemplates(
-  { head, base, registries, pairs, unrelated }: Comparison,
+  { head, own, base, registries, pairs, unrelated }: Comparison,
   checkApproval?: ApprovalCheck,
 ): Promise<Changes[]> {
   const [linter, past] = [await Linter.for(head), base && (await Linter.for(base))];
   const parts: Changes[] = registries.map((registry) => ({
     findings: onlyNew(linter.registry(registry), () => past?.registry(registry)),
   }));
-  for (const pair of pairs.map((each) => withGateOf(head, each))) {
+  for (const pair of pairs) {
     const { before, after, otherJudges = [] } = pair;
     const changes = changesOf(pair, linter.today, checkApproval);
     if (!after) {
       parts.push(changes);
       continue;
     }
+    // A shared template that takes the place of a local one has a history of its own.
+    const isSame =
+      before && !unrelated && (before.folder.shared || !copyHolding(after.folder.path, own.config));
+    const refusals = await refusalsOnUse(after, own);
     const found = [
-      ...linter.template(after),
-      ...(before && !unrelated ? linter.change({ before, after }) : []),
+      ...onlyNew(linter.template(after), () => refusals),
+      ...(isSame ? linter.change({ before, after }) : []),
     ];
     const { widened, narrowed, changed } = changes;
     const isTouched = pair.wasUnlisted || widened.length + narrowed.length + changed.length > 0;
@@ -67,23 +98,25 @@ export async function compareTemplates(
   return [...parts, { waived: linter.waived }];
 }
 
-/** The change's own config must not choose the keys that approve it. */
-function withGateOf(judge: Project, pair: Pair): Pair {
-  return { ...pair, after: pair.after && gatedBy(judge, pair.after) };
-}
-
-function gatedBy(judge: Project, template: Template): Template {
-  const { signers } = judge.gatePolicyOf(template.folder);
-  return signers || template.gate?.policy.signers
-    ? { ...template, gate: judge.gateOf(template) }
-    : template;
+/**
+ * What a tighter local config has against a shared template. It is refused when it is used, so this
+ * is no fault of the change. What the change lifts is not among these, and so still counts.
+ */
+async function refusalsOnUse(template: Template, own: Project): Promise<Finding[]> {
+  const source = copyHolding(template.folder.path, own.config);
+  if (!source) return [];
+  const errorsIn = async (project: Project) =>
+    (await Linter.for(project)).template(template).filter(isError);
+  const atSource = await errorsIn(new Project(own.tree, { ...source, shared: undefined }));
+  return onlyNew(await errorsIn(own), () => atSource);
 }
 
 async function errorsUnder(configs: readonly Config[], head: Project, template: Template) {
   const errors = configs.map(async (config) => {
     const judge = judgedBy(config, head, template.home.root);
     // A gate is signed for one scope, so another root's signers count only where its own has none.
-    const judged = template.gate?.policy.signers ? template : gatedBy(judge, template);
+    const isOwed = judge.gatePolicyOf(template.folder).signers && !template.gate?.policy.signers;
+    const judged = isOwed ? { ...template, gate: judge.gateOf(template) } : template;
     return (await Linter.for(judge)).template(judged).filter(isError);
   });
   return (await Promise.all(errors)).flat();

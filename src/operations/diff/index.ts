@@ -6,10 +6,11 @@ import type { Options } from "../../options.js";
 import { locatorFor, selectTemplate } from "../../project/select.js";
 import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
+import { requireCopy } from "../../registry/shared/read.js";
 import { reportOn } from "./changes.js";
-import { compareTemplates, judgedBy, requireTemplates } from "./compare.js";
-import { configChanges } from "./other-changes.js";
+import { compareTemplates, judgedBy, requireTemplates, withGatesOf } from "./compare.js";
 import { pairUp } from "./pairs.js";
+import { rulingChanges } from "./ruling-changes.js";
 
 export { diffAgainst } from "./against-base.js";
 
@@ -22,13 +23,14 @@ export async function diffPaths(
   const locator = locatorFor(options);
   const [base, current] = [registriesAt(locator, oldPath), registriesAt(locator, newPath)];
   if (base && current) {
+    requireCopy(current.config);
     const templatesOf = (project: Project) => project.folders.map((folder) => project.load(folder));
-    const pairs = pairUp(templatesOf(base), templatesOf(current));
+    const pairs = pairUp(templatesOf(base), templatesOf(withGatesOf(base.config, current)));
     requireTemplates(pairs);
     const head = judgedBy(base.config, current);
     return reportOn(oldPath, [
-      { changed: configChanges(base.config, current.config) },
-      ...(await compareTemplates({ head, registries: head.registries, pairs })),
+      rulingChanges(base, current),
+      ...(await compareTemplates({ head, own: current, registries: head.registries, pairs })),
     ]);
   }
   if (base || current) {
@@ -43,9 +45,13 @@ export async function diffPaths(
   const [old, now] = [selectTemplate(locator, oldPath), selectTemplate(locator, newPath)];
   const head = judgedBy(old.project.config, now.project);
   const unrelated = old.template.fields.get("id").value !== now.template.fields.get("id").value;
-  const pairs = [{ before: old.template, after: now.template }];
+  const after = withGatesOf(old.project.config, now.project).load(now.template.folder);
+  const pairs = [{ before: old.template, after }];
   const { registries } = head;
-  return reportOn(oldPath, await compareTemplates({ head, registries, pairs, unrelated }));
+  return reportOn(
+    oldPath,
+    await compareTemplates({ head, own: now.project, registries, pairs, unrelated }),
+  );
 }
 
 function registriesAt(locator: Locator, path: string): Project | undefined {

@@ -20,7 +20,7 @@ import { HIDDEN, type SettingChange } from "./setting-changes.js";
 type Facts = ReadonlyMap<string, string | undefined>;
 
 /** Entries that share a name are kept together, so that one cannot hide behind the other. */
-function factsOf(entries: readonly (readonly [string, string | undefined])[]): Facts {
+export function factsOf(entries: readonly (readonly [string, string | undefined])[]): Facts {
   const values = new Map<string, Set<string>>();
   for (const [name, value] of entries) {
     if (value !== undefined) values.set(name, (values.get(name) ?? new Set<string>()).add(value));
@@ -28,7 +28,7 @@ function factsOf(entries: readonly (readonly [string, string | undefined])[]): F
   return new Map([...values].map(([name, each]) => [name, [...each].sort().join("; ")]));
 }
 
-function changedFacts(before: Facts, after: Facts): SettingChange[] {
+export function changedFacts(before: Facts, after: Facts): SettingChange[] {
   return [...new Set([...before.keys(), ...after.keys()])]
     .map((what) => ({ what, from: before.get(what) ?? null, to: after.get(what) ?? null }))
     .filter(({ from, to }) => from !== to);
@@ -173,8 +173,15 @@ export function configChanges(before: Config, after: Config, root = after.root):
 }
 
 function configFacts({ settings, ceiling }: Config): Facts {
-  const { templates, rules, policy, checks = [], waivers = [] } = settings.value ?? {};
+  const { templates, gates, rules, policy, checks = [], waivers = [] } = settings.value ?? {};
+  const source = settings.get("extends").value;
   return factsOf([
+    ["extends.git", source?.git.replace(/(?<=^https?:\/\/).*@|(?<=\?).*/gi, HIDDEN)],
+    ["extends.ref", source?.ref],
+    ["extends.path", source?.path],
+    ["gates.signers", gates?.signers],
+    ["gates.scope", gates?.scope],
+    ["gates.images", String(gates?.images ?? false)],
     ["templates", asSet(templates ?? [DEFAULT_REGISTRY])],
     ["policy.runtimes", asSet(policy?.runtimes)],
     ["policy.minIsolation", policy?.minIsolation],

@@ -7,7 +7,13 @@ import { filesUnder } from "../../native/walk.js";
 import type { Options } from "../../options.js";
 import { type Confinement, refuseConfigAbove } from "../../project/confine.js";
 import { locatorFor } from "../../project/select.js";
-import { CONFIG_FILES, DEFAULT_REGISTRY, isConfig, TEMPLATE_FILES } from "../../registry/layout.js";
+import {
+  CONFIG_FILES,
+  DEFAULT_REGISTRY,
+  isConfig,
+  isCopied,
+  TEMPLATE_FILES,
+} from "../../registry/layout.js";
 import { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
 import { commitTree, withSubmodules } from "../../source/commit.js";
@@ -36,6 +42,7 @@ export async function readSides(commit: string, options: Options & Confinement) 
   const candidates = findNativeFiles(stored, [scope], { allTracked: true });
   stored.prefetch(candidates.map(({ path }) => path));
   const found = { olds: layoutOf(stored, scope, true), news: layoutOf(head.tree, scope, false) };
+  stored.prefetch(found.olds.filter((path) => isConfig(path) && isCopied(path)).map(dirname));
   const unusable = await unusableRoots(new Locator(head.tree), stored, [
     ...found.olds,
     ...found.news,
@@ -116,15 +123,17 @@ async function unusableRoots(
   found: readonly string[],
 ): Promise<string[]> {
   const unusable: string[] = [];
-  for (const path of new Set(found.filter(isConfig))) {
+  for (const path of new Set(found.filter((each) => isConfig(each) && !isCopied(each)))) {
     const root = dirname(path);
     try {
       await Linter.for(new Project(head.tree, head.configFor(join(root, DEFAULT_REGISTRY))));
     } catch (error) {
       if (!(error instanceof SandpactError)) throw error;
-      const hasTemplates = found.some((each) => isTemplateFile(each) && isWithin(each, root));
+      const rulesAny =
+        error.code === "refused" ||
+        found.some((each) => isTemplateFile(each) && isWithin(each, root));
       if (isUnchanged(root, base, head.tree)) unusable.push(root);
-      else if (!hasTemplates && !differs({ tree: base, path }, { tree: head.tree, path }))
+      else if (!rulesAny && !differs({ tree: base, path }, { tree: head.tree, path }))
         unusable.push(path);
     }
   }

@@ -1,11 +1,10 @@
-import type { OtherChange } from "../../generated/types.js";
 import { defaultConfig } from "../../registry/config.js";
-import { hasTemplateFile, templateFolderAt } from "../../registry/layout.js";
+import { hasTemplateFile, isCopied, templateFolderAt } from "../../registry/layout.js";
 import { Project } from "../../registry/project.js";
-import type { Template } from "../../registry/template.js";
-import type { Comparison } from "./compare.js";
-import { configChanges } from "./other-changes.js";
+import type { Changes } from "./changes.js";
+import { type Comparison, withGatesOf } from "./compare.js";
 import { type Pair, pairUp } from "./pairs.js";
+import { rulingChanges } from "./ruling-changes.js";
 import type { Side } from "./side.js";
 
 export interface Sides {
@@ -28,16 +27,27 @@ export function comparisonsOf(
   for (const { path } of outside.size > 0 ? after.roots.flatMap(({ folders }) => folders) : [])
     outside.delete(resolved(path));
   const strays = [...outside];
-  const templatesOf = (side: Side, other: Side): Template[] =>
-    [
-      ...registries.flatMap((registry) =>
-        side.projectOf(registry, other).folders.filter((folder) => folder.registry === registry),
-      ),
-      ...strays.filter((path) => hasTemplateFile(side.tree, path)).map(templateFolderAt),
-    ].map((folder) => side.projectOf(folder.registry, other).load(folder));
+  const foldersOf = (side: Side, other: Side) => [
+    ...registries.flatMap((registry) =>
+      side.projectOf(registry, other).folders.filter((folder) => folder.registry === registry),
+    ),
+    ...strays.filter((path) => hasTemplateFile(side.tree, path)).map(templateFolderAt),
+  ];
+  const olds = foldersOf(before, after).map((folder) =>
+    before.projectOf(folder.registry, after).load(folder),
+  );
+  const gated = new Map<string, Project>();
+  const news = foldersOf(after, before).map((folder) => {
+    const { registry } = folder;
+    const project =
+      gated.get(registry) ??
+      withGatesOf(judges.configOf(registry), after.projectOf(registry, before));
+    gated.set(registry, project);
+    return project.load(folder);
+  });
 
   const byRegistry = new Map<string, Pair[]>(registries.map((registry) => [registry, []]));
-  for (const pair of pairUp(templatesOf(before, after), templatesOf(after, before))) {
+  for (const pair of pairUp(olds, news)) {
     const [from, to = from] = [pair.before?.folder.registry, pair.after?.folder.registry];
     if (to === undefined) continue;
     const [left, judge] = [judges.configOf(from ?? to), judges.configOf(to)];
@@ -61,17 +71,25 @@ export function comparisonsOf(
     return {
       head: new Project(after.tree, judge, own.registries),
       base: isHome ? undefined : new Project(before.tree, judge, own.registries),
-      registries: registries.includes(registry) ? [registry] : [],
+      own,
+      registries: registries.includes(registry) && !isCopied(registry) ? [registry] : [],
       pairs,
     };
   });
 }
 
 /** What changes in the config that rules each root. A new root starts from the config above it. */
-export function rootChanges({ before, after }: Sides): OtherChange[] {
+export function rootChanges({ before, after }: Sides): Changes {
   const roots = new Set([...before.roots, ...after.roots].map(({ config }) => config.root));
-  const changes = [...roots].flatMap((root) =>
-    configChanges(before.configAt(root), after.configAt(root), root),
-  );
+  const at = (side: Side, root: string) => ({ tree: side.tree, config: side.configAt(root) });
+  const parts = [...roots].map((root) => rulingChanges(at(before, root), at(after, root), root));
+  return {
+    widened: distinct(parts.flatMap(({ widened = [] }) => widened)),
+    narrowed: distinct(parts.flatMap(({ narrowed = [] }) => narrowed)),
+    changed: distinct(parts.flatMap(({ changed = [] }) => changed)),
+  };
+}
+
+function distinct<Change>(changes: readonly Change[]): Change[] {
   return [...new Map(changes.map((change) => [JSON.stringify(change), change])).values()];
 }

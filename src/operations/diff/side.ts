@@ -12,6 +12,7 @@ import {
 import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
 import { isRegistry, looksLikeOurs } from "../../registry/recognise.js";
+import { extendedBy } from "../../registry/shared/bind.js";
 import { isWithin, type Tree } from "../../source/tree.js";
 
 /** A repository's roots and templates, before or after a change. */
@@ -40,10 +41,10 @@ export class Side {
     }
   }
 
-  /** The folders that a root lists. */
+  /** The folders that a root lists, or the config that it extends. */
   get registries(): string[] {
-    return this.roots.flatMap(({ config, registries }) =>
-      registries.filter((registry) => isRegistry(this.tree, config, registry)),
+    return this.roots.flatMap((root) =>
+      listedBy(root).filter((registry) => isRegistry(this.tree, root.config, registry)),
     );
   }
 
@@ -79,7 +80,7 @@ export class Side {
   }
 
   rootListing(registry: string): Project | undefined {
-    const listing = this.roots.filter(({ registries }) => registries.includes(registry));
+    const listing = this.roots.filter((root) => listedBy(root).includes(registry));
     return listing.find(({ config }) => config === this.configOf(registry)) ?? listing[0];
   }
 
@@ -88,15 +89,20 @@ export class Side {
    * only the other side lists must not lend a parent, or hide a built-in one.
    */
   projectOf(registry: string, other: Side): Project {
+    const siblings = other.rootListing(registry)?.registries;
     const project =
       this.#projects.get(registry) ??
       this.rootListing(registry) ??
       new Project(
         this.tree,
         this.configOf(registry),
-        other.rootListing(registry)?.registries ?? [registry],
+        siblings?.includes(registry) ? siblings : [registry],
       );
     this.#projects.set(registry, project);
     return project;
   }
+}
+
+function listedBy({ config, registries }: Project): string[] {
+  return [...registries, ...(extendedBy(config)?.registries ?? [])];
 }
