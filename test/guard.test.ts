@@ -38,6 +38,16 @@ it.each<[string, string, Files, string?]>([
     { "team/sandpact.yaml": "templates: [boxes]" },
     "mkdir team/boxes",
   ],
+  [
+    "another root's signers",
+    "./data",
+    { "team/sandpact.yaml": "gates: { signers: ../data/a, scope: team }" },
+  ],
+  [
+    "a folder in a shared copy",
+    "./team/sandpact.shared/keys",
+    { "team/sandpact.yaml": "{}", "team/sandpact.shared/keys/a": "" },
+  ],
   ["a gate that git ignores", "./data", { ".gitignore": "data", "data/x/trust-gate-v2.md": "" }],
   [
     "what a hook links to",

@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { filesUnder } from "../native/walk.js";
 import { installedTop, PACKAGE_TOP } from "../package.js";
 import { type Config, defaultConfig, readConfig } from "../registry/config.js";
-import { CONFIG_FILES, isConfig, TEMPLATE_FILES } from "../registry/layout.js";
+import { CONFIG_FILES, isConfig, SHARED_FOLDER, TEMPLATE_FILES } from "../registry/layout.js";
 import { looksLikeOurs } from "../registry/recognise.js";
 import { isGitTop } from "../source/ancestors.js";
 import { hookPaths } from "../source/checkout.js";
@@ -46,8 +46,15 @@ export function trustedIn(top: string, known: readonly Config[]) {
     ...CONFIG_FILES.map((name) => join(root, name)),
     ...(file ? [file.path] : []),
   ]);
+  const copies = configs.flatMap(({ root, shared }) => [
+    join(root, SHARED_FOLDER),
+    ...(shared ? [shared.root] : []),
+  ]);
+  const signers = configs.flatMap(({ gates }) => gates.signers?.file.path ?? []);
   const as = (reason: string, paths: readonly string[]) => paths.map((path) => ({ path, reason }));
   const trusted = throughLinks([
+    ...as("the shared policy", copies),
+    ...as("the signers of gates", signers),
     ...as("a template", [...registries, ...strays]),
     ...as("sandpact's config", files),
     ...as("git hooks", isRepository ? hookPaths(top) : []),

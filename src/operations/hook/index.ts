@@ -1,12 +1,16 @@
 import { basename, dirname, resolve } from "node:path";
+import { readText } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
 import type { Finding } from "../../generated/types.js";
 import { Linter } from "../../lint/linter.js";
 import { locatorFor } from "../../project/select.js";
 import {
+  CONFIG_FILES,
+  existing,
   hasTemplateFile,
   isConfig,
+  SHARED_FOLDER,
   TEMPLATE_FILES,
   templateFolders,
 } from "../../registry/layout.js";
@@ -100,7 +104,10 @@ function holds(selections: readonly Selection[], path: string): boolean {
 
 function firstWatched(locator: Locator, paths: readonly string[]): string | undefined {
   const selections = paths.length > 0 ? selectionsFor(locator, []) : [];
-  return paths.find((path) => isConfig(path) || holds(selections, path));
+  return paths.find(
+    (path) =>
+      isConfig(path) || holds(selections, path) || configsRestingOn(locator, path).length > 0,
+  );
 }
 
 async function errorsIn(locator: Locator, selections: readonly Selection[]): Promise<Finding[]> {
@@ -121,9 +128,11 @@ function objection(reason: string, errors: readonly Finding[]): Objection | unde
   return errors.length > 0 ? { reason, errors } : undefined;
 }
 
-/** What a change to a file bears on. For any other file it is nothing, and no config is read. */
+/** What a change to a file bears on. For any other file it is nothing, and no config is parsed. */
 function watchedAt(locator: Locator, path: string): Selection[] {
   const { tree } = locator;
+  const resting = configsRestingOn(locator, path);
+  if (resting.length > 0) return resting.flatMap((config) => ours(locator, locator.select(config)));
   if (isConfig(path)) return ours(locator, locator.select(path));
   const isInTemplate =
     TEMPLATE_FILES.includes(basename(path)) ||
@@ -134,6 +143,20 @@ function watchedAt(locator: Locator, path: string): Selection[] {
     folder ? { registry, folder: tree.kind(folder) && folder } : [],
   );
   return ours(locator, remaining);
+}
+
+/** The configs whose shared copy holds a file, or whose signers it is. */
+function configsRestingOn(locator: Locator, path: string): string[] {
+  const { tree } = locator;
+  const above = [...upToGitTop(tree, path)];
+  const copy = above.findLast((folder) => basename(folder) === SHARED_FOLDER);
+  if (copy) return existing(tree, dirname(copy), CONFIG_FILES);
+  // The text is searched first, so that a broken config stops no edit of any other file.
+  const mayNameIt = (text: string) => text.includes("signers") && text.includes(basename(path));
+  return above
+    .flatMap((folder) => existing(tree, folder, CONFIG_FILES))
+    .filter((config) => mayNameIt(readText(tree, config).file.text))
+    .filter((config) => locator.configAround(dirname(config)).gates.signers?.file.path === path);
 }
 
 /** The registries of the root that a folder is in. */

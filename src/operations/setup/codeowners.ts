@@ -2,8 +2,11 @@ import { join } from "node:path";
 import { decode, encodingOf } from "../../document/decode.js";
 import { SandpactError } from "../../finding/error.js";
 import { quote } from "../../finding/words.js";
-import { CONFIG_FILES } from "../../registry/layout.js";
-import { labelOf, type Tree } from "../../source/tree.js";
+import type { Config } from "../../registry/config.js";
+import { CONFIG_FILES, SHARED_FOLDER } from "../../registry/layout.js";
+import type { Project } from "../../registry/project.js";
+import { follow } from "../../source/links.js";
+import { isWithin, labelOf } from "../../source/tree.js";
 import { GITLAB_CI } from "./existing-workflows.js";
 import type { Writer } from "./writer.js";
 
@@ -22,8 +25,9 @@ export function requireOwner(owner: string): void {
   }
 }
 
-/** Makes `owner` the reviewer of gates, config, workflows and the list of reviewers itself. */
-export function addCodeowners(writer: Writer, tree: Tree, top: string, owner: string): void {
+/** Makes `owner` the reviewer of gates, config, signers, workflows and the list of reviewers itself. */
+export function addCodeowners(writer: Writer, project: Project, top: string, owner: string): void {
+  const { tree, config } = project;
   const has = (name: string) => tree.kind(join(top, name));
   // GitLab does not look in .github, and both look at the top.
   const place = PLACES.find(has) ?? PLACES[has(GITLAB_CI) ? 1 : 0];
@@ -31,6 +35,8 @@ export function addCodeowners(writer: Writer, tree: Tree, top: string, owner: st
   const patterns = [
     "trust-gate-v*.md",
     ...CONFIG_FILES,
+    ...(config.shared ? [`${SHARED_FOLDER}/`] : []),
+    ...signersOf(config, top),
     "/.github/",
     ...others.map((x) => `/${x}`),
   ];
@@ -49,6 +55,18 @@ export function addCodeowners(writer: Writer, tree: Tree, top: string, owner: st
   writer.update(path, Buffer.concat([before, Buffer.from(added.join(lineEnd))]));
   if (added.length > 0 && rulesIn(text).length > 0)
     writer.notes.push(`In ${label}, the new lines override earlier owners of the same files.`);
+}
+
+/** The file, and where it is a link, all on the way to what it leads to. */
+function signersOf({ gates, shared }: Config, top: string): string[] {
+  const path = gates.signers?.file.path;
+  if (!path || (shared && isWithin(path, shared.root))) return [];
+  const { links, end } = follow(path);
+  const cwd = follow(top).end;
+  // The forges do not agree on how to escape a space or a #.
+  return [...links, end]
+    .filter((each) => isWithin(each, cwd))
+    .map((each) => `/${labelOf({ cwd }, each).replace(/[^\p{L}\p{N}_./-]+/gu, "*")}`);
 }
 
 function rulesIn(text: string): string[][] {

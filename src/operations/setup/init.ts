@@ -50,7 +50,7 @@ export async function init(options: InitOptions): Promise<SetupReport> {
   if (workflow) addWorkflow(writer, project, top);
   (workflow ? writer.undone : writer.notes).push(...exposedWorkflows(writer, tree, top));
   if (hook) addGitHook(writer, project, top);
-  if (codeowners !== undefined) addCodeowners(writer, tree, top, codeowners);
+  if (codeowners !== undefined) addCodeowners(writer, project, top, codeowners);
   return {
     formatVersion: 1,
     template: first?.template ?? null,

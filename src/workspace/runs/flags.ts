@@ -6,6 +6,7 @@ export type Flag = NonNullable<RunRecord["flagged"]>[number];
 
 /** Names of files or folders at any depth, in lower case. `*` stands for any part of a name. */
 const GUARDED_NAMES = {
+  "the shared policy": "sandpact.shared",
   "a trust gate": "trust-gate*.md",
   "a template": "template.yaml template.yml template.json",
   "sandpact's config": "sandpact.yaml sandpact.yml",
