@@ -176,8 +176,9 @@ it.each([
 });
 
 it("never shows a template that cannot be read as one with no grants", async () => {
-  const { run, report } = scene(templateFiles("a", "id: ["));
-  expect(await report()).toMatchObject({ approval: "unknown", runtime: null });
+  const { root, env, run, report } = scene(templateFiles("a", "id: ["));
+  expect((await sandpact(root, ["boot", "a"], env)).code).toBe(1);
+  expect(await report()).toMatchObject({ approval: "unknown", runtime: null, proof: "unproven" });
   for (const format of ["text", "markdown", "html"])
     expect((await run("--format", format)).stdout).toContain("not read in full");
 });

@@ -40,6 +40,7 @@ export class History {
     const outcome = outcomeOf(boot);
     const isFuture = boot.time > this.now + SKEW_MS;
     if (!boot.subject.asWritten) this.#hasVariants = true;
+    else if (!this.version && !boot.subject.digest) this.doubt(source, "it cannot be read");
     else if (!isSameVersion(boot.subject, this.version)) {
       if (!isFuture) this.#ofOtherVersion = newer(this.#ofOtherVersion, outcome);
     } else if (!isFuture) {
