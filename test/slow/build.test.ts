@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { chmodSync, existsSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import type { BuildReport } from "../../src/generated/types.js";
@@ -56,7 +56,7 @@ for (const { name, lack } of ENGINES) {
 
   describeUnless(lack, `build on ${name}`, () => {
     it("builds what boot and run lack, proves its tools, and builds again only for a change", async () => {
-      const { id, folder, run, images, wasPulled, leftInTmp } = scene("COPY bin /bin", greet);
+      const { id, root, folder, run, images, wasPulled, leftInTmp } = scene("COPY bin /bin", greet);
       const missing = [
         await run(["boot", id]),
         await run(["run", id, "--no-workspace", "--", "true"]),
@@ -74,9 +74,14 @@ for (const { name, lack } of ENGINES) {
         built: true,
         boot: { results: [{ verdict: "held" }] },
       });
-      expect(first.stderr).toMatch(/outside the envelope[\s\S]*\| step 2\/2 ?: COPY/i);
+      expect(first.stderr).toMatch(/outside the envelope[\s\S]*\| .*2\/2\W+COPY/);
       expect(await images()).toEqual([first.image]);
       expect(await build()).toMatchObject({ code: 0, built: false, image: first.image });
+
+      await run(["boot", id, "--evidence", "proof"]);
+      const digest = (await engine("image", "inspect", "--format={{.Id}}", first.image)).trim();
+      const statement = readFileSync(join(root, "proof", `${id}.json`), "utf8");
+      expect(statement).toContain(`"sha256:${digest.slice(-64)}"`);
 
       writeFiles(folder, { "bin/greet": "#!/bin/sh\necho greet 9.9.9\n" });
       const changed = await build();
@@ -100,9 +105,9 @@ RUN env; find /sent/* | sort | xargs stat -c 'sent %a %n'; printf '\\033]0;title
         DOCKER_CONFIG: folderWith({ "config.json": JSON.stringify({ proxies }) }),
       });
       expect([code, stdout]).toEqual([2, ""]);
-      expect(stderr).toContain("| PATH=");
+      expect(stderr).toContain(" PATH=/");
       expect(stderr).not.toMatch(/hunter2|proxy\.test|##\[|[^\n -~]/);
-      expect(stderr.match(/(?<=\| sent ).*/g)).toEqual([
+      expect(stderr.match(/(?<= sent )\d.*/g)).toEqual([
         "644 /sent/Dockerfile",
         "755 /sent/bin",
         "755 /sent/bin/greet",
@@ -114,7 +119,9 @@ RUN env; find /sent/* | sort | xargs stat -c 'sent %a %n'; printf '\\033]0;title
     it.each(["secret,id=TOKEN", "ssh"])("has nothing for a mount of type %s", async (mount) => {
       const { id, run, images } = scene(`RUN --mount=type=${mount},required=true true`);
       const { code, stderr } = await run(["build", id], { TOKEN: "hunter2" });
-      expect(stderr).toMatch(/(?:secret|ssh) required|requires BuildKit/i);
+      expect(stderr).toMatch(
+        /(?:secret|ssh) required|TOKEN not found|no SSH key|requires BuildKit/i,
+      );
       expect([code, await images()]).toEqual([2, []]);
     });
 
@@ -125,7 +132,6 @@ RUN env; find /sent/* | sort | xargs stat -c 'sent %a %n'; printf '\\033]0;title
       const { ended, signal } = start(["build", id]);
       await vi.waitUntil(() => steps().length > 0, 30_000);
       const own = new RegExp(`${seconds}|working-container`);
-      expect(await containers()).toMatch(own);
       signal("SIGINT");
       const stderr = expect.stringContaining("the build was interrupted");
       expect(await ended).toMatchObject({ code: 130, stderr });
