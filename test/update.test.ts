@@ -214,6 +214,14 @@ describe("update refuses, and keeps the copy as it was,", () => {
   });
 });
 
+test("a credential in the address stays out of what validate says of the old copy", async () => {
+  const { root } = await adopted();
+  writeFiles(root, configFile({ extends: { git: "https://hunter2@127.0.0.1:1/x", ref: "v1" } }));
+  const { stdout } = await sandpact(root, ["validate"]);
+  expect(stdout).toContain("[shared-copy]");
+  expect(stdout).not.toContain("hunter2");
+});
+
 describe("update --check", () => {
   test("fails only when the ref shares something else, and writes nothing", async () => {
     const { source, root } = await adopted();
