@@ -110,6 +110,7 @@ describe("explain", () => {
       ...RULES.map(({ id }) => id),
       "has-owner",
       "config",
+      "shared-copy",
       "set-widens",
       "template-archived",
       "gate-untracked",

@@ -80,7 +80,8 @@ const GROUPS = {
   "Check what you have": ["audit", "import"],
   "Write templates": ["init", "new", "archive", "list", "show", "recall"],
   "Check them": ["validate", "diff", "gate", "explain", "golden"],
-  "Plan and prove": ["plan", "pick", "boot", "doctor", "reap"],
+  "Plan and prove": ["plan", "pick", "build", "boot", "doctor", "reap"],
+  "Roll it out": ["update", "status"],
   "Run work": ["run", "review", "cache"],
   "Serve agents": ["mcp", "hook"],
 };

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { Cli } from "clipanion";
 import { describe, expect, test, vi } from "vitest";
 import { COMMANDS } from "../../src/cli/commands/index.js";
@@ -21,6 +22,8 @@ const NOT_OFFLINE = [
   "update",
 ];
 
+const PIPED = Buffer.from("services: { piped: { image: debian } }");
+
 // An example's expiry date must not pass.
 vi.setSystemTime("2026-12-25");
 
@@ -37,7 +40,7 @@ async function argumentsOf(line: string, home: string): Promise<string[]> {
 function sceneFor(line: string): string {
   const wanted = /^(?:.* )?sandpact (?:new|import|init) /.test(line)
     ? []
-    : ["pr-agent", "builder", "fetcher"];
+    : ["pr-agent", "app-agent", "builder", "fetcher"];
   const change = new PullRequest(
     templateFiles("first"),
     ...wanted.flatMap((id) => [
@@ -56,13 +59,14 @@ function sceneFor(line: string): string {
 }
 
 async function tryExample(line: string): Promise<void> {
-  const isOffline = !NOT_OFFLINE.includes(/sandpact (\S+)/.exec(line)?.[1] ?? "");
+  const needsKey = line.includes(" --sign ");
+  const isOffline = !needsKey && !NOT_OFFLINE.includes(/sandpact (\S+)/.exec(line)?.[1] ?? "");
   const root = isOffline ? sceneFor(line) : folderWith();
   const args = await argumentsOf(line, root);
   const context = { ...Cli.defaultContext, cwd: root };
   expect(() => parserFor(args, context).cli.process(args, context)).not.toThrow();
   if (!isOffline) return;
-  const { code, stderr } = await sandpact(root, args);
+  const { code, stderr } = await sandpact(root, args, {}, Readable.from([PIPED]));
   expect(code, `${line}\n${stderr}`).toBeLessThan(2);
 }
 
