@@ -2,8 +2,8 @@
 const layers = [
   ["bundle.ts"],
   ["cli/", "index.ts", "sandcastle.ts"],
-  // A front end too, but the command line starts it.
-  ["mcp/"],
+  // Front ends too, but the command line starts them.
+  ["mcp/", "lsp/"],
   ["report/"],
   ["operations/"],
   ["agents/"],

@@ -26,6 +26,7 @@ const APART = [
   { name: "ws", entry: "ws", importedAs: /^ws$/ },
   { name: "authority", entry: "src/egress/authority.ts", importedAs: /^\.\/authority\.js$/ },
   { name: "mcp-sdk", entry: "src/mcp/mcp-sdk.ts", importedAs: /^\.\/mcp-sdk\.js$/ },
+  { name: "lsp-sdk", entry: "src/lsp/lsp-sdk.ts", importedAs: /^\.\/lsp-sdk\.js$/ },
 ];
 
 const keptApart = {
