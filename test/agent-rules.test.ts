@@ -1,10 +1,9 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { agentPolicy, CLAUDE, CODEX, claude, hook, hosts } from "./support/agent-settings.js";
 import { auditIn } from "./support/auditing.js";
-import { CHECKOUT, sandpact } from "./support/cli.js";
+import { sandpact } from "./support/cli.js";
 import { type Files, folderWith } from "./support/files.js";
+import { blocksIn, textOf } from "./support/manual.js";
 
 const audit = (...files: Files[]) =>
   auditIn(folderWith(Object.assign({ "sandpact.yaml": "rules: {}\n" }, ...files)));
@@ -195,9 +194,10 @@ describe("policy.agentSettings", () => {
   });
 
   it("is met by the manual's example, and by the other tools' plain settings", async () => {
-    const page = readFileSync(join(CHECKOUT, "docs/config.md"), "utf8");
-    const [, config = "", settings = ""] =
-      /### Coding agents.*?```yaml\n(.*?)```.*?```json\n(.*?)```/s.exec(page) ?? [];
+    const example = (page: string, word: string) =>
+      blocksIn(textOf(page)).find(({ text }) => text.includes(word))?.text ?? "";
+    const config = example("docs/config.md", "agentSettings");
+    const settings = example("docs/agent-settings.md", "allowedDomains");
     const { report, found } = await audit({
       "sandpact.yaml": config,
       [CLAUDE]: settings,

@@ -41,7 +41,7 @@ export function rulesMarkdown({ rules }: ExplainReport): string {
     "<!-- Generated from src/lint/rules/ and golden/ by `npm run docs`. -->",
     "",
     "A [severity or a waiver](config.md) can lift any rule that is not locked. Each example is a",
-    "[golden case](golden.md): a change to a valid template. `sandpact explain RULE` shows all of a rule's cases.",
+    "[golden case](config.md#golden-cases): a change to a valid template. `sandpact explain RULE` shows all of a rule's cases.",
     "",
     "| Rule | Level | What must hold |",
     "|---|---|---|",
@@ -55,7 +55,7 @@ export function rulesMarkdown({ rules }: ExplainReport): string {
         "",
         `**What to do:** ${rule.help.replaceAll("*", "\\*")}`,
       ],
-      ...(rule.fix ? ["", `**With [\`--fix\`](fix.md):** ${rule.fix}`] : []),
+      ...(rule.fix ? ["", `**With [\`--fix\`](config.md#automatic-fixes):** ${rule.fix}`] : []),
       ...[true, false]
         .flatMap((fires) => rule.examples.find((example) => example.fires === fires) ?? [])
         .flatMap((example) => [
