@@ -4,7 +4,7 @@
   name: sandpact validate
   description: Checks the staged sandbox templates against the rules, their gates and the policy.
   # pre-commit leaves untracked files in place, and an untracked gate must approve nothing.
-  entry: sandpact validate --staged
+  entry: sandpact-node validate --staged
   language: node
   always_run: true
   pass_filenames: false
@@ -14,7 +14,7 @@
 - id: sandpact-audit
   name: sandpact audit
   description: Checks what dev container, compose, Fly, E2B and Kubernetes files really grant.
-  entry: sandpact audit
+  entry: sandpact-node audit
   language: node
   always_run: true
   pass_filenames: false

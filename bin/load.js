@@ -1,6 +1,6 @@
-// Loads a bundle with V8's code cache, which the build writes, so that a run does not parse and
-// compile it again.
-const { readFileSync, writeFileSync } = require("node:fs");
+// Loads a bundle with V8's code cache, so that a run does not parse and compile it again.
+// A cache is code. It is therefore kept only beside its bundle, where no sandbox may write.
+const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const { join } = require("node:path");
 const { Script } = require("node:vm");
@@ -8,6 +8,12 @@ const { crc32 } = require("node:zlib");
 
 const DIST = join(__dirname, "../dist");
 const SEAL_BYTES = 4;
+const ROOT = 0;
+const OTHERS_WRITE = 0o022;
+
+const bundlePath = (name) => join(DIST, `${name}.cjs`);
+/** One for each major version, since a hook and a shell may well use two. */
+const cachePath = (name) => join(DIST, `${name}.node${process.versions.node.split(".")[0]}.cache`);
 
 /**
  * V8 checks little more than the source's length. It would run the cache of another bundle, and
@@ -20,9 +26,17 @@ function sealOf(code, cache) {
   return seal;
 }
 
-function readCache(path, code) {
+/** Whether all who can have written this file could have changed the bundle too. */
+function isTrusted({ uid, mode }, name) {
+  const bundle = fs.statSync(bundlePath(name));
+  return (uid === bundle.uid || uid === ROOT) && (mode & OTHERS_WRITE & ~bundle.mode) === 0;
+}
+
+function readCache(name, code) {
   try {
-    const sealed = readFileSync(path);
+    const stats = fs.lstatSync(cachePath(name));
+    if (!stats.isFile() || !isTrusted(stats, name)) return undefined;
+    const sealed = fs.readFileSync(cachePath(name));
     const cache = sealed.subarray(SEAL_BYTES);
     return sealOf(code, cache).equals(sealed.subarray(0, SEAL_BYTES)) ? cache : undefined;
   } catch {
@@ -31,23 +45,54 @@ function readCache(path, code) {
   }
 }
 
+/** Other runs may be reading it, or writing it too. The seal catches what a power cut leaves. */
+function writeCache(name, code, cache) {
+  const draft = `${cachePath(name)}.${require("node:crypto").randomUUID()}.tmp`;
+  try {
+    const sealed = Buffer.concat([sealOf(code, cache), cache]);
+    fs.writeFileSync(draft, sealed, { flag: "wx", mode: 0o644 });
+    fs.renameSync(draft, cachePath(name));
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+}
+
 exports.loadBundle = (name) => {
-  const filename = join(DIST, `${name}.cjs`);
-  const code = readFileSync(filename);
-  const cachedData = readCache(`${filename}.cache`, code);
+  const filename = bundlePath(name);
+  const code = fs.readFileSync(filename);
+  const cachedData = readCache(name, code);
   // The build leaves only ASCII, which needs no decoding.
   const source = `(function (module, exports, require, __dirname) {${code.toString("latin1")}\n})`;
   const script = new Script(source, { filename, cachedData });
   // Such a script cannot import, so it is lent this module's way to.
   const loaded = { exports: {}, importExternal: (specifier) => import(specifier) };
   script.runInThisContext()(loaded, loaded.exports, createRequire(filename), DIST);
+  // Some of Node's options make V8 reject a good cache, and it would reject the next one too.
+  const hasOptions = process.execArgv.length > 0 || Boolean(process.env.NODE_OPTIONS);
 
   return {
     main: loaded.exports.main,
     isFromCache: script.cachedDataRejected === false,
-    saveCache() {
-      const cache = script.createCachedData();
-      writeFileSync(`${filename}.cache`, Buffer.concat([sealOf(code, cache), cache]));
-    },
+    needsCache: !cachedData || (script.cachedDataRejected && !hasOptions),
+    saveCache: () => writeCache(name, code, script.createCachedData()),
   };
+};
+
+/**
+ * Writes the cache for this Node, where this user may. Another process does it, so the cache is as
+ * good as the build's whatever this run did, and nothing of this run can get into it.
+ */
+exports.renewCache = (name) => {
+  try {
+    fs.accessSync(DIST, fs.constants.W_OK);
+    if (!isTrusted({ uid: process.geteuid?.() ?? ROOT, mode: 0 }, name)) return;
+    const { LD_LIBRARY_PATH, TMPDIR } = process.env;
+    require("node:child_process").execFileSync(
+      process.execPath,
+      [join(__dirname, "write-cache.js"), name],
+      { env: { LD_LIBRARY_PATH, TMPDIR }, stdio: "ignore", timeout: 30_000 },
+    );
+  } catch {
+    // A read-only installation works without a cache.
+  }
 };

@@ -1,10 +1,11 @@
-// Builds dist/: the bundle, an ES module entry for the library, its types and third-party licences.
+// Builds dist/: the bundle, an ES module entry for the library, its types and a list of what it holds.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { generate } from "./generate.js";
+import { writeThirdParty } from "./third-party.js";
 
 const require = createRequire(import.meta.url);
 const ts = require("typescript");
@@ -94,7 +95,10 @@ async function bundle(entryPoints, { plugins = [], define = {}, minify = false }
     // Any other part of `import.meta` would be undefined in the bundle alone, which few tests run.
     logOverride: { "empty-import-meta": "error" },
   });
-  return Object.keys(metafile.inputs);
+  // A file can be read and yet leave nothing in a bundle.
+  return Object.values(metafile.outputs).flatMap(({ inputs }) =>
+    Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0),
+  );
 }
 
 /**
@@ -112,21 +116,9 @@ function prepareForLoading(name) {
     );
   const route = "const importExternal = module.importExternal ?? ((name) => import(name));";
   writeFileSync(path, `"use strict";${route}\n${code}`);
-  execFileSync(process.execPath, ["scripts/code-cache.js", name], {
+  execFileSync(process.execPath, ["bin/write-cache.js", name], {
     stdio: ["ignore", "ignore", "inherit"],
   });
-}
-
-function writeLicences(inputs) {
-  const folders = new Set(
-    inputs.flatMap((path) => path.match(/.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
-  );
-  const notices = [...folders].sort().map((folder) => {
-    const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json")));
-    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-    return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file)) : ""}`;
-  });
-  writeFileSync("dist/THIRD-PARTY-LICENSES.txt", notices.join("\n\n---\n\n"));
 }
 
 /** Declares the library's entries, and only those files that their declarations import. */
@@ -160,18 +152,17 @@ function writeEntry(name, part) {
 
 rmSync("dist", { recursive: true, force: true });
 await generate();
-writeLicences(
-  await bundle([
-    { out: "sandpact", in: "src/bundle.ts" },
-    ...APART.map(({ name, entry }) => ({ out: name, in: entry })),
-  ]),
-);
-await bundle([{ out: "validate", in: "src/cli/main.ts" }], {
+const inWhole = await bundle([
+  { out: "sandpact", in: "src/bundle.ts" },
+  ...APART.map(({ name, entry }) => ({ out: name, in: entry })),
+]);
+const inValidate = await bundle([{ out: "validate", in: "src/cli/main.ts" }], {
   plugins: [onlyValidate],
   // clipanion opens stdin as it loads, which is slow, and `validate` never reads it.
   define: { "process.stdin": "undefined" },
   minify: true,
 });
+writeThirdParty([...inWhole, ...inValidate]);
 prepareForLoading("sandpact");
 prepareForLoading("validate");
 writeDeclarations();

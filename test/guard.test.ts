@@ -56,6 +56,7 @@ it.each<[string, string, Files, string?]>([
     "mkdir -p .git/hooks; ln -s ../../data/a .git/hooks/pre-push",
   ],
   ["the project's sandpact", "./node_modules", { "node_modules/sandpact/a": "" }],
+  ["the hooks' command", "./node_modules/.bin", { "node_modules/.bin/sandpact-node": "" }],
   ["the running sandpact", join(PACKAGE_TOP, "bin"), {}],
 ])("refuses a writable mount of %s", async (_, path, files, shell) => {
   await expect(guarded("rw", path, files, shell)).rejects.toThrow("would let the command change");

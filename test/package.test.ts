@@ -1,4 +1,5 @@
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, it } from "vitest";
@@ -94,6 +95,31 @@ describe.each([
   it("is a GitHub action", async () => {
     const action = join(project, "node_modules/sandpact");
     expect(await runAction(action, { workspace: project })).toMatchObject(ACTION_PASSED);
+  });
+
+  it("has a command that npm's shim for Windows can start", async () => {
+    const cmdShim = createRequire(process.env.npm_execpath ?? "")("cmd-shim");
+    const shim = join(project, "shims/sandpact-node");
+    await cmdShim(join(project, "node_modules/sandpact/bin/sandpact-node.js"), shim);
+    expect(readFileSync(`${shim}.cmd`, "utf8")).toContain('SET "_prog=node"');
+    // The shim for Git Bash is made from the same line, and runs here too.
+    for (const command of [shim, `${bin}-node`])
+      expect(await succeed(project, command, "validate")).toContain("1 template checked");
+  });
+
+  it("keeps --env-file from Node, also under BusyBox's shell", async () => {
+    writeFiles(project, { "a.env": "NODE_OPTIONS=--require=./a.cjs", "a.cjs": "process.exit(7)" });
+    const args = [bin, "run", "nowhere", "--env-file", "a.env", "--", "true"];
+    const exitOf = async (command: string, ...first: string[]) =>
+      (await execute(command, [...first, ...args], { cwd: project })).code;
+    expect(await exitOf("node")).toBe(7);
+    expect(await exitOf("env")).toBe(125);
+    expect(await exitOf("busybox", "sh")).toBe(125);
+  });
+
+  it("has the same SBOM as any other build of this source", () => {
+    const sbomOf = (top: string) => readFileSync(join(top, "dist/sbom.cdx.json"), "utf8");
+    expect(sbomOf(join(project, "node_modules/sandpact"))).toBe(sbomOf(CHECKOUT));
   });
 
   it("brings no other package", () => {

@@ -57,6 +57,8 @@ describe("the plugin", () => {
     const fireWith = (links: Record<string, string>) =>
       fire("PostToolUse", "Edit", failing(), { PATH: programs(links), CLAUDE_PLUGIN_ROOT: copy });
     expect(fireWith({ ...tools, sandpact: BIN })).toMatchObject(OBJECTS);
+    const second = join(CHECKOUT, "bin/sandpact-node.js");
+    expect(fireWith({ ...tools, "sandpact-node": second })).toMatchObject(OBJECTS);
     expect(fireWith(tools)).toMatchObject({
       status: 127,
       stderr: expect.stringContaining("sandpact is not on PATH"),

@@ -20,6 +20,7 @@ export interface Trusted {
 
 const INSTALLATION = "sandpact's installation";
 const PACKAGE_PARTS = ["bin", "dist", "templates", "package.json"];
+const COMMANDS = ["sandpact", "sandpact-node"];
 /** Deep enough for a gate in a registry's archive. */
 const LINK_DEPTH = 4;
 
@@ -79,7 +80,10 @@ function installations(disk: DiskTree, projects: readonly string[]): string[] {
     ...(isOwnSource ? PACKAGE_PARTS.map((name) => join(PACKAGE_TOP, name)) : [PACKAGE_TOP]),
     process.execPath,
     ...projects
-      .flatMap((folder) => [installedTop(folder), join(folder, "node_modules/.bin/sandpact")])
+      .flatMap((folder) => [
+        installedTop(folder),
+        ...COMMANDS.map((name) => join(folder, "node_modules/.bin", name)),
+      ])
       .filter((path) => disk.kind(path)),
   ];
 }

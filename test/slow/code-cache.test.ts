@@ -1,20 +1,36 @@
-import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import {
+  chmodSync,
+  chownSync,
+  cpSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { BIN, CHECKOUT, execute } from "../support/cli.js";
 import { folderWith, templateFiles } from "../support/files.js";
 
+const CACHE = `dist/validate.node${process.versions.node.split(".")[0]}.cache`;
+const IS_ROOT = process.getuid?.() === 0;
+
 /** A copy of the built package, with a faulty template for it to check. */
 function installation() {
   const top = folderWith(templateFiles("a", { id: "b" }));
-  for (const part of ["package.json", "bin", "dist/validate.cjs", "dist/validate.cjs.cache"])
+  for (const part of ["package.json", "bin", "templates", "dist/validate.cjs", CACHE])
     cpSync(join(CHECKOUT, part), join(top, "package", part), { recursive: true });
   const bundle = join(top, "package/dist/validate.cjs");
   const node = (...args: string[]) => execute(process.execPath, args, { cwd: top });
   const LOADED = 'require("./package/bin/load.js").loadBundle("validate")';
   return {
     bundle,
-    cache: `${bundle}.cache`,
+    top,
+    node,
+    cache: join(top, "package", CACHE),
+    files: () => readdirSync(dirname(bundle)).sort(),
     validate: (bin = "package/bin/sandpact.js") => node(bin, "validate"),
     isFromCache: async () => JSON.parse((await node("-p", `${LOADED}.isFromCache`)).stdout),
     async saveCache(flags: string[], setUp = "") {
@@ -34,10 +50,8 @@ function edit(path: string, change: (bytes: Buffer) => Buffer | string): void {
 const MISHAPS: Record<string, (copy: Installation) => unknown> = {
   missing: ({ cache }) => rmSync(cache),
   empty: ({ cache }) => writeFileSync(cache, ""),
-  "a folder": ({ cache }) => {
-    rmSync(cache);
-    mkdirSync(cache);
-  },
+  "writable by other users": ({ cache }) => chmodSync(cache, 0o666),
+  ...(IS_ROOT && { "another user's": ({ cache }: Installation) => chownSync(cache, 4242, 4242) }),
   "cut short": ({ cache }) => edit(cache, (bytes) => bytes.subarray(0, bytes.length >> 1)),
   "damaged past its header": ({ cache }) => edit(cache, (bytes) => bytes.fill(0xa5, 4096, 65_536)),
   "from another version of Node": (copy) =>
@@ -50,14 +64,57 @@ describe("the code cache", () => {
     expect(await installation().isFromCache()).toBe(true);
   });
 
-  it.each(Object.entries(MISHAPS))("changes nothing when it is %s", async (_, mishap) => {
+  it.each(Object.entries(MISHAPS))(
+    "is not used, and is renewed, when it is %s",
+    async (_, mishap) => {
+      const copy = installation();
+      await mishap(copy);
+      expect(await copy.isFromCache()).toBe(false);
+      const outcome = await copy.validate();
+      expect(outcome.stdout).toContain("[id-mismatch]");
+      expect(outcome).toEqual(await copy.validate(BIN));
+      expect(await copy.isFromCache()).toBe(true);
+    },
+  );
+
+  it("is renewed by many runs at once", async () => {
     const copy = installation();
-    await mishap(copy);
-    const outcome = await copy.validate();
-    expect(outcome.stdout).toContain("[id-mismatch]");
-    expect(outcome).toEqual(await copy.validate(BIN));
-    expect(await copy.isFromCache()).toBe(false);
+    rmSync(copy.cache);
+    const outcomes = await Promise.all([1, 2, 3, 4].map(() => copy.validate()));
+    expect(outcomes).toEqual(Array(4).fill(await copy.validate(BIN)));
+    expect(await copy.isFromCache()).toBe(true);
+    expect(copy.files()).toEqual(["validate.cjs", basename(CACHE)]);
   });
+
+  it("is left alone by a run whose own options make V8 reject it", async () => {
+    const copy = installation();
+    const { ino } = statSync(copy.cache);
+    await copy.node("--no-opt", "package/bin/sandpact.js", "validate");
+    expect(statSync(copy.cache).ino).toBe(ino);
+  });
+
+  it("leaves no draft when it cannot be replaced", async () => {
+    const copy = installation();
+    rmSync(copy.cache);
+    mkdirSync(copy.cache);
+    expect(await copy.validate()).toEqual(await copy.validate(BIN));
+    expect(copy.files()).toEqual(["validate.cjs", basename(CACHE)]);
+  });
+
+  it.each([["is read-only", 0o555], ...(IS_ROOT ? [["is another user's", 0o777] as const] : [])])(
+    "is not written where the installation %s",
+    async (_, mode) => {
+      const copy = installation();
+      rmSync(copy.cache);
+      chmodSync(copy.top, 0o755);
+      chmodSync(dirname(copy.bundle), mode);
+      const asUser = IS_ROOT ? ["--import=data:text/javascript,process.setuid(4242)"] : [];
+      const outcome = await copy.node(...asUser, "package/bin/sandpact.js", "validate");
+      chmodSync(dirname(copy.bundle), 0o755);
+      expect(outcome).toEqual(await copy.validate(BIN));
+      expect(copy.files()).toEqual(["validate.cjs"]);
+    },
+  );
 
   it("never stands in for another bundle of the same length", async () => {
     const copy = installation();

@@ -48,7 +48,7 @@ function fromTop(top: string, path: string): string {
 }
 
 function hookText({ config, registries }: Project, top: string, command: string): string {
-  const program = (packageTop: string) => join(packageTop, "bin/sandpact.js");
+  const program = (packageTop: string) => join(packageTop, "bin/sandpact-node.js");
   // The config may come to name other registries, and the root may move.
   const own = [config.file?.path ?? [], registries].flat().map((path) => fromTop(top, path));
   const signs = [shellWord(`:(glob)**/${CONFIG_FILES[0]}`), ...own];
