@@ -20,7 +20,7 @@ jobs:
       volumes:
         - /tmp
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@11d5960a326750d5838078e36cf38b85af677262 # v4.4.0
         with:
           persist-credentials: false
       - run: npm ci
