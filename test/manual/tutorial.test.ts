@@ -30,10 +30,8 @@ describeUnless(BUBBLEWRAP_LACK ?? AGENTS_LACK ?? networkLack(), "the tutorial", 
       ANTHROPIC_API_KEY: KEY,
       SANDPACT_CA_FILE: network.certificate,
     };
-    const page = textOf("docs/tutorial.md").replace(
-      /^\$ sandpact new .*/m,
-      `$& --model-url ${MODEL_URLS["claude-code"]}`,
-    );
+    const [steps = ""] = textOf("docs/tutorial.md").split("\n## Use your own model address");
+    const page = steps.replace(/^sandpact new .*/m, `$& --model-url ${MODEL_URLS["claude-code"]}`);
 
     expect(await follow(project, page, { via: network.onNear(project), variables })).toBe(
       "new validate run review review run review",

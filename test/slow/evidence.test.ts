@@ -150,7 +150,9 @@ const lack = findProgram("actionlint", process) ? undefined : "actionlint is not
 
 describeUnless(lack, "the scheduled workflow in the manual", () => {
   it("passes actionlint", async () => {
-    const block = blocksIn(textOf("docs/status.md")).find(({ text }) => text.includes("schedule:"));
+    const block = blocksIn(textOf("docs/rollout.md")).find(({ text }) =>
+      text.includes("schedule:"),
+    );
     const file = join(folderWith({ "status.yml": block?.text ?? "" }), "status.yml");
     expect(await execute("actionlint", [file])).toEqual({ code: 0, stdout: "", stderr: "" });
   });

@@ -8,8 +8,8 @@ import { type Block, blocksIn, commandsIn, outputPattern, textOf } from "./manua
 import { gitIn } from "./pull-request.js";
 
 export const WHOLE_PATH = {
-  heading: "From a template to a reviewed patch",
-  commands: "init new validate gate diff plan boot run review review",
+  heading: "Refuse a pull request",
+  commands: "init new diff gate diff boot run review",
 };
 
 const RUN_ID = /\b[\da-f]{16}\b/g;
