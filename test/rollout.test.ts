@@ -121,6 +121,36 @@ test("one policy rules two products", { timeout: 120_000 }, async () => {
   expect(await app.diff()).toMatchObject({ code: 0, widened: ["fixer egress:c.test"] });
 });
 
+describe("a product that has just adopted a policy", () => {
+  test("passes validate with no template, unless a folder that it lists is missing", async () => {
+    const source = new PolicyRepository(configFile(allowing("a.test")));
+    const pr = await productOf(source);
+    for (const args of [[], ["--staged"]])
+      expect(await sandpact(pr.root, ["validate", ...args])).toMatchObject({ code: 0 });
+    pr.write(source.extendedAt("v1", { templates: ["tempaltes"] }));
+    expect(await sandpact(pr.root, ["validate"])).toMatchObject({ code: 2 });
+  });
+
+  test("is sent to the source for a shared template's fault, and for its gate", async () => {
+    const faulty = templateFiles("agent", { trustEnvelope: egressTo("a.test") });
+    const source = new PolicyRepository(configFile({}), faulty);
+    const { root } = await moveTo(new PullRequest(), source.extendedAt("v1"));
+    for (const args of [["validate"], ["plan", "agent"], ["diff", "--base=main"]])
+      expect((await sandpact(root, args)).stdout).toContain("change its source");
+    expect((await sandpact(root, ["gate", "agent"])).stderr).toContain("gate it at its source");
+    const shadow = await sandpact(root, ["new", "agent", "--runtime=e2b"]);
+    expect(shadow.stderr).toContain("agent is a shared template");
+  });
+
+  test("is told how to approve an image, of its own or of a built-in template", async () => {
+    const pr = await productOf(new PolicyRepository(configFile({ gates: { images: true } })));
+    pr.write(templateFiles("own", { baseImage: { source: "base" } }));
+    const plan = async (id: string) => (await sandpact(pr.root, ["plan", id])).stdout;
+    expect(await plan("own")).toContain("Run `sandpact gate templates/own`");
+    expect(await plan("e2b-default")).toContain("Extend it in your own registry");
+  });
+});
+
 describe("diff", () => {
   const wider = {
     ...templateFiles("agent", { version: "1.1.0", trustEnvelope: egressTo("a.test", "b.test") }),
@@ -138,6 +168,21 @@ describe("diff", () => {
     const expected = { widened: expect.arrayContaining(["agent egress:b.test"]), errors };
     expect(await pr.diff()).toMatchObject(expected);
     expect(await diffIn(pr.root, [old.root, "."])).toMatchObject(expected);
+  });
+
+  test("says how to take a release that loosens the policy and uses it, and that works", async () => {
+    const source = new PolicyRepository(configFile(allowing("a.test")), AGENT);
+    const pr = await productOf(source);
+    source.release("v2", configFile(allowing("a.test", "b.test"))).release("v3", wider);
+    await moveTo(pr, source.extendedAt("v3"));
+    expect(await sandpact(pr.root, ["diff", "--base=main"])).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("First merge the change to those alone"),
+    });
+    for (const release of ["v2", "v3"]) {
+      expect((await (await moveTo(pr, source.extendedAt(release))).diff()).code).toBe(0);
+      pr.merge();
+    }
   });
 
   test("lets a tighter product take a template that it cannot use, unless it loosens too", async () => {
@@ -269,6 +314,14 @@ describeUnless(KEYGEN_LACK, "a pull request cannot bring its own key", () => {
     expect(unsigned.changed).toContain("gates.signers: signers > null");
     await ann.sign(pr.write(...base), "bot");
     expect(await pr.diff()).toMatchObject({ code: 0, widened: ["bot egress:a.test"] });
+  });
+
+  test("or sign in the shared scope, and is told to set its own", async () => {
+    const ann = newSigner("ann@a.test");
+    const source = new PolicyRepository(configFile(gates("acme")), { signers: ann.line });
+    const pr = (await productOf(source)).write(BOT);
+    await expect(ann.sign(pr, "bot")).rejects.toThrow("gates: { scope: acme/app }");
+    await ann.sign(pr.write(source.extendedAt("v1", { gates: { scope: "acme/app" } })), "bot");
   });
 
   test("or in an update, and a shared gate holds only in the base's scope", async () => {

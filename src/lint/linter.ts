@@ -95,10 +95,11 @@ export class Linter {
     this.#checkedFolders.add(template.folder.path);
     const { project, today } = this.#context;
     const context = { project, today, planned: planOf(template) };
-    return this.#run((rule) => rule.template?.(template, context), {
+    const judged = this.#run((rule) => rule.template?.(template, context), {
       template,
       rules: this.#ofTemplates,
     });
+    return template.folder.shared ? judged.map(sentToSource) : judged;
   }
 
   registry(folder: string): Finding[] {
@@ -185,6 +186,13 @@ export class Linter {
     }
     return toJudged(withoutEchoes(raised), template);
   }
+}
+
+/** Whoever followed a rule's help in the copy would only break its lock. */
+function sentToSource({ finding, grants }: Judged): Judged {
+  const where =
+    "This template is a shared copy: to change it, change its source and run `sandpact update`.";
+  return { finding: { ...finding, help: [finding.help ?? [], where].flat().join(" ") }, grants };
 }
 
 const waiverKey = ({ rule, file, subject }: Pick<Finding, "rule" | "file" | "subject">) =>

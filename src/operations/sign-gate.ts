@@ -44,8 +44,14 @@ export async function signGate(reference: string, options: SignOptions): Promise
   const next = await nextGate(reference, options);
   const { project, template, policy, draft } = next;
   const { signers, scope } = policy;
-  if (!signers || scope === undefined)
+  if (!signers)
     throw new SandpactError("usage", "--sign needs gates.signers and gates.scope in sandpact.yaml");
+  if (scope === undefined) {
+    throw new SandpactError(
+      "usage",
+      "--sign needs a scope, which is never inherited; add one to this root's sandpact.yaml, as in `gates: { scope: acme/app }`",
+    );
+  }
   const key = { path: resolve(project.tree.cwd, options.key), label: options.key };
   const refuseFor = (faults: readonly Fault[]) => {
     if (faults.length > 0)

@@ -73,7 +73,9 @@ export async function validateSelections(
   const checked = files.length;
   const waived = parts.reduce((sum, part) => sum + part.waived, 0);
   const findings = collated(parts.flatMap((part) => part.findings));
-  if (checked === 0 && !findings.some(({ severity }) => severity === "error")) {
+  // An adopted policy is something to check: its copy was compared with its lock.
+  const hasAdopted = registries.some((registry) => locator.configFor(registry).shared);
+  if (checked === 0 && !hasAdopted && !findings.some(({ severity }) => severity === "error")) {
     const where =
       listed(
         registries.map((registry) => labelOf(tree, registry)),

@@ -1,8 +1,11 @@
 import { Invalid } from "../../envelope/invalid.js";
+import { shellWord } from "../../finding/words.js";
 import { isInForce } from "../../registry/gate.js";
 import { imageOf } from "../../registry/image.js";
+import type { Project } from "../../registry/project.js";
 import type { Template } from "../../registry/template.js";
 import { runtimeOf } from "../../runtimes/planned.js";
+import { labelOf } from "../../source/tree.js";
 import type { Rule } from "../rule.js";
 
 const named = (image: string | undefined) =>
@@ -10,6 +13,12 @@ const named = (image: string | undefined) =>
 
 const isImageAGap = ({ envelope }: Template) =>
   envelope.get("acceptedGaps").value?.some(({ field }) => field === "image");
+
+function howToApprove({ folder }: Template, { tree, config }: Project): string {
+  if (folder.builtIn && !config.registries.includes(folder.registry))
+    return "A built-in template takes no gate of yours. Extend it in your own registry, and gate that template.";
+  return `Run \`sandpact gate ${shellWord(labelOf(tree, folder.path))}\`, and have the draft reviewed.`;
+}
 
 export const gateImage: Rule = {
   id: "gate-image",
@@ -28,6 +37,7 @@ export const gateImage: Rule = {
     // `--runtime` can drop the image, and then allows only probes.
     if (image === undefined && isMoved) return;
 
+    const help = howToApprove(template, project);
     if (image instanceof Invalid) {
       yield {
         at,
@@ -44,12 +54,13 @@ export const gateImage: Rule = {
         help: "Give that file an `image`, name the same one in baseImage, and accept no gap in it.",
       };
     } else if (!gate) {
-      if (image !== undefined) yield { at, message: `no gate approves ${named(image)}` };
+      if (image !== undefined) yield { at, message: `no gate approves ${named(image)}`, help };
     } else if (isInForce(gate, today) && gate.header.get("image").value !== image) {
       const approved = gate.header.get("image");
       yield {
         at,
         message: `the newest gate does not approve ${named(image)}`,
+        help,
         related: [
           {
             at: approved.place,

@@ -81,9 +81,8 @@ export async function compareTemplates(
     // A shared template that takes the place of a local one has a history of its own.
     const isSame =
       before && !unrelated && (before.folder.shared || !copyHolding(after.folder.path, own.config));
-    const refusals = await refusalsOnUse(after, own);
     const found = [
-      ...onlyNew(linter.template(after), () => refusals),
+      ...(await causedByChange(linter.template(after), after, own)),
       ...(isSame ? linter.change({ before, after }) : []),
     ];
     const { widened, narrowed, changed } = changes;
@@ -98,17 +97,23 @@ export async function compareTemplates(
   return [...parts, { waived: linter.waived }];
 }
 
+const TAKE_IN_TWO_STEPS =
+  "The template passes at its source, but `diff` judges by the base's config and signers. First merge the change to those alone: if they are shared, take a release that has it and leaves this template as it was. Then take this release.";
+
 /**
- * What a tighter local config has against a shared template. It is refused when it is used, so this
- * is no fault of the change. What the change lifts is not among these, and so still counts.
+ * Leaves out what a tighter local config has against a shared template. It is refused when it is
+ * used, so this is no fault of the change. What the change lifts is not among these, and so still counts.
  */
-async function refusalsOnUse(template: Template, own: Project): Promise<Finding[]> {
+async function causedByChange(findings: Finding[], template: Template, own: Project) {
   const source = copyHolding(template.folder.path, own.config);
-  if (!source) return [];
+  if (!source) return findings;
   const errorsIn = async (project: Project) =>
     (await Linter.for(project)).template(template).filter(isError);
   const atSource = await errorsIn(new Project(own.tree, { ...source, shared: undefined }));
-  return onlyNew(await errorsIn(own), () => atSource);
+  const refusals = onlyNew(await errorsIn(own), () => atSource);
+  const caused = onlyNew(findings, () => refusals);
+  if (atSource.length > 0) return caused;
+  return caused.map((each) => (isError(each) ? { ...each, help: TAKE_IN_TWO_STEPS } : each));
 }
 
 async function errorsUnder(configs: readonly Config[], head: Project, template: Template) {

@@ -18,6 +18,10 @@ export function newFolderFor(project: Project, id: string, remedy: string): stri
   const folder = join(registries[0] ?? join(config.root, DEFAULT_REGISTRY), id);
   // On many disks, two names that differ only in case are one folder.
   const twin = project.folders.find((other) => other.id.toLowerCase() === id.toLowerCase());
+  if (twin?.shared) {
+    const message = `${twin.id} is a shared template, which none of yours may shadow; ${remedy}`;
+    throw new SandpactError("usage", message);
+  }
   if (twin || tree.kind(folder)) {
     const message = `${labelOf(tree, twin?.path ?? folder)} already exists; ${remedy}`;
     throw new SandpactError("usage", message);

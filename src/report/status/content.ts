@@ -19,7 +19,7 @@ interface Kind extends Omit<Concern, "items"> {
 
 const DAY_MS = 86_400_000;
 const SOON_DAYS = 30;
-const BOOT = "Run sandpact boot.";
+const BOOT = "Run sandpact boot TEMPLATE, or boot --all.";
 
 const dayOf = (time: string | null) => time?.slice(0, 10);
 const firstError = ({ errors }: TemplateStatus) =>
