@@ -101,20 +101,19 @@ describe("the code cache", () => {
     expect(copy.files()).toEqual(["validate.cjs", basename(CACHE)]);
   });
 
-  it.each([["is read-only", 0o555], ...(IS_ROOT ? [["is another user's", 0o777] as const] : [])])(
-    "is not written where the installation %s",
-    async (_, mode) => {
-      const copy = installation();
-      rmSync(copy.cache);
-      chmodSync(copy.top, 0o755);
-      chmodSync(dirname(copy.bundle), mode);
-      const asUser = IS_ROOT ? ["--import=data:text/javascript,process.setuid(4242)"] : [];
-      const outcome = await copy.node(...asUser, "package/bin/sandpact.js", "validate");
-      chmodSync(dirname(copy.bundle), 0o755);
-      expect(outcome).toEqual(await copy.validate(BIN));
-      expect(copy.files()).toEqual(["validate.cjs"]);
-    },
-  );
+  it.each(
+    Object.entries({ "is read-only": 0o555, ...(IS_ROOT && { "is another user's": 0o777 }) }),
+  )("is not written where the installation %s", async (_, mode) => {
+    const copy = installation();
+    rmSync(copy.cache);
+    chmodSync(copy.top, 0o755);
+    chmodSync(dirname(copy.bundle), mode);
+    const asUser = IS_ROOT ? ["--import=data:text/javascript,process.setuid(4242)"] : [];
+    const outcome = await copy.node(...asUser, "package/bin/sandpact.js", "validate");
+    chmodSync(dirname(copy.bundle), 0o755);
+    expect(outcome).toEqual(await copy.validate(BIN));
+    expect(copy.files()).toEqual(["validate.cjs"]);
+  });
 
   it("never stands in for another bundle of the same length", async () => {
     const copy = installation();
