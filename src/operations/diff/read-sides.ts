@@ -16,6 +16,7 @@ import {
 } from "../../registry/layout.js";
 import { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
+import { restoredCopies } from "../../registry/shared/restored.js";
 import { commitTree, withSubmodules } from "../../source/commit.js";
 import { differs } from "../../source/differs.js";
 import { DiskTree } from "../../source/disk.js";
@@ -25,6 +26,9 @@ import { Tracking } from "../../source/tracking.js";
 import { isWithin, labelOf, type Tree } from "../../source/tree.js";
 import { refuseUnseen, submoduleChanges, unchangedLinksOut } from "./out-of-sight.js";
 import { Side } from "./side.js";
+
+const NO_JUDGE =
+  "So no shared policy can judge this change. If the change is the repair, keep it to what `sandpact update` writes, see that `sandpact update --check` and `sandpact validate` pass, and have an owner merge it without this check.";
 
 const isTemplateFile = (path: string) => TEMPLATE_FILES.includes(basename(path));
 
@@ -52,7 +56,10 @@ export async function readSides(commit: string, options: Options & Confinement) 
   const after = await usableSide(head, found.news.filter(counts));
 
   // What git holds on neither side is the same on both.
-  const linked = withPathsFrom(stored, head.tree, unchangedLinksOut(stored, head.tree, tracking));
+  const linked = withPathsFrom(stored, head.tree, [
+    ...unchangedLinksOut(stored, head.tree, tracking),
+    ...restoredCopies(stored, head.tree, found.olds.filter(isConfig).map(dirname)),
+  ]);
   const config = options.config && configOnBase(resolve(cwd, options.config), linked, tracking);
   const sideOf = (tree: Tree, { withConfig = true } = {}) =>
     saidOf(commit, () => {
@@ -160,7 +167,9 @@ async function saidOf<Result>(commit: string, read: () => Promise<Result>): Prom
     return await read();
   } catch (error) {
     if (!(error instanceof SandpactError)) throw error;
-    const message = `in the base commit ${commit.slice(0, 12)}, ${error.message}`;
+    const said =
+      error.code === "refused" ? `${error.findings[0]?.message}. ${NO_JUDGE}` : error.message;
+    const message = `in the base commit ${commit.slice(0, 12)}, ${said}`;
     throw new SandpactError("usage", message, error.findings);
   }
 }
