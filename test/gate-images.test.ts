@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import type { GateReport } from "../src/generated/types.js";
 import { reportOf, sandpact } from "./support/cli.js";
-import { folderWith, gateFile, templateFiles } from "./support/files.js";
+import { type Files, folderWith, gateFile, templateFiles } from "./support/files.js";
 import { PullRequest } from "./support/pull-request.js";
 import { rulesIn } from "./support/validated.js";
 
@@ -41,6 +41,44 @@ test("a dev container's image must be in the template too", async () => {
   expect(
     await rulesIn(CONFIG, file, gate, agent({ baseImage, trustEnvelope: { acceptedGaps } })),
   ).toContain("gate-image");
+});
+
+describe("a dev container whose gate names the image one:1", () => {
+  const PIN = `one:1@sha256:${"a".repeat(64)}`;
+  const composed = (more: string) => ({
+    "templates/agent/devcontainer.json": '{ "dockerComposeFile": "compose.yaml", "service": "a" }',
+    "templates/agent/compose.yaml": `services: { a: { image: "one:1" }, ${more} }`,
+  });
+  const single = (more: object) => ({
+    "templates/agent/devcontainer.json": JSON.stringify({ image: "one:1", ...more }),
+  });
+  const rulesWith = (files: Files, source = "one:1") =>
+    rulesIn(
+      CONFIG,
+      files,
+      templateFiles("agent", { runtime: "devcontainer", baseImage: { source } }),
+      gateFile("agent", [], { header: { runtime: "devcontainer", image: source } }),
+    );
+
+  test.each([
+    ["a digest of its own choice", single({ image: PIN })],
+    ["a feature", single({ features: { "ghcr.io/devcontainers/features/node:1": {} } })],
+    ["a sidecar of another image", composed("b: { image: two }")],
+    ["a sidecar that it builds", composed('b: { image: "one:1", build: . }')],
+  ])("cannot bring %s", async (_, files) => {
+    expect(await rulesWith(files)).toContain("gate-image");
+  });
+
+  test("may boot that image twice, and a digest that the gate names too", async () => {
+    expect(await rulesWith(composed('b: { image: "one:1" }'))).not.toContain("gate-image");
+    expect(await rulesWith(single({ image: PIN, features: {} }), PIN)).not.toContain("gate-image");
+  });
+});
+
+test("a gate for a Dockerfile's digest approves no image that is named like it", async () => {
+  const tag = "a".repeat(64);
+  const agent = templateFiles("agent", { baseImage: { source: "sha256", tag } });
+  expect(await rulesIn(CONFIG, agent, naming(`sha256:${tag}`))).toEqual(["gate-image"]);
 });
 
 test("another image is not planned as approved or run, and --set cannot choose one", async () => {

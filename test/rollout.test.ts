@@ -26,6 +26,7 @@ import {
   updateIn,
 } from "./support/policy-repository.js";
 import { diffIn, PullRequest, QUIET } from "./support/pull-request.js";
+import { under } from "./support/sharing.js";
 
 const COPIED_CONFIG = "sandpact.shared/sandpact.yaml";
 const AGENT = gatedFiles("agent", ["a.test"]);
@@ -211,6 +212,28 @@ describe("diff", () => {
     expect(await pr.diff()).toMatchObject({ code: 0, narrowed: ["agent egress:b.test"] });
   });
 
+  test("judges the repair of a base's copy by what the base's lock vouches for", async () => {
+    const source = new PolicyRepository(configFile(allowing("a.test")), AGENT);
+    const pr = await productOf(source);
+    const loose = configFile(allowing("a.test", "b.test"));
+    pr.write(under("sandpact.shared", loose)).merge();
+    expect(await pr.write(gatedFiles("own", ["a.test"])).diff()).toMatchObject({
+      errors: ["shared-copy"],
+    });
+
+    await updateIn(pr.root);
+    expect(await pr.diff()).toMatchObject({ code: 0, widened: ["own egress:a.test"] });
+    expect((await pr.write(gatedFiles("own", ["b.test"])).diff()).errors).toEqual(["policy-grant"]);
+
+    // Nothing on the base vouches for a copy that is locked anew.
+    pr.write(under("sandpact.shared", loose));
+    relock(pr.root);
+    expect(await sandpact(pr.root, ["diff", "--base", "main"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("`sandpact update --check`"),
+    });
+  });
+
   test("reports an edited copy of another root, which has no template", async () => {
     const source = new PolicyRepository(configFile(allowing("a.test")));
     const pr = new PullRequest(AGENT, {
@@ -322,6 +345,17 @@ describeUnless(KEYGEN_LACK, "a pull request cannot bring its own key", () => {
     const pr = (await productOf(source)).write(BOT);
     await expect(ann.sign(pr, "bot")).rejects.toThrow("gates: { scope: acme/app }");
     await ann.sign(pr.write(source.extendedAt("v1", { gates: { scope: "acme/app" } })), "bot");
+  });
+
+  test.each([".", "svc"])("or a scope, in a new copy at %s", async (folder) => {
+    const ann = newSigner("ann@a.test");
+    const other = new PolicyRepository(configFile(gates("other")), { signers: ann.line }, AGENT);
+    await ann.sign(other, "agent");
+    const base = [configFile(gates("acme/app")), { signers: ann.line }, templateFiles("own")];
+    const config = other.release("v1").extendedAt("v1", { gates: { scope: "acme/svc" } });
+    const pr = new PullRequest(...base).write(under(folder, config));
+    await updateIn(join(pr.root, folder));
+    expect(await pr.diff()).toMatchObject({ code: 1, widened: ["agent egress:a.test unapproved"] });
   });
 
   test("or in an update, and a shared gate holds only in the base's scope", async () => {

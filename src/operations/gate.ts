@@ -69,7 +69,7 @@ export async function nextGate(reference: string, options: Options): Promise<Nex
   }
   const findings = await findingsOf(selected);
   const resolved = resolvedTemplate(template);
-  const policy = project.gatePolicyOf(folder);
+  const policy = project.config.gates;
   const image = policy.images ? imageOf(template) : undefined;
   if (!resolved || image instanceof Invalid || findings.some(isUngateable))
     throw refusal(folder.id, findings);
@@ -93,7 +93,7 @@ export async function nextGate(reference: string, options: Options): Promise<Nex
 /** Whether it has anything to approve. */
 export function needsGate({ project, template }: Selected): boolean {
   if (template.granted.length > 0) return true;
-  const { images } = project.gatePolicyOf(template.folder);
+  const { images } = project.config.gates;
   return images === true && typeof imageOf(template) === "string";
 }
 

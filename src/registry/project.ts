@@ -9,7 +9,6 @@ import { DiskTree } from "../source/disk.js";
 import { isWithin, type Tree } from "../source/tree.js";
 import type { Config } from "./config.js";
 import { type Gate, readNewestGate } from "./gate.js";
-import type { GatePolicy } from "./gate-policy.js";
 import { inherit, orphaned } from "./inherit.js";
 import { type TemplateFolder, templateFolders } from "./layout.js";
 import { readTemplate } from "./read-template.js";
@@ -145,14 +144,10 @@ export class Project {
     return own ? this.#resolve(own) : this.load(folder);
   }
 
-  gatePolicyOf(_folder: TemplateFolder): GatePolicy {
-    return this.config.gates;
-  }
-
   /** A template's newest gate, as this project's config judges it. */
   gateOf({ folder, entries, fields }: TemplateSource): Gate | undefined {
     const runtime = fields.get("runtime").value;
-    return readNewestGate(this.tree, folder, entries, runtime, this.gatePolicyOf(folder));
+    return readNewestGate(this.tree, folder, entries, runtime, this.config.gates);
   }
 
   /** Every member gets the same fault, so that a cycle is reported once from wherever it is entered. */

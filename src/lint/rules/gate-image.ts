@@ -1,10 +1,13 @@
 import { Invalid } from "../../envelope/invalid.js";
-import { shellWord } from "../../finding/words.js";
+import type { Fault } from "../../finding/finding.js";
+import { quote, shellWord } from "../../finding/words.js";
 import { isInForce } from "../../registry/gate.js";
-import { imageOf } from "../../registry/image.js";
+import { imageOf, namedImageOf } from "../../registry/image.js";
 import type { Project } from "../../registry/project.js";
 import type { Template } from "../../registry/template.js";
 import { runtimeOf } from "../../runtimes/planned.js";
+import type { Spec } from "../../runtimes/spec.js";
+import { imageName } from "../../runtimes/support/engine/plan.js";
 import { labelOf } from "../../source/tree.js";
 import type { Rule } from "../rule.js";
 
@@ -20,6 +23,40 @@ function howToApprove({ folder }: Template, { tree, config }: Project): string {
   return `Run \`sandpact gate ${shellWord(labelOf(tree, folder.path))}\`, and have the draft reviewed.`;
 }
 
+/** The code that a template's own devcontainer.json boots beside the template's image. */
+function extraIn({ ownFile, image }: Spec): string | undefined {
+  if (!ownFile || !image) return undefined;
+  const other = ownFile.sandboxes.find(
+    (each) => !each.image || imageName({ source: each.image }) !== imageName(image),
+  );
+  if (other) return other.image ? `boots ${quote(other.image)}` : "builds an image";
+  const { features } = ownFile.settings as { features?: unknown };
+  return Object.keys(features ?? {}).length > 0 ? "adds features to it" : undefined;
+}
+
+/** Why the one name that a gate holds would not say what boots. */
+function obstacleIn(template: Template, spec?: Spec): Fault | undefined {
+  const { fields } = template;
+  const since = (key: "runtime" | "baseImage", reason: string, help: string) => ({
+    at: fields.get(key).place,
+    message: `no gate can approve the image, since ${reason}`,
+    help,
+  });
+  if (namedImageOf(template)?.source.split(":")[0] === "sha256") {
+    const help = "Name the image by its repository, with a tag or a digest.";
+    return since("baseImage", "a gate names a Dockerfile in that way", help);
+  }
+  if (!runtimeOf(template)?.needsDevcontainerFile) return undefined;
+  if (fields.get("baseImage").isAbsent || isImageAGap(template)) {
+    const help =
+      "Give that file an `image`, name the same one in baseImage, and accept no gap in it.";
+    return since("runtime", "devcontainer.json alone decides it", help);
+  }
+  const extra = spec && extraIn(spec);
+  const help = "A gate names one image. Boot only that one, and name any digest in baseImage too.";
+  return extra ? since("runtime", `the dev container ${extra}`, help) : undefined;
+}
+
 export const gateImage: Rule = {
   id: "gate-image",
   category: "gate",
@@ -29,30 +66,21 @@ export const gateImage: Rule = {
   why: "The image is the code that uses the grants, so another image is another thing to trust.",
   help: "Draft the next gate with `sandpact gate`, and have it reviewed.",
 
-  *template(template, { project, today }) {
+  *template(template, { project, today, planned }) {
     const { gate, folder, fields, isMoved } = template;
-    if (!project.gatePolicyOf(folder).images || folder.archived || !fields.isGiven()) return;
+    if (!project.config.gates.images || folder.archived || !fields.isGiven()) return;
     const at = fields.get("baseImage").place;
     const image = imageOf(template);
     // `--runtime` can drop the image, and then allows only probes.
     if (image === undefined && isMoved) return;
 
     const help = howToApprove(template, project);
-    if (image instanceof Invalid) {
-      yield {
-        at,
-        message: `no gate can approve the image: ${image.reason}`,
-        help: "Correct baseImage.",
-      };
-    } else if (
-      runtimeOf(template)?.needsDevcontainerFile &&
-      (image === undefined || isImageAGap(template))
-    ) {
-      yield {
-        at: fields.get("runtime").place,
-        message: "no gate can approve the image, since devcontainer.json alone decides it",
-        help: "Give that file an `image`, name the same one in baseImage, and accept no gap in it.",
-      };
+    const obstacle = obstacleIn(template, planned?.spec);
+    if (obstacle) {
+      yield obstacle;
+    } else if (image instanceof Invalid) {
+      const message = `no gate can approve the image: ${image.reason}`;
+      yield { at, message, help: "Correct baseImage." };
     } else if (!gate) {
       if (image !== undefined) yield { at, message: `no gate approves ${named(image)}`, help };
     } else if (isInForce(gate, today) && gate.header.get("image").value !== image) {

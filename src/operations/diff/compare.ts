@@ -56,7 +56,9 @@ export function withGatesOf(judge: Config, { tree, config, registries }: Project
     const old =
       olds.find(({ root }) => root === source.root) ??
       olds.find(({ root }) => relative(judge.root, root) === relative(config.root, source.root));
-    const gates = { ...source.gates, scope: old?.gates.scope ?? source.gates.scope };
+    // A new copy could name any scope, and so bring what the signers approved somewhere else.
+    const known = old ?? olds.find(({ gates }) => gates.scope === source.gates.scope) ?? judge;
+    const gates = { ...source.gates, scope: known.gates.scope };
     return { ...source, gates, shared: source.shared && scoped(source.shared) };
   };
   const shared = config.shared && scoped(config.shared);
@@ -120,7 +122,7 @@ async function errorsUnder(configs: readonly Config[], head: Project, template: 
   const errors = configs.map(async (config) => {
     const judge = judgedBy(config, head, template.home.root);
     // A gate is signed for one scope, so another root's signers count only where its own has none.
-    const isOwed = judge.gatePolicyOf(template.folder).signers && !template.gate?.policy.signers;
+    const isOwed = judge.config.gates.signers && !template.gate?.policy.signers;
     const judged = isOwed ? { ...template, gate: judge.gateOf(template) } : template;
     return (await Linter.for(judge)).template(judged).filter(isError);
   });
