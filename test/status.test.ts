@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import type { StatusReport, TemplateStatus } from "../src/generated/types.js";
 import { status } from "../src/index.js";
+import { locatorFor, selectTemplate } from "../src/project/select.js";
 import { matrixOf } from "../src/report/status/matrix.js";
-import { repositoryOf } from "../src/sandbox/proof/subject.js";
+import { repositoryOf, versionOf } from "../src/sandbox/proof/subject.js";
 import { sandpact } from "./support/cli.js";
 import {
   egressTo,
@@ -120,6 +121,25 @@ describe("proof", () => {
     writeFiles(root, templateFiles("a", { compute: { timeoutSeconds: 60 } }));
     expect(await report()).toMatchObject({ proof: "stale", provenAt: expect.any(String) });
   });
+
+  it.each(["compose.yaml", "Dockerfile"])(
+    "is stale once a dev container's %s changes",
+    async (name) => {
+      const { root, log, report } = scene({
+        ...templateFiles("a", { runtime: "devcontainer" }),
+        "templates/a/devcontainer.json": '{ "dockerComposeFile": "compose.yaml", "service": "a" }',
+        "templates/a/compose.yaml": "services:\n  a:\n    build: .\n",
+        "templates/a/Dockerfile": "FROM one\n",
+      });
+      await log("held", 1, versionOf(selectTemplate(locatorFor({ cwd: root }), "a").template));
+      expect((await report()).proof).toBe("held");
+      appendFileSync(
+        join(root, "templates/a", name),
+        name === "Dockerfile" ? "USER 0\n" : "    user: root\n",
+      );
+      expect(await report("--max-age", "7")).toMatchObject({ code: 1, proof: "stale" });
+    },
+  );
 
   it("is overdue past --max-age, and is not asked of an archived template", async () => {
     const old = templateFiles("old", { status: "archived" }, "templates/archive");

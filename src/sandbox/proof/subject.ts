@@ -2,15 +2,15 @@ import { createHash } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { canonicalJson } from "../../document/canonical.js";
-import { readText } from "../../document/read.js";
 import { Invalid } from "../../envelope/invalid.js";
 import { git } from "../../host/git.js";
-import { devcontainerPath } from "../../registry/devcontainer-file.js";
+import { readBootedFile } from "../../native/template-devcontainer.js";
 import { contextOf, imageOf } from "../../registry/image.js";
 import { resolvedTemplate } from "../../registry/resolved.js";
 import type { Template } from "../../registry/template.js";
 import { runtimeOf } from "../../runtimes/planned.js";
 import { findCheckout } from "../../source/checkout.js";
+import { bytesOf } from "../../source/git-index.js";
 
 /** One version of a template. A boot proves nothing about any other. */
 export interface Version {
@@ -27,7 +27,8 @@ export interface Subject extends Partial<Version> {
   readonly asWritten: boolean;
 }
 
-export const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
+export const sha256 = (data: string | Uint8Array) =>
+  createHash("sha256").update(data).digest("hex");
 
 export function versionOf(template: Template): Version | undefined {
   const resolved = resolvedTemplate(template);
@@ -39,9 +40,13 @@ export function versionOf(template: Template): Version | undefined {
 }
 
 function builtFrom(template: Template): string | Invalid | undefined {
-  if (contextOf(template)) return imageOf(template);
-  const path = runtimeOf(template)?.needsDevcontainerFile && devcontainerPath(template);
-  return path ? `sha256:${sha256(readText(template.home.tree, path).file.text)}` : undefined;
+  const image = contextOf(template) && imageOf(template);
+  const own = runtimeOf(template)?.needsDevcontainerFile && readBootedFile(template);
+  if (!own || image instanceof Invalid) return image;
+  // A compose file or a Dockerfile decides what boots as much as the file that names it.
+  const paths = [own.file.path, ...own.parts, ...(own.inputs ?? []).map(({ path }) => path)];
+  const digests = paths.map((path) => sha256(bytesOf(template.home.tree, path)));
+  return `sha256:${sha256([image, ...digests].join())}`;
 }
 
 export function isSameVersion(a?: Partial<Version>, b?: Partial<Version>): boolean {
