@@ -163,6 +163,16 @@ describe.each(LANGUAGES)("--format %s", (format) => {
     );
   });
 
+  it("writes nothing for grants that were approved on another runtime", async () => {
+    const changes = { runtime: "docker", trustEnvelope: egressTo("api.test") };
+    const root = rootWith(changes, { approve: ["egress:api.test"] });
+    expect(await planIn(root, format, "--runtime", "e2b")).toMatchObject({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringContaining("does not approve egress:api.test on e2b"),
+    });
+  });
+
   it("says that a built-in gate is only an example", async () => {
     const outcome = await sandpact(folderWith(), ["plan", "e2b-github", "--format", format]);
     for (const text of [outcome.stdout, outcome.stderr])

@@ -34,6 +34,9 @@ export async function planForCode(reference: string, options: PlanOptions): Prom
   }
   const masked = maskedVariables(template);
   const ungated = whyUngated(prepared, selected);
+  // Code is for real work. Only a built-in, which is an example, is written without a gate for it.
+  if (ungated && !template.folder.builtIn)
+    throw new SandpactError("usage", `${ungated}; write a template for e2b, and gate that`);
   return {
     ...planReport(prepared),
     notes: [
