@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
@@ -77,6 +77,16 @@ describe("baseImage.dockerfile", () => {
     expect(await messagesIn(folderWith(built({}, many)))).toEqual([
       expect.stringContaining("the limit is 1000 files"),
     ]);
+  });
+
+  test("takes 64 MiB in all, and no byte more", async () => {
+    const root = folderWith(built({}, { "bin/tool": "", data: "" }));
+    const at = (name: string) => join(root, "templates/a", name);
+    const left = 64 * 2 ** 20 - statSync(at("Dockerfile")).size;
+    truncateSync(at("data"), left);
+    expect(await messagesIn(root)).toEqual([]);
+    truncateSync(at("bin/tool"), 1);
+    expect(await messagesIn(root)).toEqual([expect.stringContaining("the limit is 64 MiB in all")]);
   });
 
   test("reports an unpinned FROM and a secret where they stand, once for all children", async () => {
