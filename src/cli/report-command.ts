@@ -17,14 +17,14 @@ const FOR_APPLYING = new Set<string | undefined>(["yaml", "python", "typescript"
 
 /** A command that makes one report, and prints it on stdout in the format that is asked for. */
 export abstract class ReportCommand<Report extends object> extends Command<Context> {
-  format = Option.String("--format", { description: "text (the default) or json" });
-  json = Option.Boolean("--json", { description: "Short for --format json" });
+  format = Option.String("--format", { description: "Print text (the default) or json" });
+  json = Option.Boolean("--json", { description: "Print JSON, like --format json" });
   output = Option.String("--output", {
-    description: "Save the chosen format in this file, and print text",
+    description: "Save the report in this file, and print it as text",
   });
-  color = Option.Boolean("--color", { description: "Use colour; --no-color turns it off" });
+  color = Option.Boolean("--color", { description: "Force colour on, or off with --no-color" });
   config = Option.String("--config", {
-    description: "A file to use in place of the root's sandpact.yaml",
+    description: "Use this file instead of the project's sandpact.yaml",
   });
 
   /** Every report has the json format too. */

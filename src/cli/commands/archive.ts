@@ -5,7 +5,11 @@ import { SetupCommand } from "../setup-command.js";
 export class ArchiveCommand extends SetupCommand {
   static override paths = [["archive"]];
   static override usage = Command.Usage({
-    description: "retire a template, unless another extends it",
+    description: "Retire a template",
+    details: `
+      It moves the template to \`archive/\`, where it is still validated but cannot run. It refuses
+      while an active template extends it.
+    `,
     examples: [["Retire a template", "$0 archive pr-agent"]],
   });
 

@@ -11,12 +11,19 @@ import { CheckingCommand } from "../checking-command.js";
 export class AuditCommand extends CheckingCommand<AuditReport> {
   static override paths = [["audit"]];
   static override usage = Command.Usage({
-    description: "show what your containers' configs and coding agents' settings grant",
-    details:
-      "It reads dev container, compose, Fly, E2B and Kubernetes files, and the settings of Claude Code, Codex, Cursor, Gemini CLI and sandbox-runtime. It needs no config and no network, and runs nothing. It also takes `--format markdown` and `--format html`.",
+    description: "Show what your existing container configs and coding agents are allowed to do",
+    details: `
+      It reads dev container, compose, Fly, E2B and Kubernetes files, and the settings of Claude
+      Code, Codex, Cursor, Gemini CLI and sandbox-runtime. It lists each permission as a grant, such
+      as \`egress:*\` for open internet access, and reports the dangerous ones.
+
+      Name files or folders, or \`-\` for stdin. The default is the working directory. It needs no
+      config and no network, and runs nothing. It exits 1 if it finds an error. It also takes
+      \`--format html\`.
+    `,
     examples: [
       ["Audit this folder", "$0 audit"],
-      ["Leave nothing out", "$0 audit --verbose"],
+      ["Show every detail", "$0 audit --verbose"],
       ["Audit a rendered chart from stdin", "helm template ./chart | $0 audit -"],
       ["Rank many repositories on one page", "$0 audit ~/src --format html > audit.html"],
       ["Fail only on new findings", '$0 audit --waive "Known at adoption." --until 2030-06-30'],
@@ -24,14 +31,16 @@ export class AuditCommand extends CheckingCommand<AuditReport> {
   });
 
   verbose = Option.Boolean("--verbose", false, {
-    description: "Show every grant and every repeat of a finding",
+    description: "Show every grant, and do not group repeated findings",
   });
   waive = Option.String("--waive", {
-    description: "Record today's findings in sandpact.yaml as waivers, with this reason",
+    description: "Accept the current findings in sandpact.yaml, with this reason",
   });
-  until = Option.String("--until", { description: "The last day of those waivers, as YYYY-MM-DD" });
+  until = Option.String("--until", {
+    description: "Set the last day of those waivers, as YYYY-MM-DD",
+  });
   waivers = Option.Boolean("--waivers", true, {
-    description: "--no-waivers also shows what waivers hide",
+    description: "Use --no-waivers to show waived findings too",
   });
   targets = Option.Rest({ name: "PATH" });
 

@@ -14,32 +14,43 @@ import { ReportCommand } from "../report-command.js";
 export class BootCommand extends ReportCommand<BootReport> {
   static override paths = [["boot"]];
   static override usage = Command.Usage({
-    description: "boot the real sandbox, probe its envelope from inside, and destroy it",
-    details: "It exits 1 if a promise is broken, and 3 if none is but one could not be proven.",
+    description: "Start a real sandbox, test its limits from inside, and destroy it",
+    details: `
+      Name one or more templates, or pass \`--all\`. It runs small tests, called probes, such as
+      trying to reach a host that should be blocked. Only the probes run, and secrets have dummy
+      values. A cloud runtime needs its API key, and bills you for the time.
+
+      It exits 1 if a probe fails or the template may not run, 2 if the runtime fails, and 3 if
+      nothing failed but a probe was inconclusive.
+    `,
     examples: [
-      ["Prove a sandbox on this machine", "$0 boot local-default"],
-      ["Try every template's envelope on Docker", "$0 boot --all --runtime docker --concurrency 2"],
+      ["Test a built-in template on this machine", "$0 boot local-default"],
+      ["Try every template on Docker", "$0 boot --all --runtime docker --concurrency 2"],
       ["Keep evidence for an auditor", "$0 boot --all --evidence evidence"],
     ],
   });
 
-  override format = Option.String("--format", { description: "text (the default), json or junit" });
-  all = Option.Boolean("--all", { description: "Boot every active template of the root" });
-  concurrency = Option.String("--concurrency", {
-    description: "The most sandboxes at one time (4)",
+  override format = Option.String("--format", {
+    description: "Print text (the default), json or junit",
   });
-  runtime = Option.String("--runtime", { description: "Try the same envelope on another runtime" });
+  all = Option.Boolean("--all", { description: "Boot every active template of the project" });
+  concurrency = Option.String("--concurrency", {
+    description: "Boot at most this many sandboxes at once (default: 4)",
+  });
+  runtime = Option.String("--runtime", {
+    description: "Try the template on this runtime instead of its own",
+  });
   caFile = Option.String("--ca-file", {
-    description: "More roots to trust, in the sandbox and at the proxy",
+    description: "Also trust these CA certificates (default: $SANDPACT_CA_FILE)",
   });
   canary = Option.String("--canary", {
-    description: "A URL outside, which the sandbox must not reach",
+    description: "Test blocked egress with this URL, which must not be allowed",
   });
   evidence = Option.String("--evidence", {
-    description: "Write an in-toto Statement for each template in this folder",
+    description: "Save each result in this folder, as an in-toto attestation",
   });
   set = Option.Array("--set", {
-    description: "Narrow a compute or trustEnvelope field: path=value",
+    description: "Tighten a compute or trustEnvelope field: path=value (repeatable)",
   });
   templates = Option.Rest({ name: "TEMPLATE" });
 

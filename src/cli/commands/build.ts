@@ -13,21 +13,30 @@ import { exitCodeOfBoot } from "./boot.js";
 export class BuildCommand extends ReportCommand<BuildReport> {
   static override paths = [["build"]];
   static override usage = Command.Usage({
-    description: "build a template's Dockerfile, and boot the image to prove its tools",
-    details: "A build runs outside the envelope, and gets no secret. It exits as boot does.",
-    examples: [["Build the image, unless it is there", "$0 build node-tests"]],
+    description: "Build a template's Dockerfile, then test the image",
+    details: `
+      It builds with Docker, Podman or E2B, and then boots the image. The template's limits do not
+      apply to the build, whose steps have root and the builder's network, but no secrets.
+
+      It exits 2 if the build fails, and otherwise as \`boot\` does.
+    `,
+    examples: [["Build the image if it does not exist yet", "$0 build node-tests"]],
   });
 
   rebuild = Option.Boolean("--rebuild", {
-    description: "Build it though it exists, with no cached step",
+    description: "Build the image again, without the layer cache",
   });
-  runtime = Option.String("--runtime", { description: "Build it for another runtime" });
-  caFile = Option.String("--ca-file", { description: "More roots to trust in the boot" });
+  runtime = Option.String("--runtime", {
+    description: "Build for this runtime instead of the template's own",
+  });
+  caFile = Option.String("--ca-file", {
+    description: "Also trust these CA certificates when the image boots",
+  });
   canary = Option.String("--canary", {
-    description: "A URL outside, which the sandbox must not reach",
+    description: "Test blocked egress with this URL, which must not be allowed",
   });
   set = Option.Array("--set", {
-    description: "Narrow a compute or trustEnvelope field: path=value",
+    description: "Tighten a compute or trustEnvelope field: path=value (repeatable)",
   });
   template = Option.String({ name: "TEMPLATE" });
 

@@ -6,7 +6,7 @@ import { ReportCommand } from "../report-command.js";
 class ListCacheCommand extends ReportCommand<CacheReport> {
   static override paths = [["cache"]];
   static override usage = Command.Usage({
-    description: "list the dependencies that set-ups have cached on this machine",
+    description: "List the dependencies that runs have cached on this machine",
     examples: [
       ["List them, for every repository", "$0 cache"],
       ["Remove them", "$0 cache clear"],
@@ -25,8 +25,8 @@ class ListCacheCommand extends ReportCommand<CacheReport> {
 class ClearCacheCommand extends ListCacheCommand {
   static override paths = [["cache", "clear"]];
   static override usage = Command.Usage({
-    description: "remove the cached dependencies of every repository",
-    examples: [["Make each set-up run again", "$0 cache clear"]],
+    description: "Delete the cached dependencies of every repository",
+    examples: [["Make the next runs install their dependencies again", "$0 cache clear"]],
   });
 
   protected override readonly clears = true;

@@ -9,10 +9,13 @@ import { ReportCommand } from "../report-command.js";
 export class DoctorCommand extends ReportCommand<DoctorReport> {
   static override paths = [["doctor"]];
   static override usage = Command.Usage({
-    description: "say which runtimes work on this machine, and how to mend the rest",
-    details: "It exits 1 only if a runtime that you name does not work. It calls no cloud.",
+    description: "Check which runtimes work on this machine, and how to fix the others",
+    details: `
+      A runtime is what runs a sandbox, such as bubblewrap, Docker or E2B. It contacts no cloud, and
+      exits 1 only if a runtime that you name does not work.
+    `,
     examples: [
-      ["Look at every runtime", "$0 doctor"],
+      ["Check every runtime", "$0 doctor"],
       ["Fail unless Docker works", "$0 doctor docker"],
     ],
   });

@@ -8,7 +8,7 @@ import { ReportCommand } from "../report-command.js";
 export class ExplainCommand extends ReportCommand<ExplainReport> {
   static override paths = [["explain"]];
   static override usage = Command.Usage({
-    description: "explain a rule with examples, or list the rules",
+    description: "Explain a rule with examples, or list all rules",
     examples: [["Explain one rule", "$0 explain mount-forbidden"]],
   });
 

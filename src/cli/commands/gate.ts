@@ -10,7 +10,12 @@ import { ReportCommand } from "../report-command.js";
 export class GateCommand extends ReportCommand<GateReport> {
   static override paths = [["gate"]];
   static override usage = Command.Usage({
-    description: "draft a template's next trust gate, for a reviewer to approve",
+    description: "Draft the approval file (gate) for a template's grants",
+    details: `
+      A grant is one permission, such as a host or a secret. A template with any grant cannot run
+      until a gate approves it. A reviewer completes the draft, or signs it with \`--sign\`. To
+      change an approval later, draft the next gate: \`diff\` fails an edit to an existing one.
+    `,
     examples: [
       ["Draft a gate", "$0 gate pr-agent"],
       ["Approve it with a signature", "$0 gate pr-agent --sign ~/.ssh/id_ed25519"],
@@ -19,7 +24,7 @@ export class GateCommand extends ReportCommand<GateReport> {
 
   template = Option.String({ name: "TEMPLATE" });
   sign = Option.String("--sign", {
-    description: "Approve the draft with this SSH key, or with the public half of one in an agent",
+    description: "Sign with this SSH key, or the public key of one in ssh-agent",
   });
 
   protected readonly formats = { text: gateText };

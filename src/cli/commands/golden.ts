@@ -8,8 +8,14 @@ import { ReportCommand } from "../report-command.js";
 export class GoldenCommand extends ReportCommand<GoldenReport> {
   static override paths = [["golden"]];
   static override usage = Command.Usage({
-    description: "run golden cases: a valid template, one change, and the findings expected",
-    details: "With no folder, it runs the root's golden/, or else the built-in cases.",
+    description: "Test your policy and checks against example cases",
+    details: `
+      A golden case is a file with a valid template, one change, and exactly the findings that must
+      follow. DIR is a folder of cases or one file. The default is the project's \`golden/\`, or
+      else the built-in cases, which run under the default config.
+
+      It exits 1 if a case fails, and 2 if there is none.
+    `,
     examples: [["Run your own cases against your config", "$0 golden golden"]],
   });
 

@@ -10,9 +10,12 @@ const BLOCKS = EXIT.unusable;
 export class HookCommand extends Command<Context> {
   static override paths = [["hook", "claude-code"]];
   static override usage = Command.Usage({
-    description: "check a template after Claude Code edits it, and block a commit while one fails",
-    details: "It reads one hook event from stdin. It exits 2 to object, and else 0 in silence.",
-    examples: [["Answer a saved event", "$0 hook claude-code < event.json"]],
+    description: "Check Claude Code's template edits, and block its commits while one fails",
+    details: `
+      Claude Code runs this as a hook, and passes one event on stdin. It exits 2 with the reason on
+      stderr if a check fails, and otherwise exits 0 and prints nothing.
+    `,
+    examples: [["Try it on a saved event", "$0 hook claude-code < event.json"]],
   });
 
   async execute(): Promise<number> {

@@ -9,7 +9,11 @@ import { ReportCommand } from "../report-command.js";
 export class ImportCommand extends ReportCommand<ImportReport> {
   static override paths = [["import"]];
   static override usage = Command.Usage({
-    description: "write a template from a dev container, compose, Fly, E2B or Kubernetes file",
+    description: "Create a template from a dev container, compose, Fly, E2B or Kubernetes file",
+    details: `
+      The new template grants what the file allows, and the file is not changed. It exits 1 if the
+      template has an error, or if the file allows something that no template can grant.
+    `,
     examples: [
       ["Import a dev container", "$0 import .devcontainer/devcontainer.json"],
       ["Import one service", "$0 import compose.yaml --sandbox agent --id pr-agent"],
@@ -17,9 +21,9 @@ export class ImportCommand extends ReportCommand<ImportReport> {
   });
 
   file = Option.String({ name: "FILE" });
-  id = Option.String("--id", { description: "The new template's id" });
+  id = Option.String("--id", { description: "Give the new template this id" });
   sandbox = Option.String("--sandbox", {
-    description: "The service or pod to import, where the file holds several",
+    description: "Import this service or pod, if the file has several",
   });
 
   protected readonly formats = { text: importText };

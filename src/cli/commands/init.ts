@@ -5,20 +5,29 @@ import { SetupCommand } from "../setup-command.js";
 export class InitCommand extends SetupCommand {
   static override paths = [["init"]];
   static override usage = Command.Usage({
-    description: "set up a repository with a config and a first template",
+    description: "Set up a repository with a config and a first template",
+    details: `
+      It keeps the files that you already have, so it is safe to run again. \`--workflow\` needs
+      sandpact in your package-lock.json.
+    `,
     examples: [
-      ["Start", "$0 init"],
-      ["Also guard every change", "$0 init --workflow --hook --codeowners @acme/security"],
+      ["Write a config and a first template", "$0 init"],
+      [
+        "Also check every commit and pull request",
+        "$0 init --workflow --hook --codeowners @acme/security",
+      ],
     ],
   });
 
   runtime = Option.String("--runtime", {
-    description: "The first template's runtime; by default, one that works here",
+    description: "Use this runtime (default: one that works on this machine)",
   });
-  workflow = Option.Boolean("--workflow", { description: "Add a GitHub workflow" });
+  workflow = Option.Boolean("--workflow", {
+    description: "Add a GitHub workflow that checks each pull request",
+  });
   hook = Option.Boolean("--hook", { description: "Add a git hook that checks each commit" });
   codeowners = Option.String("--codeowners", {
-    description: "Add CODEOWNERS lines that make this user or team review gates and config",
+    description: "Make this user or team the code owner of approvals and config",
   });
 
   protected async report(options: Options) {

@@ -8,8 +8,8 @@ import { ReportCommand } from "../report-command.js";
 export class ListCommand extends ReportCommand<ListReport> {
   static override paths = [["list"]];
   static override usage = Command.Usage({
-    description: "list your templates and the built-in ones",
-    examples: [["List every template that can be named from here", "$0 list"]],
+    description: "List your templates and the built-in ones",
+    examples: [["List every template that you can use here", "$0 list"]],
   });
 
   targets = Option.Rest({ name: "PATH" });

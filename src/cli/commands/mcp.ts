@@ -7,19 +7,22 @@ import { fail } from "../report-command.js";
 export class McpCommand extends Command<Context> {
   static override paths = [["mcp"]];
   static override usage = Command.Usage({
-    description: "serve the read-only commands to an agent, as MCP tools over stdio",
-    details: "It creates no sandbox, and reads only under its root.",
+    description: "Serve the read-only commands to a coding agent over MCP",
+    details: `
+      It speaks over stdio. It creates no sandbox, and reads no file outside the folder that it
+      serves.
+    `,
     examples: [
       ["Serve this folder", "$0 mcp"],
-      ["Serve another", "$0 mcp --root ~/src/infra"],
+      ["Serve another folder", "$0 mcp --root ~/src/infra"],
     ],
   });
 
   root = Option.String("--root", ".", {
-    description: "The folder to serve, in place of the working directory",
+    description: "Serve this folder instead of the working directory",
   });
   config = Option.String("--config", {
-    description: "A file to use in place of the root's sandpact.yaml",
+    description: "Use this file instead of the project's sandpact.yaml",
   });
 
   async execute(): Promise<number> {

@@ -5,7 +5,14 @@ import { SetupCommand } from "../setup-command.js";
 export class NewCommand extends SetupCommand {
   static override paths = [["new"]];
   static override usage = Command.Usage({
-    description: "write a new template: closed, or for a coding agent",
+    description: "Create a template: a file that declares what a sandbox may do",
+    details: `
+      By default the sandbox gets no network, mounts or secrets. If the template grants anything,
+      you also get a draft gate: the approval file that a reviewer completes.
+
+      Without \`--runtime\`, it uses the first of bubblewrap, Docker and Podman that works on this
+      machine and that your policy allows.
+    `,
     examples: [
       ["Write one for Claude Code", "$0 new fixer --agent claude-code"],
       ["Write one for E2B", "$0 new pr-agent --runtime e2b"],
@@ -15,18 +22,20 @@ export class NewCommand extends SetupCommand {
 
   id = Option.String({ name: "ID" });
   runtime = Option.String("--runtime", {
-    description: "Its runtime; by default, one that works here",
+    description: "Use this runtime, such as bubblewrap, docker or e2b",
   });
-  from = Option.String("--from", { description: "The template to copy" });
+  from = Option.String("--from", { description: "Copy this template, without its approvals" });
   fromRuns = Option.Array("--from-run", {
-    description: "Grant only what this run used; may be repeated",
+    description: "Grant only what this saved run used (repeatable)",
   });
-  agent = Option.String("--agent", { description: "The agent to run: claude-code or codex" });
+  agent = Option.String("--agent", {
+    description: "Set it up for a coding agent: claude-code or codex",
+  });
   subscription = Option.Boolean("--subscription", {
-    description: "Give Claude Code a subscription's token, and no API key",
+    description: "Use a Claude subscription token instead of an API key",
   });
   modelUrl = Option.String("--model-url", {
-    description: "The https address of the agent's gateway",
+    description: "Send the agent's model requests to this https gateway",
   });
 
   protected async report(options: Options) {

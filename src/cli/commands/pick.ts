@@ -9,29 +9,44 @@ import { ReportCommand } from "../report-command.js";
 export class PickCommand extends ReportCommand<PickReport> {
   static override paths = [["pick"]];
   static override usage = Command.Usage({
-    description: "choose a runtime and a template for a task",
-    details: "If no template covers the stated needs, it names the nearest and exits 1.",
+    description: "Suggest a template and a runtime for a task",
+    details: `
+      It offers only active templates that pass \`validate\`, and prefers yours to the built-in
+      ones.
+
+      Without flags, it matches the task's words against each template's keywords and runtime. A tie
+      goes to the stronger isolation, and the word "untrusted" always gets a VM. A task that names
+      Claude, Codex or a coding agent gets only a template of yours that can run that agent.
+
+      With flags, it picks the narrowest template that meets every need. A tie goes to the fewest
+      grants, then the lowest price. An accepted gap in egress does not count as access to a host.
+      If no template fits, it names the nearest and exits 1.
+    `,
     examples: [
       ["Choose by the task's words", '$0 pick "run an untrusted eval script"'],
       ["Find one for a coding agent", '$0 pick "run claude code on my repo"'],
       [
-        "Choose the narrowest that covers some needs",
+        "Find the narrowest template with a tool and a host",
         '$0 pick "review a change" --tool git --egress api.github.com',
       ],
     ],
   });
 
   tools = Option.Array("--tool", {
-    description: "A program that the task needs: NAME or NAME@RANGE",
+    description: "Require a program, as NAME or NAME@RANGE (repeatable)",
   });
-  egress = Option.Array("--egress", { description: "A host that it must reach" });
+  egress = Option.Array("--egress", {
+    description: "Require access to this whole host (repeatable)",
+  });
   requests = Option.Array("--request", {
-    description: "A request that it must make: METHOD:HOST/PATH",
+    description: "Require one request, as METHOD:HOST/PATH (repeatable)",
   });
   secrets = Option.Array("--secret", {
-    description: "A secret that it must read, NAME, or only use, NAME@HOST[/HEADER]",
+    description: "Require a secret to read (NAME) or send (NAME@HOST[/HEADER])",
   });
-  timeout = Option.String("--timeout", { description: "The seconds that it needs" });
+  timeout = Option.String("--timeout", {
+    description: "Require a lifetime of at least this many seconds",
+  });
   task = Option.String({ name: "TASK" });
 
   protected readonly formats = { text: pickText };

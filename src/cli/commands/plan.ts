@@ -14,29 +14,37 @@ import { ReportCommand } from "../report-command.js";
 export class PlanCommand extends ReportCommand<PlanReport | CompareReport> {
   static override paths = [["plan"]];
   static override usage = Command.Usage({
-    description: "show a template's create options, and what its runtime enforces",
-    details: "It creates nothing and needs no key.",
+    description: "Show how a sandbox would be created, what is enforced and what it costs",
+    details: `
+      It creates nothing and needs no API key. It exits 1 if the template may not run, or with
+      \`--compare\`, if it may run on no runtime.
+
+      \`--format yaml\` prints only the create options. \`python\` and \`typescript\` print a call
+      to E2B's SDK, which reads its secrets from your environment. These three print nothing unless
+      the plan is approved.
+    `,
     examples: [
       ["Plan a built-in template", "$0 plan e2b-default"],
-      [
-        "See which runtimes can keep its promises, and at what price",
-        "$0 plan e2b-github --compare",
-      ],
-      ["Plan a narrower version of it", "$0 plan e2b-default --set compute.timeoutSeconds=60"],
-      ["Create its pod and policy yourself", "$0 plan kubernetes-default --format yaml"],
+      ["See which runtimes can enforce it, and at what price", "$0 plan e2b-github --compare"],
+      ["Plan it with a shorter lifetime", "$0 plan e2b-default --set compute.timeoutSeconds=60"],
+      ["Print manifests for kubectl", "$0 plan kubernetes-default --format yaml"],
       ["Create it from your own code", "$0 plan e2b-default --format python"],
     ],
   });
 
   override format = Option.String("--format", {
-    description: "text (the default), json, yaml, python or typescript",
+    description: "Print text (the default), json, yaml, python or typescript",
   });
 
   set = Option.Array("--set", {
-    description: "Narrow a compute or trustEnvelope field: path=value",
+    description: "Tighten a compute or trustEnvelope field: path=value (repeatable)",
   });
-  runtime = Option.String("--runtime", { description: "Try the same envelope on another runtime" });
-  compare = Option.Boolean("--compare", { description: "Show one table of every runtime" });
+  runtime = Option.String("--runtime", {
+    description: "Try the template on this runtime instead of its own",
+  });
+  compare = Option.Boolean("--compare", {
+    description: "Compare enforcement and price on every runtime",
+  });
   template = Option.String({ name: "TEMPLATE" });
 
   protected readonly formats = {

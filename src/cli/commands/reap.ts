@@ -8,18 +8,23 @@ import { ReportCommand } from "../report-command.js";
 export class ReapCommand extends ReportCommand<ReapReport> {
   static override paths = [["reap"]];
   static override usage = Command.Usage({
-    description:
-      "list the sandboxes that a killed sandpact left behind; save their work and remove them",
-    details: "It never touches a live run's sandbox, or one of another user or machine.",
+    description: "Find and remove the sandboxes that a killed sandpact left behind",
+    details: `
+      It looks on every runtime that works here, or on those that you name. Without \`--yes\` it
+      only lists the sandboxes. It never touches a sandbox that is still in use, or that belongs to
+      another user or machine.
+    `,
     examples: [
       ["List leftovers on every runtime that works here", "$0 reap"],
       ["Remove those on Docker", "$0 reap docker --yes"],
     ],
   });
 
-  yes = Option.Boolean("--yes", false, { description: "Save each run's work, and remove them" });
+  yes = Option.Boolean("--yes", false, {
+    description: "Save each sandbox's work, then remove the sandbox",
+  });
   force = Option.Boolean("--force", false, {
-    description: "With --yes, also remove one whose work could not be saved",
+    description: "With --yes, remove a sandbox even if its work cannot be saved",
   });
   runtimes = Option.Rest({ name: "RUNTIME" });
 

@@ -8,11 +8,11 @@ import { ReportCommand } from "../report-command.js";
 export class RecallCommand extends ReportCommand<RecallReport> {
   static override paths = [["recall"]];
   static override usage = Command.Usage({
-    description: "search templates, their READMEs, gates and the rules",
+    description: "Search templates, READMEs, approvals and rules",
     examples: [["Find why a host was allowed", '$0 recall "why may it call api.github.com"']],
   });
 
-  limit = Option.String("--limit", { description: "The most passages to show (5)" });
+  limit = Option.String("--limit", { description: "Show at most this many results (default: 5)" });
   query = Option.Rest({ name: "QUERY", required: 1 });
 
   protected readonly formats = { text: recallText };

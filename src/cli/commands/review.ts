@@ -21,7 +21,10 @@ const operations = () => import("../../operations/review.js");
 class ListRunsCommand extends ReportCommand<ReviewReport> {
   static override paths = [["review"]];
   static override usage = Command.Usage({
-    description: "list the saved runs of this checkout",
+    description: "List saved runs, to read, apply or drop their changes",
+    details: `
+      An ID is a run's name, or any prefix of its id that only one run has.
+    `,
     examples: [
       ["Read a run's patch; a prefix of its id is enough", "$0 review show ID"],
       ["Read what its agent or command said", "$0 review log ID"],
@@ -44,7 +47,7 @@ class ListRunsCommand extends ReportCommand<ReviewReport> {
 class ShowRunCommand extends ReportCommand<ReviewReport> {
   static override paths = [["review", "show"]];
   static override usage = Command.Usage({
-    description: "print a run's flags, its record and its patch",
+    description: "Print a run's warnings, details and patch",
     examples: [["A prefix of the run's id is enough", "$0 review show 3dae"]],
   });
 
@@ -79,7 +82,7 @@ class ShowRunCommand extends ReportCommand<ReviewReport> {
 class LogOfRunCommand extends ReportCommand<ReviewReport> {
   static override paths = [["review", "log"]];
   static override usage = Command.Usage({
-    description: "print a run's prompt, messages, tool calls and output",
+    description: "Print a run's prompt, messages, tool calls and output",
     examples: [["A prefix of the run's id is enough", "$0 review log 3dae"]],
   });
 
@@ -95,7 +98,11 @@ class LogOfRunCommand extends ReportCommand<ReviewReport> {
 class ApplyRunCommand extends ReportCommand<ReviewReport> {
   static override paths = [["review", "apply"]];
   static override usage = Command.Usage({
-    description: "apply all of a run's patch to the working tree, or none of it",
+    description: "Apply a run's patch to your working tree",
+    details: `
+      It applies the whole patch or nothing, and stages nothing. It exits 1 if the patch does not
+      apply.
+    `,
     examples: [["A prefix of the run's id is enough", "$0 review apply 3dae"]],
   });
 
@@ -117,7 +124,7 @@ class ApplyRunCommand extends ReportCommand<ReviewReport> {
 class DropRunCommand extends ReportCommand<ReviewReport> {
   static override paths = [["review", "drop"]];
   static override usage = Command.Usage({
-    description: "remove a saved run",
+    description: "Delete a saved run",
     examples: [["A prefix of the run's id is enough", "$0 review drop 3dae"]],
   });
 

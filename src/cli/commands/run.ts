@@ -16,62 +16,74 @@ const BROKEN_PIPE = 141;
 export class RunCommand extends Command<Context> {
   static override paths = [["run"]];
   static override usage = Command.Usage({
-    description: "run a command in a proven sandbox, on a copy of the repository, and save a patch",
-    details:
-      "Put `--` before the COMMAND. It exits with the command's code, 124 on timeout, 125 if sandpact refuses or fails, and 128+n on signal n.",
+    description: "Run a command or a coding agent in a sandbox, and save its changes as a patch",
+    details: `
+      It tests the sandbox's limits first, and then runs the command on a copy of your last commit.
+      Your checkout is not changed unless you pass \`--merge\`. Use \`sandpact review\` to read and
+      apply the patch.
+
+      Put \`--\` before COMMAND. It exits with the command's code, 124 on a timeout, 125 if sandpact
+      refuses or fails, and 128+n on signal n.
+    `,
     examples: [
       ["Run a script, and keep what it changes", "$0 run local-default -- ./format.sh --all"],
       ["Give the template's agent a task", '$0 run fixer --prompt "Fix the failing test"'],
-      ["Go on from that run", '$0 run fixer --continue 3dae --prompt "Add a test for it"'],
-      ["Work with the agent on its own screen", "$0 run fixer --tty"],
+      ["Continue that run", '$0 run fixer --continue 3dae --prompt "Add a test for it"'],
+      ["Use the agent interactively", "$0 run fixer --tty"],
       ["Run a shell line", "$0 run local-default --shell -- 'sort -u words >sorted'"],
     ],
   });
 
   config = Option.String("--config", {
-    description: "A file to use in place of the root's sandpact.yaml",
+    description: "Use this file instead of the project's sandpact.yaml",
   });
   prompt = Option.String("--prompt", {
-    description: "Start the template's agent with this. COMMAND is then more arguments for it",
+    description: "Give the template's agent this task; COMMAND adds arguments",
   });
   promptFile = Option.String("--prompt-file", {
     description: "Read the prompt from this file, or from stdin for -",
   });
   tty = Option.Boolean("--tty", {
-    description: "Give it a terminal. With no COMMAND, start the agent, or else a shell",
+    description: "Attach a terminal; with no COMMAND, start the agent or a shell",
   });
   continue = Option.String("--continue", {
-    description: "Start from the files and the conversation of this saved run",
+    description: "Start from the files and conversation of this saved run",
   });
-  name = Option.String("--name", { description: "A name for the list of runs" });
+  name = Option.String("--name", { description: "Name the run, to find it in sandpact review" });
   keep = Option.Array("--keep", {
-    description: "Bring back this file or folder, though git ignores it",
+    description: "Bring this path back, even if git ignores it (repeatable)",
   });
   history = Option.Boolean("--history", {
-    description: "Give the workspace its earlier commits and their tags",
+    description: "Copy the git history and tags into the sandbox too",
   });
-  shell = Option.Boolean("--shell", { description: "COMMAND is one line for sh" });
+  shell = Option.Boolean("--shell", { description: "Run COMMAND as one quoted line in sh" });
   set = Option.Array("--set", {
-    description: "Narrow a compute or trustEnvelope field: path=value",
+    description: "Tighten a compute or trustEnvelope field: path=value (repeatable)",
   });
   envFile = Option.String("--secrets-file,--env-file", {
-    description: "A file with values for the secret slots",
+    description: "Read the values of the template's secrets from this file",
   });
-  base = Option.String("--base", { description: "The commit to copy (HEAD)" });
-  copy = Option.Array("--copy", { description: "Also copy this file or folder, as it is now" });
+  base = Option.String("--base", {
+    description: "Copy this commit into the sandbox (default: HEAD)",
+  });
+  copy = Option.Array("--copy", {
+    description: "Copy this path in too, even if uncommitted (repeatable)",
+  });
   workspace = Option.Boolean("--workspace", {
-    description: "With --no-workspace, run in an empty folder",
+    description: "Use --no-workspace to run in an empty folder, with no patch",
   });
-  branch = Option.String("--branch", { description: "Also keep the commits on this new branch" });
-  merge = Option.Boolean("--merge", { description: "Merge the commits into the current branch" });
+  branch = Option.String("--branch", { description: "Also save the changes on this new branch" });
+  merge = Option.Boolean("--merge", {
+    description: "Merge the changes if the run succeeds and none is flagged",
+  });
   caFile = Option.String("--ca-file", {
-    description: "More roots to trust, in the sandbox and at the proxy",
+    description: "Also trust these CA certificates (default: $SANDPACT_CA_FILE)",
   });
   canary = Option.String("--canary", {
-    description: "A URL outside, which the sandbox must not reach",
+    description: "Test blocked egress with this URL, which must not be allowed",
   });
   allowUnproven = Option.Boolean("--allow-unproven", {
-    description: "Run though egress, mounts or secrets are not proven closed",
+    description: "Run even if an egress, mount or secret probe is inconclusive",
   });
   template = Option.String({ name: "TEMPLATE" });
   argv = Option.Rest({ name: "COMMAND" });

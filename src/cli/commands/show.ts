@@ -8,7 +8,11 @@ import { ReportCommand } from "../report-command.js";
 export class ShowCommand extends ReportCommand<ShowReport> {
   static override paths = [["show"]];
   static override usage = Command.Usage({
-    description: "print a template with all that it inherits, and its grants",
+    description: "Print a template with its inherited values and its grants",
+    details: `
+      A grant is one permission, such as \`egress:api.github.com\` or \`secret:GH_TOKEN\`. TEMPLATE
+      is a path, the id of one of your templates, or a built-in id.
+    `,
     examples: [["Show a built-in template", "$0 show e2b-github"]],
   });
 

@@ -9,23 +9,25 @@ import { ReportCommand } from "../report-command.js";
 export class StatusCommand extends ReportCommand<StatusReport> {
   static override paths = [["status"]];
   static override usage = Command.Usage({
-    description: "show each template's grants, approver, cost and proof",
-    details: "It reads this machine's run log and any evidence, and boots nothing.",
+    description: "Show each template's grants, approver, cost and latest boot result",
+    details: `
+      It reads this machine's log of boots and any saved evidence. It starts no sandbox.
+    `,
     examples: [
       ["See what needs attention", "$0 status"],
-      ["Fail unless all were proven this week", "$0 status --max-age 7"],
+      ["Fail unless every template passed a boot this week", "$0 status --max-age 7"],
       ["Write a page for a security lead", "$0 status --format html --output status.html"],
     ],
   });
 
   override format = Option.String("--format", {
-    description: "text (the default), json, markdown or html",
+    description: "Print text (the default), json, markdown or html",
   });
   evidence = Option.String("--evidence", {
-    description: "Also read what `boot --evidence` wrote in this folder",
+    description: "Also read the results that `boot --evidence` saved here",
   });
   maxAge = Option.String("--max-age", {
-    description: "Exit 1 unless each template was proven within this many days",
+    description: "Exit 1 unless each template passed a boot within this many days",
   });
 
   protected readonly formats = {

@@ -9,8 +9,11 @@ import { ReportCommand } from "../report-command.js";
 export class UpdateCommand extends ReportCommand<UpdateReport> {
   static override paths = [["update"]];
   static override usage = Command.Usage({
-    description: "copy the shared config and templates that sandpact.yaml extends",
-    details: "It fetches with your own git and its credentials, and runs nothing of the source.",
+    description: "Fetch the shared policy and templates that your config extends",
+    details: `
+      It copies them to \`sandpact.shared/\`, which you then commit. It fetches with your own git
+      credentials, and runs no code from that repository.
+    `,
     examples: [
       ["Bring sandpact.shared/ up to date", "$0 update"],
       ["Fail if it was edited or is out of date", "$0 update --check"],
@@ -18,7 +21,7 @@ export class UpdateCommand extends ReportCommand<UpdateReport> {
   });
 
   check = Option.Boolean("--check", {
-    description: "Write nothing; compare the copy with its locked commit and with the ref",
+    description: "Write nothing, and exit 1 if the copy is edited or out of date",
   });
 
   protected readonly formats = { text: updateText };
