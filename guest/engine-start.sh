@@ -31,7 +31,7 @@ name_user() {
 [ -r /etc/passwd ] && name_user
 export LANG="${LANG:-C.UTF-8}"
 
-# A command may signal its whole group.
+# A command may signal its whole group. `kill -9 -1` ends this shell too, which gives 137.
 trap : HUP INT QUIT TERM USR1 USR2
 (
   # When memory runs out, the kernel takes the workload before the container's first process.

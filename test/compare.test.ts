@@ -45,40 +45,51 @@ it("ships a valid template for each runtime, and lists its price", async () => {
   expect(templates.find(({ id }) => id === "e2b-default")?.hourlyCost).toBe(0.1089);
 });
 
+/** The sections of the manual that are not named for their runtime. */
+const SECTIONS: Partial<Record<string, string>> = {
+  docker: "docker-and-podman",
+  podman: "docker-and-podman",
+  devcontainer: "dev-containers",
+};
+
 it("has a current table in docs/runtimes.md (`npm run docs` writes it)", async () => {
   const root = folderWith();
   const [closed, listing] = [
     (await compare(root, "e2b-default")).report,
     (await compare(root, "e2b-github")).report,
   ];
-  const marks = { enforced: "yes", partial: "part", unsupported: "**no**" };
-  const fields = closed.runtimes[0]?.enforcement.map(({ field }) => field) ?? [];
   const rows = closed.runtimes.map(({ runtime, isolation, enforcement }, index) => {
-    const allowlist =
-      listing.runtimes[index]?.enforcement.filter(({ field }) => field === "egress") ?? [];
-    const page = runtime === "docker" || runtime === "podman" ? "containers" : runtime;
-    const statuses = [...enforcement, ...allowlist].map(({ status }) => marks[status]);
+    const allowlist = listing.runtimes[index]?.enforcement.find(({ field }) => field === "egress");
+    const fields = [...enforcement, { ...allowlist, field: "allowlist" }];
+    const fieldsThatAre = (wanted: string) =>
+      fields.flatMap(({ field, status }) => (status === wanted ? field : [])).join(", ");
+    const { isCloud, takesWork, testedAgainst } = RUNTIMES[runtime];
     return [
-      `[${runtime}](runtimes/${page}.md)`,
+      `[${runtime}](${isCloud ? "cloud" : "local"}-runtimes.md#${SECTIONS[runtime] ?? runtime})`,
       isolation,
-      ...statuses,
-      RUNTIMES[runtime].takesWork ? "yes" : "**no**",
-      RUNTIMES[runtime].testedAgainst,
+      fieldsThatAre("partial"),
+      fieldsThatAre("unsupported"),
+      takesWork ? "yes" : "no",
+      testedAgainst,
     ];
   });
-  const columns = ["Runtime", "Isolation", ...fields, "allowlist", "run", "Tested against"];
+  const columns = ["Runtime", "Isolation", "Partial", "Unsupported", "`run`", "Tested against"];
+  const fields = closed.runtimes[0]?.enforcement.map(({ field }) => field) ?? [];
   const page = [
     "# Runtimes",
     "",
     "<!-- Generated from the plans by `npm run docs`. -->",
     "",
-    "What each runtime makes of `e2b-default`'s closed envelope, and under allowlist, of one allowed name.",
-    '"yes" is enforced, "part" is partial and "no" is unsupported; see [plans](plan.md). For a template of',
-    "your own, run `sandpact plan TEMPLATE --compare`. Under run is whether `run`, `open` and Sandcastle",
-    "may use it. Those that may all pass one suite of tests, and the others say what they lack when asked.",
+    "A runtime is the sandbox technology that a template names. This table compares them on `e2b-default`, which has no",
+    `network. Its fields are ${fields.join(", ")};`,
+    '"allowlist" is egress to one allowed name. **For this template, a field that is not listed is enforced.**',
     "",
-    "**Nothing here has been run against a provider's cloud.** A stand-in shows what sandpact sends and how",
-    "it takes the answers, and not what the provider enforces: `sandpact boot` on your account shows that.",
+    "A partial field has a known shortfall, and an unsupported one needs an approved entry in `acceptedGaps`. For your own template,",
+    "`sandpact plan TEMPLATE --compare` compares the runtimes, and `--runtime NAME` in its place gives one runtime's reasons.",
+    "`boot` accepts every runtime, while `run` and the library's `open` accept only some.",
+    "",
+    "**Nothing here has been run against a provider's cloud.** A stand-in is a local imitation of the provider, so only",
+    "`sandpact boot` on your account shows what the provider enforces.",
     "",
     ...[columns, columns.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`),
     "",

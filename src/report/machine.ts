@@ -3,7 +3,7 @@ import { count } from "../finding/words.js";
 import type { DoctorReport, Leftover, ReapReport } from "../generated/types.js";
 import { type Cell, header, lines, type Style, table } from "./style.js";
 
-const MORE_CURES = "Each kind of machine has its section in sandpact's docs/troubleshooting.md.";
+const MORE_CURES = "For more help, see sandpact's docs/troubleshooting.md.";
 
 export function doctorText({ runtimes }: DoctorReport, style: Style): string {
   const rows = runtimes.flatMap(({ runtime, works, lacks, caveats }): Cell[][] => {

@@ -16,16 +16,17 @@ describeUnless(BUBBLEWRAP_LACK, "the README", () => {
   });
 });
 
-describeUnless(BUBBLEWRAP_LACK ?? networkLack(), "the page on brokering", () => {
-  test("leads from a readable token to one repository", async () => {
+describeUnless(BUBBLEWRAP_LACK ?? networkLack(), "the section on brokering", () => {
+  test("clones one repository with a token that the sandbox cannot read", async () => {
     const network = await startNetwork();
     onTestFinished(network.stop);
     const variables = { GIT_TOKEN: "your-real-token", SANDPACT_CA_FILE: network.certificate };
     hostRepositories(network, variables.GIT_TOKEN);
     const project = projectWithProgram();
-    const page = textOf("docs/brokering.md").replaceAll("git.example", "git.test");
-    expect(await follow(project, page, { via: network.onNear(project), variables })).toBe(
-      "new gate run run run run run boot",
+    const sections = textOf("docs/network.md").replaceAll("git.example", "git.test").split("\n## ");
+    const section = sections.find((each) => each.startsWith("Brokered")) ?? "";
+    expect(await follow(project, section, { via: network.onNear(project), variables })).toBe(
+      "new gate run run run",
     );
   }, 120_000);
 });

@@ -82,7 +82,7 @@ const SHARED_WITH_VM = /^(?:9p|virtiofs|nfs\d?|cifs|smb3|ceph|vboxsf|fuse(?:\..*
 const OF_KERNEL =
   /^(?:proc|sysfs|cgroup2?|devpts|devtmpfs|tmpfs|mqueue|hugetlbfs|binfmt_misc|selinuxfs|fuse\.lxcfs)$/;
 
-/** From SysboxfsMounts in nestybox/sysbox-runc (081856cc), libsysbox/syscont/spec.go. */
+/** From SysboxfsMounts in nestybox/sysbox-runc (081856cc), libsysbox/syscont/spec.go. No test runs Sysbox. */
 const EMULATED_BY_SYSBOX = [
   ...["/proc/sys", "/proc/swaps", "/proc/uptime"],
   ...["/sys/kernel", "/sys/devices/virtual", "/sys/module/nf_conntrack/parameters"],

@@ -53,6 +53,7 @@ export async function destroySandbox(client: Client, id: string): Promise<void> 
     } catch (error) {
       const status = httpStatusOf(error);
       // A second delete is refused while the first is under way.
+      // So is any during the image's build, which leaves the sandbox to `reap` or its deadline.
       const mayBeGoing = status === 400 || status === 409;
       if (status !== 404 && !(mayBeGoing && (await isLeaving(client, id)))) throw error;
     }

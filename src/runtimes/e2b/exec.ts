@@ -27,7 +27,7 @@ export function spawnIn(
   spec: Pick<Spec, "root" | "env">,
   asked: Command,
 ): Spawned {
-  // The SDK hands a command to a login shell, whose profile overwrites PATH.
+  // The SDK hands a command to a login shell, whose profile overwrites PATH and may print first.
   const env = { ...(spec.env.PATH !== undefined && { PATH: spec.env.PATH }), ...asked.env };
   // Named even when it is not root, since an E2B template's default user may be.
   const user = spec.root ? "root" : "user";
@@ -48,6 +48,7 @@ export function spawnIn(
     });
     let room = MOST_OUTPUT_MB * 2 ** 20;
     // The SDK gives only text, so a byte that is not UTF-8 has already become U+FFFD.
+    // A leading byte order mark is lost too.
     const into = (output: Writable) => (text: string) => {
       room -= Buffer.byteLength(text);
       if (room < 0) giveUp(`it printed more than ${MOST_OUTPUT_MB} MiB`);

@@ -31,8 +31,11 @@ export function planE2b(spec: Spec): Plan<E2bOptions> {
       template,
       timeoutMs: timeoutSeconds * 1000,
       allowInternetAccess: egress.allowInternetAccess,
+      // With public traffic, anyone could reach any port, whatever the egress rules.
       network: { ...egress.lists, ...(rules && { rules }), allowPublicTraffic: false },
+      // A pause would store memory, secrets included, and a resume would outlast the deadline.
       lifecycle: { onTimeout: "kill", autoResume: false },
+      // E2B gives these to every command of every user, so no secret is among them.
       envs: { ...(rules && TRUST_VARIABLES), ...spec.env },
       metadata: { "sandpact.template": spec.id },
       ...(inSetup && {

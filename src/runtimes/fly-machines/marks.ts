@@ -9,7 +9,10 @@ export const toMetadata = (labels: Partial<Labels>) => renamed(toProviderLabels(
 export const labelsInMetadata = (metadata: Readonly<Record<string, string>>) =>
   renamed(metadata, /(?<=^sandpact)_/, ".");
 
-/** A policy has no metadata, and outlives a machine that ends by itself. So its name holds the labels. */
+/**
+ * A policy has no metadata, and outlives a machine that ends by itself. So its name holds the labels.
+ * How long a name Fly takes is unverified.
+ */
 export const policyName = ({ run, owner, process, template }: Labels) =>
   ["sandpact", run, owner, process, template].join("--");
 

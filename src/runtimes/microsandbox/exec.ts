@@ -43,6 +43,7 @@ function writableTo(sink: ExecSink | null): Writable {
 
 async function exitOf(command: ExecHandle, pipes: Pipes): Spawned["exited"] {
   for (let event = await command.recv(); event; event = await command.recv()) {
+    // The SDK does not say which signal ended a command.
     if (event.kind === "exited") return event.code < 0 ? "SIGKILL" : event.code;
     if ((event.kind === "stdout" || event.kind === "stderr") && pipes[event.kind].writable)
       pipes[event.kind].write(event.data);

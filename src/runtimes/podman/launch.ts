@@ -55,6 +55,7 @@ function ulimitFlags(): string[] {
 /** Podman 4 takes `size` for a disk quota, so a tmpfs is sized in pages. Named ids stop its chown. */
 function volumeOptions(tmpfsKib?: number): string[] {
   if (!tmpfsKib) return ["o=uid=0,gid=0"];
+  // A remote Podman is taken to have this machine's page size. Larger pages there give more room.
   const maps = orEmpty(() => readFileSync("/proc/self/smaps", "utf8"));
   const pages = Math.floor(tmpfsKib / Number(/^KernelPageSize: +(\d+)/m.exec(maps)?.[1] ?? 4));
   return ["type=tmpfs", "device=tmpfs", `o=nr_blocks=${pages},mode=1777,nosuid,nodev,uid=0,gid=0`];
