@@ -40,7 +40,7 @@ async function argumentsOf(line: string, home: string): Promise<string[]> {
 function sceneFor(line: string): string {
   const wanted = /^(?:.* )?sandpact (?:new|import|init) /.test(line)
     ? []
-    : ["pr-agent", "app-agent", "builder", "fetcher"];
+    : ["pr-agent", "app-agent", "builder", "fetcher", "gateway"];
   const change = new PullRequest(
     templateFiles("first"),
     ...wanted.flatMap((id) => [
