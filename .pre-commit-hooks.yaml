@@ -4,7 +4,7 @@
   name: sandpact validate
   description: Checks the staged sandbox templates against the rules, their gates and the policy.
   # pre-commit leaves untracked files in place, and an untracked gate must approve nothing.
-  entry: sandpact-node validate --staged
+  entry: sandpact-node validate --staged --changed
   language: node
   always_run: true
   pass_filenames: false

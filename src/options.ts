@@ -13,8 +13,15 @@ export interface CheckOptions extends Options {
 export interface ValidateOptions extends CheckOptions {
   /** Judges the files in the git index, which the next commit will hold, and not the working tree. */
   readonly staged?: boolean;
+  /** Checks only the templates that differ from HEAD, with all that they affect. */
+  readonly changed?: boolean;
   /** Rewrites template files with the fixes that keep or narrow every envelope, and reports the rest. */
   readonly fix?: boolean;
+}
+
+export interface DiffOptions extends Options {
+  /** Compares only the templates that differ from the base, with all that they affect. */
+  readonly changed?: boolean;
 }
 
 export interface PlanOptions extends Options {

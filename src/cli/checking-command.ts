@@ -1,6 +1,8 @@
 import { Option } from "clipanion";
+import type { ValidateReport } from "../generated/types.js";
 import type { Options } from "../options.js";
 import type { CheckReport } from "../report/ci/check-run.js";
+import { leftOutLines } from "../report/findings.js";
 import { EXIT } from "./context.js";
 import { wholeNumber } from "./numbers.js";
 import { type Formatter, ReportCommand } from "./report-command.js";
@@ -29,6 +31,9 @@ export abstract class CheckingCommand<Report extends CheckReport> extends Report
     for (const name of CI_FORMATS) {
       formats[name] = async (report) => {
         const { formatForCi } = await import("./ci-formats.js");
+        // These formats have no place for it.
+        const { leftOut }: Pick<ValidateReport, "leftOut" | "summary"> = report;
+        for (const line of leftOutLines(leftOut)) this.context.stderr.write(`sandpact: ${line}\n`);
         return formatForCi(name, report, { command: this.path.join(" "), cwd: this.context.cwd });
       };
     }

@@ -1,17 +1,20 @@
+import { dirname } from "node:path";
 import { SandpactError } from "../finding/error.js";
 import { listed } from "../finding/words.js";
 import type { Finding, ValidateReport } from "../generated/types.js";
 import { Linter, type LintOptions } from "../lint/linter.js";
 import type { ValidateOptions } from "../options.js";
+import { Affected } from "../project/affected.js";
 import { collated, summarize } from "../project/findings.js";
 import { locatorFor, selectPaths } from "../project/select.js";
-import type { Config } from "../registry/config.js";
+import { type Config, pathFrom } from "../registry/config.js";
 import { withDescendants } from "../registry/descendants.js";
 import { isCopied, type TemplateFolder, templateFolderAt } from "../registry/layout.js";
 import type { Locator, Selection } from "../registry/locator.js";
 import { Project } from "../registry/project.js";
 import { copyHolding, sharedConfigs } from "../registry/shared/bind.js";
-import { labelOf } from "../source/tree.js";
+import { changedInIndex, changedOnDisk } from "../source/changed.js";
+import { isWithin, labelOf } from "../source/tree.js";
 
 export async function validate(
   paths: readonly string[],
@@ -24,7 +27,10 @@ export async function validate(
   }
   if (options.staged) return validateStaged(locator, paths, options);
   const selections = await selectPaths(locator, paths);
-  const check = () => validateSelections(locator, selections, options);
+  const check = () => {
+    const affected = options.changed ? new Affected(changedOnDisk(locator.tree.cwd)) : undefined;
+    return validateSelections(locator, selections, { ...options, affected });
+  };
   if (!options.fix) return check();
   const { fixAll } = await import("./fix/index.js");
   return fixAll(locator, check);
@@ -33,7 +39,7 @@ export async function validate(
 async function validateStaged(
   onDisk: Locator,
   paths: readonly string[],
-  options: LintOptions,
+  options: ValidateOptions,
 ): Promise<ValidateReport> {
   const { stagedTree } = await import("../source/staged.js");
   const tree = stagedTree(onDisk.tree.cwd);
@@ -41,7 +47,8 @@ async function validateStaged(
   try {
     const selections = await selectPaths(locator, paths);
     tree.prefetch(byProject(locator, selections).flatMap(({ project }) => project.registries));
-    return await validateSelections(locator, selections, options);
+    const affected = options.changed ? new Affected(changedInIndex(tree)) : undefined;
+    return await validateSelections(locator, selections, { ...options, affected });
   } catch (error) {
     if (!(error instanceof SandpactError)) throw error;
     // The files on disk may be sound, so the message must say which ones are meant.
@@ -49,10 +56,15 @@ async function validateStaged(
   }
 }
 
+interface Scope extends LintOptions {
+  /** Narrows the selections to what a change affects. */
+  readonly affected?: Affected;
+}
+
 export async function validateSelections(
   locator: Locator,
   selections: readonly Selection[],
-  options: LintOptions = {},
+  options: Scope = {},
 ): Promise<ValidateReport> {
   const { tree } = locator;
   const registries = [...new Set(selections.map(({ registry }) => registry))];
@@ -75,7 +87,9 @@ export async function validateSelections(
   const findings = collated(parts.flatMap((part) => part.findings));
   // An adopted policy is something to check: its copy was compared with its lock.
   const hasAdopted = registries.some((registry) => locator.configFor(registry).shared);
-  if (checked === 0 && !hasAdopted && !findings.some(({ severity }) => severity === "error")) {
+  const leftOut = options.affected?.leftOut;
+  const isEmpty = checked === 0 && !hasAdopted && !leftOut?.templates;
+  if (isEmpty && !findings.some(({ severity }) => severity === "error")) {
     const where =
       listed(
         registries.map((registry) => labelOf(tree, registry)),
@@ -83,7 +97,8 @@ export async function validateSelections(
       ) || "a config that lists no registry";
     throw new SandpactError("usage", `there is nothing to check: no template is in ${where}`);
   }
-  return { formatVersion: 1, files, findings, summary: summarize(findings, checked, waived) };
+  const summary = summarize(findings, checked, waived);
+  return { formatVersion: 1, files, findings, ...(leftOut && { leftOut }), summary };
 }
 
 /** A root may have only shared templates, and a shared config may bring none. */
@@ -101,16 +116,19 @@ interface Checked {
 async function checkProject(
   project: Project,
   chosen: readonly Selection[],
-  options: LintOptions,
+  options: Scope,
 ): Promise<Checked[]> {
   const { tree, config } = project;
   if (config.copyFindings) return [{ files: [], findings: config.copyFindings, waived: 0 }];
   const linter = await Linter.for(project, options);
   const whole = new Set(chosen.flatMap(({ registry, folder }) => (folder ? [] : registry)));
-  const folders = withDescendants(project, [
+  const selected = withDescendants(project, [
     ...project.folders.filter(({ registry }) => whole.has(registry)),
     ...chosen.flatMap(({ folder }) => (folder ? templateFolderAt(folder) : [])),
   ]);
+  const { affected } = options;
+  const folders =
+    affected?.among(selected, affected.idsIn(project, mayBeWaived(config))) ?? selected;
   const from = (copy?: Config) => folders.filter(({ path }) => copyHolding(path, config) === copy);
 
   const registries = [...new Set(chosen.map(({ registry }) => registry))];
@@ -126,6 +144,20 @@ async function checkProject(
     parts.push(checkTemplates(source, await Linter.for(source, options), from(copy)));
   }
   return parts;
+}
+
+/** Only when each template that a waiver may name is checked is it known that the waiver is unused. */
+function mayBeWaived({ root, settings }: Config): (folder: TemplateFolder) => boolean {
+  const waivers = settings.get("waivers").value ?? [];
+  const places = waivers
+    .filter(({ rule }) => !rule.startsWith("audit-"))
+    .map(({ file }) => pathFrom(root, file));
+  const overGlobs = places.flatMap((path) => {
+    const index = path.slice(root.length).search(/[*?[{(]/);
+    return index < 0 ? [] : dirname(path.slice(0, root.length + index + 1));
+  });
+  return ({ path }) =>
+    places.some((each) => isWithin(each, path)) || overGlobs.some((each) => isWithin(path, each));
 }
 
 function checkTemplates(

@@ -2,7 +2,7 @@ import { defaultsKept } from "../envelope/capabilities.js";
 import { formatGrant } from "../envelope/grant.js";
 import { count, listed } from "../finding/words.js";
 import type { DiffReport, GrantChange, OtherChange } from "../generated/types.js";
-import { findingLines, sandboxCount, summaryLine } from "./findings.js";
+import { findingLines, leftOutLines, sandboxCount, summaryLine } from "./findings.js";
 import { code, findingsSection, section } from "./markdown.js";
 import { type Cell, lines, type Style, styleFor, table } from "./style.js";
 
@@ -91,6 +91,7 @@ export function diffText(report: DiffReport, style: Style): string {
       report.changed.map((change) => [ownerOf(change), otherText(change)]),
     ),
     findingLines(report.findings, style),
+    leftOutLines(report.leftOut),
     summaryOf(report, style),
   );
 }
@@ -107,6 +108,7 @@ export function diffMarkdown(report: DiffReport): string {
   const value = (text: string | null) => (text === null ? "none" : code(text));
   return lines(
     `## sandpact diff\n\n${summaryOf(report, styleFor(false))}\n`,
+    leftOutLines(report.leftOut, code).map((line) => `${line}\n`),
     isEmpty(report) ? [NO_CHANGE, ""] : [],
     section(
       "Widened",

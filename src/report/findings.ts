@@ -1,15 +1,38 @@
 import type { Location } from "../finding/place.js";
 import { printable } from "../finding/printable.js";
 import { count } from "../finding/words.js";
-import type { Finding, Fix, MadeFix, Summary, ValidateReport } from "../generated/types.js";
+import type {
+  Finding,
+  Fix,
+  LeftOut,
+  MadeFix,
+  Summary,
+  ValidateReport,
+} from "../generated/types.js";
 import { lines, type Style } from "./style.js";
 
 /** With more related places than this, each takes one line. */
 const MOST_EXCERPTS = 3;
 
-export function validateText({ fixed, findings, summary }: ValidateReport, style: Style): string {
+export function validateText(
+  { fixed, findings, leftOut, summary }: ValidateReport,
+  style: Style,
+): string {
   const changes = fixed ? [...fixedLines(fixed, style), ""] : [];
-  return lines(changes, findingLines(findings, style), summaryLine(summary, style));
+  return lines(
+    changes,
+    findingLines(findings, style),
+    leftOutLines(leftOut),
+    summaryLine(summary, style),
+  );
+}
+
+/** What `--changed` did not check. `show` makes a file's name safe in the format. */
+export function leftOutLines(leftOut: LeftOut | undefined, show = printable): string[] {
+  if (!leftOut) return [];
+  const { templates, whyAllChecked } = leftOut;
+  if (templates === 0 && whyAllChecked) return [`Nothing was left out: ${show(whyAllChecked)}.`];
+  return [`Left out ${count(templates, "template")} that the change does not affect.`];
 }
 
 export function fixedLines(fixed: readonly MadeFix[], style: Style): string[] {

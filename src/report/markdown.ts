@@ -1,11 +1,12 @@
 import { printable } from "../finding/printable.js";
 import type { Finding, ValidateReport } from "../generated/types.js";
-import { summaryLine, where } from "./findings.js";
+import { leftOutLines, summaryLine, where } from "./findings.js";
 import { lines, styleFor } from "./style.js";
 
-export function validateMarkdown({ findings, summary }: ValidateReport): string {
+export function validateMarkdown({ findings, leftOut, summary }: ValidateReport): string {
   return lines(
     `## sandpact validate\n\n${summaryLine(summary, styleFor(false))}\n`,
+    leftOutLines(leftOut, code),
     findingsSection(findings),
   );
 }

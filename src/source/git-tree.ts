@@ -35,7 +35,7 @@ export interface Listing {
 export const FOLDER = "040000";
 const FILE = "100644";
 const PROGRAM = "100755";
-const LINK = "120000";
+export const LINK = "120000";
 export const SUBMODULE = "160000";
 const MOST_LINKS = 40;
 const LARGEST_PREFETCH = 64 * 1024;

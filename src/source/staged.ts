@@ -32,7 +32,7 @@ export function stagedTree(cwd: string): GitTree {
   return new GitTree(cwd, { name: "the git index", top, files, submoduleKind: "folder" });
 }
 
-function topOf(cwd: string): string {
+export function topOf(cwd: string): string {
   // In a linked worktree, a hook gets GIT_DIR alone, and git then takes any folder for the top.
   const disk = new DiskTree(cwd);
   const nearest = [...upToGitTop(disk, cwd)].find((folder) => isGitTop(disk, folder));

@@ -19,6 +19,9 @@ export class DiffCommand extends CheckingCommand<DiffReport> {
   base = Option.String("--base", {
     description: "The branch or commit that the change is to be merged into",
   });
+  changed = Option.Boolean("--changed", false, {
+    description: "With --base, skip the templates that the change does not affect",
+  });
   sides = Option.Rest({ name: "OLD NEW" });
 
   protected readonly formats = { text: diffText, markdown: diffMarkdown };
@@ -26,7 +29,9 @@ export class DiffCommand extends CheckingCommand<DiffReport> {
   protected async check(options: Options) {
     const { diffAgainst, diffPaths } = await import("../../operations/diff/index.js");
     const [before, after, ...extra] = this.sides;
-    if (this.base !== undefined && before === undefined) return diffAgainst(this.base, options);
+    if (this.base !== undefined && before === undefined)
+      return diffAgainst(this.base, { ...options, changed: this.changed });
+    if (this.changed) throw new SandpactError("usage", "--changed needs --base REF, and no paths");
     if (this.base === undefined && before && after && extra.length === 0)
       return diffPaths(before, after, options);
     throw new SandpactError("usage", "diff takes either --base REF, or two paths: OLD NEW");

@@ -28,6 +28,9 @@ export class ValidateCommand extends CheckingCommand<ValidateReport> {
   staged = Option.Boolean("--staged", false, {
     description: "Check what is in the git index, and not the working tree",
   });
+  changed = Option.Boolean("--changed", false, {
+    description: "Skip the templates that the changes since HEAD do not affect",
+  });
   fix = Option.Boolean("--fix", false, {
     description: "Make the fixes that keep or narrow every envelope",
   });
@@ -36,8 +39,8 @@ export class ValidateCommand extends CheckingCommand<ValidateReport> {
   protected readonly formats = { text: validateText, markdown: validateMarkdown };
 
   protected async check(options: Options) {
-    const { waivers, staged, fix } = this;
-    const report = await validate(this.targets, { ...options, waivers, staged, fix });
+    const { waivers, staged, changed, fix } = this;
+    const report = await validate(this.targets, { ...options, waivers, staged, changed, fix });
     // The other formats have no place for what was changed.
     const isTold = this.output !== undefined || ["text", "json"].includes(this.format ?? "text");
     if (report.fixed && !isTold)

@@ -3,9 +3,11 @@ import { isError } from "../../finding/finding.js";
 import type { DiffReport } from "../../generated/types.js";
 import { type FoundFile, findNativeFiles, readNativeFiles } from "../../native/discover.js";
 import type { Candidate } from "../../native/walk.js";
-import type { Options } from "../../options.js";
+import type { DiffOptions } from "../../options.js";
+import { Affected } from "../../project/affected.js";
 import type { Confinement } from "../../project/confine.js";
 import { locatorFor } from "../../project/select.js";
+import { changedOnDisk } from "../../source/changed.js";
 import { mergeBase } from "../../source/merge-base.js";
 import { isWithin, type Tree } from "../../source/tree.js";
 import { approvalCheck } from "./approval.js";
@@ -19,7 +21,7 @@ import { ownedFile } from "./template-file.js";
 /** Compares the working tree with the commit at which it left `ref`. */
 export async function diffAgainst(
   ref: string,
-  options: Options & Confinement,
+  options: DiffOptions & Confinement,
 ): Promise<DiffReport> {
   const { cwd } = locatorFor(options).tree;
   const commit = mergeBase(cwd, ref);
@@ -32,11 +34,15 @@ export async function diffAgainst(
   }
 }
 
-async function compareWith(commit: string, options: Options & Confinement): Promise<DiffReport> {
+async function compareWith(
+  commit: string,
+  options: DiffOptions & Confinement,
+): Promise<DiffReport> {
   const { sides, scope, tracking, candidates, outOfSight } = await readSides(commit, options);
   const [base, head] = [sides.before.tree, sides.after.tree];
 
-  const comparisons = comparisonsOf(sides, (path) => tracking.resolved(path));
+  const affected = options.changed ? new Affected(changedOnDisk(head.cwd, commit)) : undefined;
+  const comparisons = comparisonsOf(sides, (path) => tracking.resolved(path), affected);
   const checkApproval = approvalCheck(tracking, base, head);
   const ofTemplates: Changes[] = [];
   for (const comparison of comparisons)
@@ -62,12 +68,15 @@ async function compareWith(commit: string, options: Options & Confinement): Prom
     news: nativeIn(head, findNativeFiles(head, [scope])),
   };
   const sharesPolicy = [sides.before, sides.after].some(({ home }) => home.config.shared);
-  if (native.olds.length + native.news.length === 0 && !sharesPolicy) requireTemplates(pairs);
+  const leftOut = affected?.leftOut;
+  if (native.olds.length + native.news.length === 0 && !leftOut?.templates && !sharesPolicy)
+    requireTemplates(pairs);
   const configOver = ({ file }: FoundFile) => sides.judges.locator.configOver(file.path, scope);
-  return reportOn(commit, [
+  const report = reportOn(commit, [
     rootChanges(sides),
     { changed: outOfSight },
     ...ofTemplates,
     ...(await nativeChanges({ base, head }, native, configOver)),
   ]);
+  return leftOut ? { ...report, leftOut } : report;
 }

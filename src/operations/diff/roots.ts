@@ -1,3 +1,4 @@
+import type { Affected } from "../../project/affected.js";
 import { defaultConfig } from "../../registry/config.js";
 import { hasTemplateFile, isCopied, templateFolderAt } from "../../registry/layout.js";
 import { Project } from "../../registry/project.js";
@@ -20,6 +21,7 @@ export interface Sides {
 export function comparisonsOf(
   { before, after, judges, asWritten }: Sides,
   resolved = (path: string) => path,
+  affected?: Affected,
 ): Comparison[] {
   const registries = [...new Set([...before.registries, ...after.registries])];
   const outside = new Set([...before.strays(registries), ...after.strays(registries)]);
@@ -27,17 +29,22 @@ export function comparisonsOf(
   for (const { path } of outside.size > 0 ? after.roots.flatMap(({ folders }) => folders) : [])
     outside.delete(resolved(path));
   const strays = [...outside];
-  const foldersOf = (side: Side, other: Side) => [
-    ...registries.flatMap((registry) =>
+  const listedIn = (side: Side, other: Side) =>
+    registries.flatMap((registry) =>
       side.projectOf(registry, other).folders.filter((folder) => folder.registry === registry),
-    ),
-    ...strays.filter((path) => hasTemplateFile(side.tree, path)).map(templateFolderAt),
-  ];
-  const olds = foldersOf(before, after).map((folder) =>
+    );
+  const straysIn = ({ tree }: Side) =>
+    strays.filter((path) => hasTemplateFile(tree, path)).map(templateFolderAt);
+  const projects = new Set(registries.map((registry) => after.projectOf(registry, before)));
+  const ids = affected && union([...projects].map((project) => affected.idsIn(project)));
+  const earlier = listedIn(before, after).filter(({ id }) => ids?.has(id) ?? true);
+  const later = affected?.among(listedIn(after, before), ids) ?? listedIn(after, before);
+
+  const olds = [...earlier, ...straysIn(before)].map((folder) =>
     before.projectOf(folder.registry, after).load(folder),
   );
   const gated = new Map<string, Project>();
-  const news = foldersOf(after, before).map((folder) => {
+  const news = [...later, ...straysIn(after)].map((folder) => {
     const { registry } = folder;
     const project =
       gated.get(registry) ??
@@ -76,6 +83,11 @@ export function comparisonsOf(
       pairs,
     };
   });
+}
+
+/** Undefined stands for all. */
+function union(sets: readonly (Set<string> | undefined)[]): Set<string> | undefined {
+  return sets.includes(undefined) ? undefined : new Set(sets.flatMap((set) => [...(set ?? [])]));
 }
 
 /** What changes in the config that rules each root. A new root starts from the config above it. */

@@ -4,6 +4,7 @@ import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
 import type { Finding } from "../../generated/types.js";
 import { Linter } from "../../lint/linter.js";
+import { Affected } from "../../project/affected.js";
 import { locatorFor } from "../../project/select.js";
 import {
   CONFIG_FILES,
@@ -18,6 +19,7 @@ import { Locator, type Selection, wholeOf } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
 import { holdsOurs, isRegistry, looksLikeOurs } from "../../registry/recognise.js";
 import { upToGitTop } from "../../source/ancestors.js";
+import { changedIn } from "../../source/changed.js";
 import { nextCommit } from "../../source/next-commit.js";
 import { isWithin, labelOf } from "../../source/tree.js";
 import { validateSelections } from "../validate.js";
@@ -63,7 +65,8 @@ async function checkCommit(commit: Commit): Promise<Objection | undefined> {
     next.tree.prefetch(next.changed.filter((path) => TEMPLATE_FILES.includes(basename(path))));
     const selections = selectionsFor(locator, next.changed);
     next.tree.prefetch(selections.map(({ registry }) => registry));
-    const errors = await errorsIn(locator, selections);
+    const affected = new Affected(changedIn(next.tree, next.changed));
+    const errors = await errorsIn(locator, selections, affected);
     const reason =
       "the commit is blocked: a template fails as it would be committed. Correct it, and stage the correction";
     if (errors.length > 0 || !commit.isUncertain) return objection(reason, errors);
@@ -110,14 +113,18 @@ function firstWatched(locator: Locator, paths: readonly string[]): string | unde
   );
 }
 
-async function errorsIn(locator: Locator, selections: readonly Selection[]): Promise<Finding[]> {
+async function errorsIn(
+  locator: Locator,
+  selections: readonly Selection[],
+  affected?: Affected,
+): Promise<Finding[]> {
   const { tree } = locator;
   const registries = [...new Set(selections.map(({ registry }) => registry))];
   const hasTemplates = (registry: string) =>
     isRegistry(tree, locator.configFor(registry), registry) &&
     templateFolders(tree, registry).length > 0;
   if (registries.some(hasTemplates))
-    return (await validateSelections(locator, selections)).findings.filter(isError);
+    return (await validateSelections(locator, selections, { affected })).findings.filter(isError);
   // A config may come before its first template. This throws if it could judge none.
   for (const registry of registries)
     await Linter.for(new Project(tree, locator.configFor(registry)));

@@ -15,7 +15,7 @@ const MARK = "# Written by sandpact init.";
 export function addGitHook(writer: Writer, project: Project, top: string): void {
   const { tree, config } = project;
   const path = join(gitPath(top, "--git-path", "hooks"), "pre-commit");
-  const command = `validate --staged${config.root === top ? "" : ` ${fromTop(top, config.root)}`}`;
+  const command = `validate --staged --changed${config.root === top ? "" : ` ${fromTop(top, config.root)}`}`;
   const isShared = ![top, gitPath(top, "--git-common-dir")].some((each) => isWithin(path, each));
   const obstacle = tree.kind(path)
     ? whyNotEnough(path, writer.read(path).toString(), command)
@@ -30,7 +30,9 @@ export function addGitHook(writer: Writer, project: Project, top: string): void 
 /** Undefined if a hook that is there already checks this root. */
 function whyNotEnough(path: string, text: string, command: string): string | undefined {
   if (!/^[^#\n]*sandpact.*validate/m.test(text)) return "is another tool's hook";
-  const runs = (line: string) => line.replace(/ \|\| exit$/, "").endsWith(command);
+  // A hook that checks all, and not only what changed, is enough too.
+  const bare = (line: string) => line.replace(/ --changed| \|\| exit$/g, "");
+  const runs = (line: string) => bare(line).endsWith(bare(command));
   if (text.includes(MARK) && !text.split("\n").some(runs)) return "checks another root";
   const isRun = process.platform === "win32" || statSync(path).mode & 0o100;
   return isRun ? undefined : "is not executable";
