@@ -63,6 +63,7 @@ describe("a dev container whose gate names the image one:1", () => {
   test.each([
     ["a digest of its own choice", single({ image: PIN })],
     ["a feature", single({ features: { "ghcr.io/devcontainers/features/node:1": {} } })],
+    ["a mounted image", single({ runArgs: ["--mount=type=image,source=two,target=/usr"] })],
     ["a sidecar of another image", composed("b: { image: two }")],
     ["a sidecar that it builds", composed('b: { image: "one:1", build: . }')],
   ])("cannot bring %s", async (_, files) => {

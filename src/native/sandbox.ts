@@ -66,6 +66,8 @@ export interface NativeSandbox {
   readonly agent?: AgentSettings;
   readonly image?: string;
   readonly build?: NativeBuild;
+  /** It mounts the files of another image. */
+  readonly mountsImage?: boolean;
   /** Its compose service, pod spec or TOML table once merged, of which `import` names what it drops. */
   readonly node?: Node;
   /** Only limits that the real tool applies. */

@@ -30,6 +30,7 @@ function extraIn({ ownFile, image }: Spec): string | undefined {
     (each) => !each.image || imageName({ source: each.image }) !== imageName(image),
   );
   if (other) return other.image ? `boots ${quote(other.image)}` : "builds an image";
+  if (ownFile.sandboxes.some(({ mountsImage }) => mountsImage)) return "mounts another image";
   const { features } = ownFile.settings as { features?: unknown };
   return Object.keys(features ?? {}).length > 0 ? "adds features to it" : undefined;
 }

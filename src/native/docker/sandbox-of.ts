@@ -36,7 +36,19 @@ export function sandboxOf(
     .filter(({ type, source }) => type === "volume" && source !== "")
     .map(({ source, setting }) => ({ name: source, at: setting.at }));
   const granted = [...distinct.values()];
-  return { ...identity, at, image, build, limits, protections, remarks, namedVolumes, granted };
+  const mountsImage = container.mounts.some(({ type }) => type === "image");
+  return {
+    ...identity,
+    at,
+    image,
+    build,
+    mountsImage,
+    limits,
+    protections,
+    remarks,
+    namedVolumes,
+    granted,
+  };
 }
 
 /** Any source that asks for privilege wins. */
