@@ -12,10 +12,10 @@ const CI_FORMATS = ["sarif", "github", "gitlab", "junit"] as const;
 /** A command that fails on an error finding, or on too many warnings. */
 export abstract class CheckingCommand<Report extends CheckReport> extends ReportCommand<Report> {
   override format = Option.String("--format", {
-    description: `text (the default), json, markdown, ${CI_FORMATS.join(", ")}`,
+    description: `Print text (the default), json, markdown, ${CI_FORMATS.join(", ")}`,
   });
   maxWarnings = Option.String("--max-warnings", {
-    description: "Fail when there are more warnings than this",
+    description: "Fail if there are more warnings than this",
   });
   #mostWarnings = Infinity;
 

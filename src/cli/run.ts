@@ -79,9 +79,9 @@ function usageMessage(error: unknown, args: readonly string[], named: typeof COM
 const GROUPS = {
   "Check what you have": ["audit", "import"],
   "Write templates": ["init", "new", "archive", "list", "show", "recall"],
-  "Check them": ["validate", "diff", "gate", "explain", "golden"],
-  "Plan and prove": ["plan", "pick", "build", "boot", "doctor", "reap"],
-  "Roll it out": ["update", "status"],
+  "Check and approve changes": ["validate", "diff", "gate", "explain", "golden"],
+  "Plan and test sandboxes": ["plan", "pick", "build", "boot", "doctor", "reap"],
+  "Manage many repositories": ["update", "status"],
   "Run work": ["run", "review", "cache"],
   "Serve agents": ["mcp", "hook"],
 };
@@ -111,7 +111,10 @@ class HelpfulCli extends Cli<Context> {
         return words[0] === name ? [[words.join(" ").padEnd(16), description]] : [];
       });
     return lines(
-      `${style.bold(`sandpact ${this.binaryVersion}`)}: declare what a sandbox may do, lint it, and prove it.`,
+      `${style.bold(`sandpact ${this.binaryVersion}`)}: declare what a sandbox may do, approve each change, and test that it holds.`,
+      "",
+      "A template declares a sandbox. Each permission in it is a grant, which a reviewer approves in a",
+      "file called a gate. Start with `sandpact audit`, and add --help to any command for its options.",
       Object.entries(GROUPS).flatMap(([title, names]) => [
         "",
         style.bold(title),

@@ -8,8 +8,12 @@ import { CheckingCommand } from "../checking-command.js";
 export class DiffCommand extends CheckingCommand<DiffReport> {
   static override paths = [["diff"]];
   static override usage = Command.Usage({
-    description: "show what a change widens and narrows, judged by the old side's rules",
-    details: "It also takes `--format markdown`, for a pull request.",
+    description: "Show the access that a change adds or removes, and fail if it is not approved",
+    details: `
+      \`--base\` compares your working tree with its merge base, and needs the git history. The
+      policy and rules come from the old side, so a change cannot loosen its own check. Use
+      \`--format markdown\` for a pull request comment.
+    `,
     examples: [
       ["Compare the working tree with its merge base", "$0 diff --base origin/main"],
       ["Compare two templates", "$0 diff e2b-default e2b-github"],
@@ -17,7 +21,7 @@ export class DiffCommand extends CheckingCommand<DiffReport> {
   });
 
   base = Option.String("--base", {
-    description: "The branch or commit that the change is to be merged into",
+    description: "Compare with the branch or commit that you will merge into",
   });
   changed = Option.Boolean("--changed", false, {
     description: "With --base, skip the templates that the change does not affect",

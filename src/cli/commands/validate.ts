@@ -11,11 +11,20 @@ import { EXIT } from "../context.js";
 export class ValidateCommand extends CheckingCommand<ValidateReport> {
   static override paths = [["validate"]];
   static override usage = Command.Usage({
-    description: "check templates against the rules, their gates and the policy",
-    details:
-      "A path is a root, its sandpact.yaml, a registry, a template folder, or any file in one.",
+    description: "Check templates against the rules, their approvals and your policy",
+    details: `
+      A PATH is a project (a folder with a sandpact.yaml), a templates folder, a template's folder
+      or file, or a quoted glob. The default is the current project. Naming a template also checks
+      those that extend it.
+
+      It exits 1 if it finds an error, and 2 if the config is invalid or there is nothing to check.
+      \`sandpact explain RULE\` says more about a finding.
+
+      \`--fix\` edits only the templates that are checked, and then reports what is left. It cannot
+      be combined with \`--staged\`.
+    `,
     examples: [
-      ["Check the whole root", "$0 validate"],
+      ["Check the whole project", "$0 validate"],
       ["Check one template and those that extend it", "$0 validate templates/pr-agent"],
       ["Check what the next commit will hold", "$0 validate --staged"],
       ["Remove repeated hosts and the like", "$0 validate --fix"],
@@ -23,16 +32,16 @@ export class ValidateCommand extends CheckingCommand<ValidateReport> {
   });
 
   waivers = Option.Boolean("--waivers", true, {
-    description: "--no-waivers also shows what waivers hide",
+    description: "Use --no-waivers to show waived findings too",
   });
   staged = Option.Boolean("--staged", false, {
-    description: "Check what is in the git index, and not the working tree",
+    description: "Check the staged files instead of the working tree",
   });
   changed = Option.Boolean("--changed", false, {
     description: "Skip the templates that the changes since HEAD do not affect",
   });
   fix = Option.Boolean("--fix", false, {
-    description: "Make the fixes that keep or narrow every envelope",
+    description: "Fix what can be fixed without adding any access",
   });
   targets = Option.Rest({ name: "PATH" });
 
