@@ -24,7 +24,7 @@ export function parserFor(args: readonly string[], context: Context) {
 
 /** Runs one command line, and gives its exit code. */
 export async function run(line: readonly string[], context: Context): Promise<number> {
-  const args = helpLine(line) ?? line;
+  const args = helpLine(line) ?? withClientIdApart(line);
   const { named, cli } = parserFor(args, context);
   let command: Command<Context>;
   try {
@@ -51,6 +51,12 @@ function helpLine(line: readonly string[]): string[] | undefined {
     .filter((path) => path.every((word, index) => word === words[index]))
     .toSorted((a, b) => b.length - a.length);
   return [...(longest ?? words.slice(0, 1).filter((word) => !word.startsWith("-"))), "--help"];
+}
+
+/** VS Code passes `--clientProcessId=1`, and clipanion takes `=` only after a name in lower case. */
+function withClientIdApart(line: readonly string[]): readonly string[] {
+  if (line[0] !== "lsp") return line;
+  return line.flatMap((word) => /^(--clientProcessId)=(.*)/.exec(word)?.slice(1) ?? word);
 }
 
 export function failureCodeOf([name]: readonly string[]): number {
@@ -83,7 +89,7 @@ const GROUPS = {
   "Plan and test sandboxes": ["plan", "pick", "build", "boot", "doctor", "reap"],
   "Manage many repositories": ["update", "status"],
   "Run work": ["run", "review", "cache"],
-  "Serve agents": ["mcp", "hook"],
+  "Serve editors and agents": ["lsp", "mcp", "hook"],
 };
 
 /** clipanion's own overview gives every flag of every command, and names each value `#0`. */

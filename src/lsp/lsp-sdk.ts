@@ -4,7 +4,10 @@ export {
   createConnection,
   DiagnosticSeverity,
   DidChangeWatchedFilesNotification,
+  LSPErrorCodes,
+  ResponseError,
   TextDocumentSyncKind,
   TextDocuments,
+  WatchKind,
 } from "vscode-languageserver/node";
 export { TextDocument } from "vscode-languageserver-textdocument";

@@ -17,6 +17,7 @@ const NOT_OFFLINE = [
   "cache",
   "reap",
   "doctor",
+  "lsp",
   "mcp",
   "hook",
   "update",

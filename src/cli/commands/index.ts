@@ -12,6 +12,7 @@ import { HookCommand } from "./hook.js";
 import { ImportCommand } from "./import.js";
 import { InitCommand } from "./init.js";
 import { ListCommand } from "./list.js";
+import { LspCommand } from "./lsp.js";
 import { McpCommand } from "./mcp.js";
 import { NewCommand } from "./new.js";
 import { PickCommand } from "./pick.js";
@@ -51,5 +52,6 @@ export const COMMANDS = [
   ...REVIEW_COMMANDS,
   ...CACHE_COMMANDS,
   McpCommand,
+  LspCommand,
   HookCommand,
 ];

@@ -49,7 +49,7 @@ const pathsOf = ({ cwd }: Tree, given: readonly string[]) =>
 export async function auditPaths(
   locator: Locator,
   given: readonly string[],
-  options: LintOptions & Pick<CheckOptions, "config"> = {},
+  options: LintOptions & Pick<CheckOptions, "config"> & { readonly mayBeEmpty?: boolean } = {},
 ): Promise<Audited[]> {
   const { tree } = locator;
   const missing = given.find((path) => !tree.kind(resolve(tree.cwd, path)));
@@ -69,6 +69,7 @@ export async function auditPaths(
   }
   const isEmpty = ({ sandboxes, problems }: FoundFile) => sandboxes.length + problems.length === 0;
   if ([...byConfig.values()].flat().every(isEmpty)) {
+    if (options.mayBeEmpty) return [];
     const where = listed(paths.map((path) => quote(labelOf(tree, path))));
     const what =
       "dev container, compose file, fly.toml, e2b.toml, Kubernetes pod or coding agent's settings file";

@@ -14,7 +14,7 @@ import { envelopeOf, runtimeOf } from "../../runtimes/planned.js";
 import { withFile } from "../../source/overlay.js";
 
 /** Each trial reads the whole family again, and a file may have thousands of fixes. */
-const MOST_TRIALS = 100;
+export const MOST_TRIALS = 100;
 
 export interface FileToFix {
   readonly path: string;
@@ -50,7 +50,10 @@ export function fixFile(file: FileToFix): Map<Fix, string> {
 }
 
 /** A function from fixes to the file's new bytes, or to the reason against them. It writes nothing. */
-function trialsOn({ path, project, family }: FileToFix, original: Uint8Array) {
+export function trialsOn(
+  { path, project, family }: Omit<FileToFix, "batches">,
+  original: Uint8Array,
+) {
   const withBytes = (bytes: Uint8Array) => project.over(withFile(project.tree, path, bytes));
   const before = withBytes(original);
   return (fixes: readonly Fix[]): Uint8Array | string => {

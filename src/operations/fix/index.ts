@@ -1,4 +1,3 @@
-import { realpathSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import type { Finding, Fix, MadeFix, ValidateReport } from "../../generated/types.js";
 import { isIn } from "../../lint/rules/index.js";
@@ -6,9 +5,14 @@ import { familiesIn } from "../../registry/descendants.js";
 import { existing, TEMPLATE_FILES, templateFolderAt } from "../../registry/layout.js";
 import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
-import { fixFile } from "./file.js";
+import type { Tree } from "../../source/tree.js";
+import { fixFile, MOST_TRIALS, trialsOn } from "./file.js";
 
 type Fixable = Finding & { fix: Fix };
+
+const isFixable = (finding: Finding): finding is Fixable => "fix" in finding;
+const realPathIn = (tree: Tree, path: string) => tree.realPath?.(path) ?? path;
+const LINKED = "a template reaches this file through a link";
 
 /** Makes the fixes that `check` offers until none is left, since one can bring another to light. */
 export async function fixAll(
@@ -18,7 +22,7 @@ export async function fixAll(
   let fixed: MadeFix[] = [];
   for (;;) {
     const report = await check();
-    const fixable = report.findings.filter((finding): finding is Fixable => "fix" in finding);
+    const fixable = report.findings.filter(isFixable);
     const refused = fixOnce(locator, fixable);
     const made = fixable.filter(({ fix }) => !refused.has(fix));
     fixed = fixed.concat(made.map(({ rule, file, fix: { title } }) => ({ rule, file, title })));
@@ -44,12 +48,40 @@ function fixOnce(locator: Locator, findings: readonly Fixable[]): Map<Fix, strin
     const registry = registries.get(folder.registry) ?? survey(locator, folder.registry);
     registries.set(folder.registry, registry);
     const { project, familyOf, linked } = registry;
-    if (linked.has(realpathSync(path)))
-      return own.map(({ fix }) => [fix, "a template reaches this file through a link"]);
-    return [...fixFile({ path, project, family: familyOf([folder]), batches: batchesOf(own) })];
+    if (linked.has(realPathIn(locator.tree, path))) return own.map(({ fix }) => [fix, LINKED]);
+    const batches = batchesOf(own).map(fixesOf);
+    return [...fixFile({ path, project, family: familyOf([folder]), batches })];
   });
   return new Map(refusals);
 }
+
+export interface Preview {
+  readonly mended: readonly Fixable[];
+  /** The file's new bytes, or the reason against them. */
+  readonly outcome: Uint8Array | string;
+}
+
+/** What each wanted fix of one file would make of it, proved as `--fix` does. It writes nothing. */
+export function previewFixes(
+  locator: Locator,
+  path: string,
+  bytes: Uint8Array,
+  findings: readonly Finding[],
+  isWanted: (finding: Finding) => boolean,
+): Preview[] {
+  const batches = batchesOf(findings.filter(isFixable)).filter((batch) => batch.some(isWanted));
+  if (batches.length === 0) return [];
+  const folder = templateFolderAt(dirname(path));
+  const { project, familyOf, linked } = survey(locator, folder.registry);
+  const attempt = linked.has(realPathIn(locator.tree, path))
+    ? () => LINKED
+    : trialsOn({ path, project, family: familyOf([folder]) }, bytes);
+  return batches
+    .slice(0, MOST_TRIALS)
+    .map((mended) => ({ mended, outcome: attempt(fixesOf(mended)) }));
+}
+
+const fixesOf = (findings: readonly Fixable[]) => findings.map(({ fix }) => fix);
 
 function survey(locator: Locator, registry: string) {
   const project = Project.around(locator.tree, locator.configFor(registry), registry);
@@ -61,17 +93,17 @@ function linkedFiles({ tree, folders }: Project): Set<string> {
   const targets = folders.flatMap(({ path: folder, registry }) =>
     existing(tree, folder, TEMPLATE_FILES).flatMap((path) => {
       if (tree.kind(path) !== "file") return [];
-      const target = realpathSync(path);
-      return target === join(realpathSync(registry), relative(registry, path)) ? [] : target;
+      const target = realPathIn(tree, path);
+      return target === join(realPathIn(tree, registry), relative(registry, path)) ? [] : target;
     }),
   );
   return new Set(targets);
 }
 
 /** A template cannot be compared until all its schema faults are gone, so those go first and together. */
-function batchesOf(findings: readonly Fixable[]): Fix[][] {
+function batchesOf(findings: readonly Fixable[]): Fixable[][] {
   const isRepair = (finding: Fixable) => isIn(finding, "schema");
-  const repairs = findings.filter(isRepair).map(({ fix }) => fix);
-  const others = findings.filter((finding) => !isRepair(finding)).map(({ fix }) => [fix]);
+  const repairs = findings.filter(isRepair);
+  const others = findings.filter((finding) => !isRepair(finding)).map((finding) => [finding]);
   return repairs.length > 0 ? [repairs, ...others] : others;
 }

@@ -136,7 +136,7 @@ function objection(reason: string, errors: readonly Finding[]): Objection | unde
 }
 
 /** What a change to a file bears on. For any other file it is nothing, and no config is parsed. */
-function watchedAt(locator: Locator, path: string): Selection[] {
+export function watchedAt(locator: Locator, path: string): Selection[] {
   const { tree } = locator;
   const resting = configsRestingOn(locator, path);
   if (resting.length > 0) return resting.flatMap((config) => ours(locator, locator.select(config)));
