@@ -88,7 +88,7 @@ const GROUPS = {
   "Check and approve changes": ["validate", "diff", "gate", "explain", "golden"],
   "Plan and test sandboxes": ["plan", "pick", "build", "boot", "doctor", "reap"],
   "Manage many repositories": ["update", "status"],
-  "Run work": ["run", "review", "cache"],
+  "Run code in a sandbox": ["run", "review", "cache"],
   "Serve editors and agents": ["lsp", "mcp", "hook"],
 };
 
