@@ -25,7 +25,7 @@ export interface DiffOptions extends Options {
 }
 
 export interface PlanOptions extends Options {
-  /** Tries the same envelope on another runtime. The template's gate does not approve real work there. */
+  /** Plans the same template for another runtime. The template's gate does not approve real work there. */
   readonly runtime?: string;
   /**
    * Narrows the template: `{ "compute.cpu": 1 }`, or `["compute.cpu=1"]` as on the command line.

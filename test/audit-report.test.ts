@@ -182,7 +182,7 @@ describe("audit -", () => {
   });
 
   it.each([
-    ["another path", ["."], {}, "no other PATH"],
+    ["another path", ["."], {}, "with another PATH"],
     [
       "--waive",
       ["--waive", "Known at adoption.", "--until", "2099-01-01"],

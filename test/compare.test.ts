@@ -28,7 +28,7 @@ it("says where the image is not the template's own", async () => {
     templateFiles("app", { runtime: "docker", baseImage: { source: "acme/app", tag: "1" } }),
   );
   expect((await sandpact(root, ["plan", "app", "--compare"])).stdout).toContain(
-    "On e2b, bubblewrap, ssh, sprites and vercel: Its image acme/app gave way",
+    "On e2b, bubblewrap, ssh, sprites and vercel: The runtime's default image is used instead of the image acme/app",
   );
 });
 

@@ -432,7 +432,7 @@ describe("git", () => {
     [["--base", "HEAD~9"], "git does not know"],
     [["--base=--output=x"], "git does not know"],
     [[], "either --base REF, or two paths"],
-    [["templates", "templates/agent"], "two templates or two registries"],
+    [["templates", "templates/agent"], "two templates or two templates folders"],
     [["templates", "./nowhere"], "does not exist"],
   ])("diff %j exits 2", async (args, message) => {
     const { code, stderr } = await sandpact(new PullRequest(GATED).root, ["diff", ...args]);

@@ -157,7 +157,7 @@ describe("plans", () => {
       "--runtime",
       "bubblewrap",
     ]);
-    expect(stdout).toContain("Its image from Dockerfile gave way");
+    expect(stdout).toContain("instead of the image from Dockerfile");
   });
 });
 

@@ -67,7 +67,7 @@ describe("the server's root", () => {
       expect(answer.text).not.toContain(MARK);
     }
     expect(existsSync(join(root, "written"))).toBe(false);
-    expect((await call("audit", { paths: [".."] })).text).toContain('".." is outside the root');
+    expect((await call("audit", { paths: [".."] })).text).toContain('".." is outside the project');
 
     const { templates } = (await call("list")).report as unknown as ListReport;
     const builtIn = templates.find(({ id }) => id === "e2b-github");
@@ -164,8 +164,8 @@ describe("the server's root", () => {
     const paths = ["outside/config.yaml", "root/link/config.yaml", "root/link/gone", ".git/config"];
     for (const path of paths.map((each) => join(repository.root, each))) {
       expect(tree.kind(path)).toBeUndefined();
-      expect(() => tree.read(path, 1000)).toThrow("outside the root");
-      expect(() => tree.list(dirname(path))).toThrow("outside the root");
+      expect(() => tree.read(path, 1000)).toThrow("outside the project");
+      expect(() => tree.list(dirname(path))).toThrow("outside the project");
     }
     expect(tree.read(join(root, "inner/closed/README.md"), 1000)).toEqual(
       Buffer.from("# closed\n"),

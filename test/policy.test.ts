@@ -133,7 +133,7 @@ describe("a config that cannot be trusted exits 2", () => {
     ["policy: { grants: [egres:a.test] }", "egres:a.test"],
     ["policy: { grants: [] }\npolicy: {}", "policy"],
     ["rules: { image-unpined: error }", 'did you mean "image-unpinned"'],
-    ["templates: [../elsewhere]", "below the root"],
+    ["templates: [../elsewhere]", "inside the project"],
     [`checks: [${check("a", "{ requird: [x] }")}]`, "requird"],
     [`checks: [${check("a", "{ $ref: other.json }")}]`, "other.json"],
     [`checks: [${check("a", "{}")}, ${check("a", "{}")}]`, "used twice"],

@@ -148,7 +148,7 @@ describe("a product that has just adopted a policy", () => {
     pr.write(templateFiles("own", { baseImage: { source: "base" } }));
     const plan = async (id: string) => (await sandpact(pr.root, ["plan", id])).stdout;
     expect(await plan("own")).toContain("Run `sandpact gate templates/own`");
-    expect(await plan("e2b-default")).toContain("Extend it in your own registry");
+    expect(await plan("e2b-default")).toContain("Extend it in your own templates folder");
   });
 });
 

@@ -243,7 +243,7 @@ describe.each([["validate"], ["plan", "a"], ["plan", "e2b-default"], ["show", "a
       ["policy: [", "invalid YAML"],
       ["- policy", "must be a map"],
       ["polcy: {}", 'did you mean "policy"'],
-      ["templates: [..]", "not a folder below the root"],
+      ["templates: [..]", "not a folder inside the project"],
     ])("%j", async (text, cause) => {
       const rootWith = (name: string) => folderWith({ ...templateFiles("a"), [name]: text });
       await expectUnusable(rootWith("sandpact.yaml"), command, cause);

@@ -15,5 +15,9 @@ export const RUN_FAILED = 125;
 export function wantsColor({ env }: Pick<Context, "env">, stream: object, flag?: boolean): boolean {
   if (flag !== undefined) return flag;
   if (env.FORCE_COLOR) return !["0", "false"].includes(env.FORCE_COLOR);
-  return !env.NO_COLOR && env.TERM !== "dumb" && "isTTY" in stream && stream.isTTY === true;
+  return !env.NO_COLOR && env.TERM !== "dumb" && isTerminal(stream);
+}
+
+export function isTerminal(stream: object): boolean {
+  return "isTTY" in stream && stream.isTTY === true;
 }

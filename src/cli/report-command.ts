@@ -7,7 +7,7 @@ import { failureText } from "../report/failure.js";
 import { validateText } from "../report/findings.js";
 import { json } from "../report/json.js";
 import { lines, type Style, styleFor } from "../report/style.js";
-import { type Context, EXIT, wantsColor } from "./context.js";
+import { type Context, EXIT, isTerminal, wantsColor } from "./context.js";
 import { OutputFile } from "./output-file.js";
 
 export type Formatter<Report> = (report: Report, style: Style) => string | Promise<string>;
@@ -43,6 +43,18 @@ export abstract class ReportCommand<Report extends object> extends Command<Conte
     return "";
   }
 
+  /** Whether the report is printed as text on the terminal that also shows stderr. */
+  protected get sharesTerminal(): boolean {
+    const { stdout, stderr } = this.context;
+    const isText = this.output !== undefined || (!this.json && (this.format ?? "text") === "text");
+    return isText && isTerminal(stdout) && isTerminal(stderr);
+  }
+
+  /** The report without what its progress on stderr has already shown. */
+  protected unseen(report: Report): Report {
+    return report;
+  }
+
   /** The formats that it shares with other commands. */
   protected sharedFormats(): Record<string, Formatter<Report>> {
     return { json };
@@ -63,7 +75,8 @@ export abstract class ReportCommand<Report extends object> extends Command<Conte
     const { stdout, stderr, cwd } = this.context;
     const report = await this.report({ cwd, config: this.config });
     // First the terminal, so that a file that fails does not cost the whole report.
-    stdout.write(await (file ? this.formats.text : formatter)(report, this.#styleOf(stdout)));
+    const shown = this.sharesTerminal ? this.unseen(report) : report;
+    stdout.write(await (file ? this.formats.text : formatter)(shown, this.#styleOf(stdout)));
     if (file) file.save(await formatter(report, styleFor(false)));
     else if (FOR_APPLYING.has(this.format)) stderr.write(this.aside(report, this.#styleOf(stderr)));
     return this.exitCode(report);

@@ -79,7 +79,7 @@ export class Broker {
       secure.destroy();
       const cause = signal.aborted ? "ETIMEDOUT" : codeOf(error);
       const cure = secure.authorizationError
-        ? "; if a company's own root signs it, pass that with --ca-file"
+        ? "; if your company's own CA signs it, pass that CA's certificate with --ca-file"
         : "";
       throw this.exit.note(
         host,

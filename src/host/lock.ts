@@ -10,7 +10,10 @@ const LONGEST_WAIT_MS = 120_000;
 export async function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
   for (let waited = 0; !take(path); waited += PAUSE_MS) {
     if (waited > LONGEST_WAIT_MS)
-      throw new SandpactError("usage", `another sandpact holds ${path}; remove it if none runs`);
+      throw new SandpactError(
+        "usage",
+        `another sandpact holds the lock ${path}; wait for it, or delete the lock if no sandpact is running`,
+      );
     await delay(PAUSE_MS);
   }
   try {

@@ -28,7 +28,10 @@ interface Process extends Surroundings {
 /** Serves the tools until stdin ends. Nothing is kept between calls, so each reads the files afresh. */
 export async function serve(root: string, config: string | undefined, io: Process): Promise<void> {
   if (new DiskTree(root).kind(root) !== "folder")
-    throw new SandpactError("usage", `the root ${quote(root)} is not a folder`);
+    throw new SandpactError(
+      "usage",
+      `${quote(root)} is not a folder; give --root the folder that holds sandpact.yaml`,
+    );
   const options = { cwd: realpathSync.native(root), config, confined: true } as const;
 
   // The SDK's McpServer would refuse a misused call itself, and it would go unlogged.
@@ -51,7 +54,7 @@ export async function serve(root: string, config: string | undefined, io: Proces
 
 function instructionsFor(root: string): string {
   return [
-    `These tools read the sandbox templates and container configs under ${root}, and paths are from there.`,
+    `These tools read the sandbox templates and container configs under ${root}, and paths are relative to that folder.`,
     "They write nothing and create no sandbox.",
     "Only a person approves a trust gate: never fill in approvedBy.",
   ].join(" ");

@@ -15,8 +15,11 @@ import { type Tool, tool } from "./tool.js";
 const text = (description: string) => z.string().min(1).describe(description);
 const texts = (description: string) => z.array(z.string().min(1)).optional().describe(description);
 
-const paths = texts("Files or folders under the root. The default is the whole root.");
-const waivers = z.boolean().optional().describe("false also reports what waivers hide.");
+const paths = texts("Files or folders in the project. The default is the whole project.");
+const waivers = z
+  .boolean()
+  .optional()
+  .describe("Set to false to also report the findings that waivers suppress.");
 const template = text("A template's id, or the path of its folder.");
 const hasNoError = ({ summary }: { summary: Summary }) => summary.errors === 0;
 /** A list of every file that was checked would only fill the model's context. */
@@ -27,7 +30,7 @@ export const TOOLS: readonly Tool[] = [
     name: "validate",
     title: "Validate templates",
     description:
-      "Checks sandbox templates against the rules, their trust gates and the policy. They pass only if summary.errors is 0. Each finding has a place and says what to do.",
+      "Checks sandbox templates against the lint rules, their gates (approval files) and the policy. They pass only if summary.errors is 0. Each finding gives its file and line, and says how to fix it.",
     input: { paths, waivers },
     report: async ({ paths = [], waivers }, options) =>
       brief(await validate(paths, { ...options, waivers })),
@@ -46,11 +49,13 @@ export const TOOLS: readonly Tool[] = [
     name: "diff",
     title: "Compare grants",
     description:
-      "Shows what a change widens and narrows, and whether a gate approves each new grant. Give either base, or both old and new.",
+      "Shows which access (grants) a change adds and removes, and whether a gate (an approval file) approves each new grant. Give either base, or both old and new.",
     input: {
       base: text("The branch or commit that the working tree is to be merged into.").optional(),
-      old: text("A template, a registry or a root. Its config is the judge.").optional(),
-      new: text("What to compare it with.").optional(),
+      old: text(
+        "The old version: a template, a templates folder or a project. Its config is used to check the change.",
+      ).optional(),
+      new: text("The new version, to compare with old.").optional(),
     },
     async report({ base, old, new: current }, options) {
       if (base && !old && !current) return brief(await diffAgainst(base, options));
@@ -78,7 +83,7 @@ export const TOOLS: readonly Tool[] = [
     name: "pick",
     title: "Pick a template",
     description:
-      "Chooses the narrowest valid template for a task: by its needs if any is stated, and otherwise by its words. If lacks is not empty, no template covers the needs.",
+      "Chooses the valid template with the least access that a task needs. If no needs are given, it matches keywords in the task's description. If lacks is not empty, no template covers the needs.",
     input: {
       task: text("What the sandbox is for, in a sentence."),
       tools: texts("Programs that it needs: NAME or NAME@RANGE."),
@@ -87,7 +92,11 @@ export const TOOLS: readonly Tool[] = [
       secrets: texts(
         "The names of the secrets that it needs, never their values: NAME to read one, or NAME@HOST[/HEADER] only to use it there.",
       ),
-      timeoutSeconds: z.int().min(1).optional().describe("How long it needs."),
+      timeoutSeconds: z
+        .int()
+        .min(1)
+        .optional()
+        .describe("How long the sandbox must be able to run."),
     },
     report: ({ task, ...needs }, options) => pick(task, { ...options, ...needs }),
     passes: ({ lacks }) => lacks.length === 0,
@@ -100,7 +109,7 @@ export const TOOLS: readonly Tool[] = [
     input: {
       template,
       set: texts("Narrows compute or trustEnvelope fields, as in compute.cpu=1."),
-      runtime: text("Tries the same envelope on another runtime.").optional(),
+      runtime: text("Plans the same template for another runtime.").optional(),
       compare: z.boolean().optional().describe("true gives a plan for every runtime."),
     },
     async report({ template, set, runtime, compare: comparesAll }, options) {
@@ -116,7 +125,9 @@ export const TOOLS: readonly Tool[] = [
     title: "Explain a rule",
     description: "Explains why a rule exists and how to meet it, with examples.",
     input: {
-      rule: text("A finding's rule. Without it, every rule is given, which is long.").optional(),
+      rule: text(
+        "The id of a rule, as given in a finding. Without it, every rule is returned, which is long.",
+      ).optional(),
     },
     report: ({ rule }, options) => explain(rule, options),
   }),

@@ -85,7 +85,10 @@ async function select(
   await Linter.for(project);
   const active = project.folders.filter(({ archived }) => !archived);
   if (active.length === 0)
-    throw new SandpactError("usage", "there is nothing to boot: this root has no active template");
+    throw new SandpactError(
+      "usage",
+      "there is nothing to boot: this project has no active template; create one with `sandpact new ID`",
+    );
   return active.map((folder) => ({ project, template: project.load(folder) }));
 }
 

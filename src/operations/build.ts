@@ -19,7 +19,7 @@ import { boot } from "./boot.js";
 
 const LONGEST_LINE = 4000;
 const OUTSIDE =
-  "A build runs outside the envelope: its steps have root and the builder's network, and are given no secret.";
+  "The template's limits do not apply to a build: its steps run as root with the builder's network, and are given no secret.";
 
 /** Builds a template's Dockerfile unless that is done, and boots the image. A failed build throws. */
 export async function build(
@@ -36,14 +36,18 @@ export async function build(
   if (!spec.build || !spec.image) {
     throw new SandpactError(
       "usage",
-      `${spec.id} has nothing to build on ${runtime}: that takes baseImage.dockerfile, on docker, podman or e2b`,
+      `${spec.id} has nothing to build on ${runtime}: a build needs baseImage.dockerfile, on docker, podman or e2b`,
     );
   }
   const { build: context, image } = spec;
   if (encodingOf(context.dockerfile.bytes) !== "utf-8")
     throw new SandpactError("usage", `save ${quote(context.dockerfile.path)} as UTF-8 to build it`);
   const { driver, machine } = await providers.awaitTurn(runtime, spec.options, signal);
-  if (!driver.build) throw new SandpactError("usage", `${runtime} builds no image`);
+  if (!driver.build)
+    throw new SandpactError(
+      "usage",
+      `${runtime} builds no image; use --runtime docker, podman or e2b`,
+    );
 
   const result = { template: spec.id, runtime, image: image.source, digest: context.digest };
   let built = false;
@@ -61,7 +65,7 @@ export async function build(
     .build({ ...request, rebuild, signal, onStart, onOutput: output.write }, machine)
     .finally(output.end);
 
-  onProgress(`${built ? "Built" : "Already built"}. Booting it to prove its tools.`);
+  onProgress(`${built ? "Built" : "Already built"}. Booting it to check its tools.`);
   return { formatVersion: 1, ...result, built, notes, boot: await boot([reference], options) };
 }
 

@@ -64,7 +64,7 @@ export async function nextGate(reference: string, options: Options): Promise<Nex
   if (isForeignBuiltIn(selected) || isInCopy(selected)) {
     throw new SandpactError(
       "usage",
-      `${folder.id} is ${folder.builtIn ? "built in;" : "shared; gate it at its source, or"} extend it in your own registry, and gate that template`,
+      `${folder.id} is ${folder.builtIn ? "built in;" : "shared; gate it at its source, or"} extend it in your own templates folder, and gate that template`,
     );
   }
   const findings = await findingsOf(selected);

@@ -21,7 +21,7 @@ interface Remains extends Pick<Leftover, "runtime" | "id" | "run" | "template"> 
   readonly sandbox?: { readonly listed: Listed; readonly machine: Machine };
 }
 
-const KEPT = "its work is not saved; `sandpact reap --yes --force` gives that up";
+const KEPT = "its work is not saved; `sandpact reap --yes --force` discards it";
 
 /** Finds what this user's killed sandpacts left. On request it saves their work, and removes the rest. */
 export async function reap(options: ReapOptions): Promise<ReapReport> {

@@ -49,7 +49,7 @@ export async function signGate(reference: string, options: SignOptions): Promise
   if (scope === undefined) {
     throw new SandpactError(
       "usage",
-      "--sign needs a scope, which is never inherited; add one to this root's sandpact.yaml, as in `gates: { scope: acme/app }`",
+      "--sign needs a scope, which is never inherited; add one to this project's sandpact.yaml, as in `gates: { scope: acme/app }`",
     );
   }
   const key = { path: resolve(project.tree.cwd, options.key), label: options.key };

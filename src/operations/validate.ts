@@ -94,7 +94,7 @@ export async function validateSelections(
       listed(
         registries.map((registry) => labelOf(tree, registry)),
         "or",
-      ) || "a config that lists no registry";
+      ) || "a config that lists no templates folder";
     throw new SandpactError("usage", `there is nothing to check: no template is in ${where}`);
   }
   const summary = summarize(findings, checked, waived);

@@ -22,7 +22,7 @@ export function refuseConfigAbove(whole: Tree): void {
   const above = [...upToGitTop(whole, whole.cwd)].slice(1);
   const [config] = above.flatMap((folder) => existing(whole, folder, CONFIG_FILES));
   if (!config) return;
-  const message = `${labelOf(whole, config)} rules this folder, but is outside the root; make its folder the root`;
+  const message = `the config ${labelOf(whole, config)} applies to this folder, but is above it and so cannot be read; start again from the config's folder (for \`sandpact mcp\`, pass that as --root)`;
   throw new SandpactError("usage", message);
 }
 
@@ -30,5 +30,9 @@ export function refuseConfigAbove(whole: Tree): void {
 export function refuseOutside(root: string, paths: readonly string[]): void {
   const tree = confinedTo(root);
   const outside = paths.find((path) => !tree.covers(resolve(root, path)));
-  if (outside) throw new SandpactError("usage", `${quote(outside)} is outside the root`);
+  if (outside)
+    throw new SandpactError(
+      "usage",
+      `${quote(outside)} is outside the project; give a path inside it`,
+    );
 }

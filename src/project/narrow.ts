@@ -38,7 +38,7 @@ export function narrowed(template: Template, set: PlanOptions["set"] = []): Temp
   });
   throw new SandpactError(
     "refused",
-    `--set would widen ${id} by ${listed(beyond.map(describeExcess))}`,
+    `--set would widen ${id} by ${listed(beyond.map(describeExcess))}; --set can only reduce access and limits, so edit the template instead`,
     findings,
   );
 }

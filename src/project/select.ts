@@ -48,8 +48,12 @@ export async function selectPaths(
 function selectPath(locator: Locator, path: string): Selection[] {
   const selections = locator.select(resolve(locator.tree.cwd, path));
   if (selections.length > 0) return selections;
-  const expected = "a root, a registry, a template folder or a file in one";
-  throw new SandpactError("usage", `there is nothing to check: ${quote(path)} is not ${expected}`);
+  const next =
+    "run `sandpact init` to create one, or `sandpact audit` to check other sandbox configs";
+  throw new SandpactError(
+    "usage",
+    `there is nothing to check: no template was found at ${quote(path)}; ${next}`,
+  );
 }
 
 /** A shell leaves a pattern as it is when it is quoted or matches nothing, and on Windows always. */

@@ -56,7 +56,7 @@ export function withRuntime(
   } else if (image) {
     const { source, dockerfile } = fields.get("baseImage").value ?? {};
     const which = dockerfile ? `from ${dockerfile}` : source;
-    notes.push(`Its image ${which} gave way to the runtime's default.`);
+    notes.push(`The runtime's default image is used instead of the image ${which}.`);
   }
   if (fields.get("runtimeOptions").entries().length > 0)
     notes.push("Its runtimeOptions were dropped.");

@@ -83,18 +83,21 @@ function misplacedRegistries(settings: Field<ConfigFile>, root: string): Fault[]
     .flatMap(({ value, place: at }) => {
       const path = pathFrom(root, value);
       if (path === root || !isWithin(path, root))
-        return { at, message: `the registry ${quote(value)} is not a folder below the root` };
+        return {
+          at,
+          message: `the templates folder ${quote(value)} is not a folder inside the project`,
+        };
       if (!isWithin(path, resolve(root, SHARED_FOLDER))) return [];
       const help = "Remove it: `extends` alone makes the shared templates known by id.";
-      return { at, message: `the registry ${quote(value)} is in the shared copy`, help };
+      return { at, message: `the templates folder ${quote(value)} is in the shared copy`, help };
     });
 }
 
 export const invalidConfig: FindingKind = {
   id: "config",
   severity: "error",
-  summary: "sandpact.yaml can be read, and has only known settings with sound values.",
-  why: "Going on with the defaults would drop the policy unseen, so the command stops with exit 2.",
+  summary: "sandpact.yaml can be read, and has only known settings with valid values.",
+  why: "Falling back to the defaults would silently drop the policy, so the command stops with exit 2.",
   help: "Correct the config.",
 };
 

@@ -35,7 +35,7 @@ export function readGatePolicy(
     faults.push({
       at,
       message: "gates.signers needs gates.scope",
-      help: "Add a name for this place, such as `scope: acme/app`. A signature holds only there.",
+      help: "Add a name for this place, such as `scope: acme/app`. A signature is valid only in that scope.",
     });
   }
   if (failure) {

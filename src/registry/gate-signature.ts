@@ -55,7 +55,7 @@ export function signatureFaults(
   if (gate.policy.scope === undefined)
     return fault(
       "no signature holds here, since the config has no gates.scope",
-      "Add gates.scope to this root's own config.",
+      "Add gates.scope to this project's own config.",
     );
   if (signature === undefined) return fault("the gate is not signed");
   // Two such numbers would be signed alike.

@@ -33,7 +33,7 @@ export function whyUngated(
   const grants = listed(formatGrants(grantsOf(template.granted)));
   if (!grants) return undefined;
   if (builtIn)
-    return `the gate of the built-in ${id} is only an example, so nobody has approved ${grants}; extend it in your own registry, and gate that`;
+    return `the gate of the built-in ${id} is only an example, so nobody has approved ${grants}; extend it in your own templates folder, and gate that`;
   return runtime === asWritten.template.fields.get("runtime").value
     ? undefined
     : `the gate of ${id} does not approve ${grants} on ${runtime}`;
@@ -56,7 +56,7 @@ export function requireProof(
   );
   if (doubts.length === 0 || allowUnproven) return doubts;
   throw refused(
-    `the sandbox of ${id} is not proven closed, which only --allow-unproven accepts: ${show(doubts)}`,
+    `the sandbox of ${id} is not proven to enforce its limits (--allow-unproven accepts that): ${show(doubts)}`,
   );
 }
 

@@ -55,7 +55,7 @@ export async function launch(
   const notes = [instance, network, trust].flatMap((part) => part?.notes ?? []);
   if (roots.length > 0 && decrypts(spec) && !network)
     notes.push(
-      "the provider's proxy verifies ruled and brokered hosts by its own roots, and cannot take those of --ca-file",
+      "the provider's proxy verifies the hosts in allowedRequests and brokeredSecrets with its own CA certificates, and cannot take those of --ca-file",
     );
   const endProcesses =
     (instance.endPhase ?? instance.stopAll)?.bind(instance) ??

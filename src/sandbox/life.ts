@@ -161,7 +161,10 @@ export class Life {
     if (spec.brokered.length === 0) return;
     const sandbox = this.#live();
     if (!sandbox.useSecrets)
-      throw new SandpactError("refused", `${runtime} cannot broker a secret`);
+      throw new SandpactError(
+        "refused",
+        `${runtime} cannot broker a secret; choose another runtime with the help of \`sandpact plan --compare\``,
+      );
     await sandbox.useSecrets(values);
   }
 

@@ -60,7 +60,7 @@ export class ConfinedTree implements Tree {
 
   #admitted(path: string): string {
     if (this.#isInside(path)) return path;
-    throw new Error("it leads outside the root");
+    throw new Error("it leads outside the project");
   }
 
   /** What cannot be resolved is judged by its folder, and the disk then says what is wrong with it. */

@@ -109,7 +109,7 @@ export async function captureWorkspace(
         survey.nestedRepositories,
       ),
       ...noteOn(
-        "branches and stashes that HEAD does not hold are left out",
+        "branches and stashes that are not merged into HEAD are left out",
         unmerged.match(/.+/g) ?? [],
       ),
       ...noteOn("files inside submodules are left out", survey.inSubmodules),

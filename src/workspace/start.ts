@@ -26,8 +26,7 @@ interface Request extends WorkspaceOptions {
   readonly repository?: Checkout;
 }
 
-const NOT_NOTED =
-  "this run could not be noted down, so `sandpact reap` cannot save it after a kill";
+const NOT_NOTED = "this run could not be recorded, so `sandpact reap` cannot save it after a kill";
 
 /** The host's side of a run, until its command starts. The commit is packed while the sandbox boots. */
 export class Start {

@@ -114,7 +114,7 @@ describe("init", () => {
     const undone = async (root: string) =>
       (await init(join(top, root), "--workflow", "--hook")).report.undone;
     expect([await undone(first), await undone(first)]).toEqual([[], []]);
-    expect(await undone(second)).toEqual(Array(2).fill(expect.stringContaining("another root")));
+    expect(await undone(second)).toEqual(Array(2).fill(expect.stringContaining("another project")));
   });
 
   test("guards no other config than the root's", async () => {

@@ -299,7 +299,9 @@ describeUnless(BUBBLEWRAP_LACK, "boot", () => {
       });
       const [result] = resultsOf(await run(["boot", "job", "--runtime", "bubblewrap", "--json"]));
       expect(result).toMatchObject({ runtime: "bubblewrap", verdict: "held", findings: [] });
-      expect(result?.notes.join(" ")).toMatch(/image base gave way.*acceptedGaps were dropped/);
+      expect(result?.notes.join(" ")).toMatch(
+        /instead of the image base.*acceptedGaps were dropped/,
+      );
     });
 
     it("obeys the policy", async () => {

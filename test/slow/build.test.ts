@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import type { BuildReport } from "../../src/generated/types.js";
 import { bootRoot, ownMachine, processesWith } from "../support/booting.js";
-import { execute } from "../support/cli.js";
+import { execute, onTerminal } from "../support/cli.js";
 import { ENGINES, IMAGES, interceptCli } from "../support/engines.js";
 import { type Changes, folderWith, templateFiles, writeFiles } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
@@ -47,6 +47,7 @@ for (const { name, lack } of ENGINES) {
       wasPulled: () => existsSync(join(cli.folder, "pulled")),
       start: (args: string[]) => place.start(args, env),
       run: (args: string[], more = {}) => place.run(args, { ...env, ...more }),
+      show: (args: string[]) => onTerminal(place.root, args, { ...place.env, ...env }),
     };
   }
 
@@ -74,7 +75,7 @@ for (const { name, lack } of ENGINES) {
         built: true,
         boot: { results: [{ verdict: "held" }] },
       });
-      expect(first.stderr).toMatch(/outside the envelope[\s\S]*\| .*2\/2\W+COPY/);
+      expect(first.stderr).toMatch(/do not apply to a build[\s\S]*\| .*2\/2\W+COPY/);
       expect(await images()).toEqual([first.image]);
       expect(await build()).toMatchObject({ code: 0, built: false, image: first.image });
 
@@ -137,6 +138,12 @@ RUN env; find /sent/* | sort | xargs stat -c 'sent %a %n'; printf '\\033]0;title
       expect(await ended).toMatchObject({ code: 130, stderr });
       await vi.waitFor(async () => expect(await containers()).not.toMatch(own), 20_000);
       expect([steps(), await images(), leftInTmp()]).toEqual([[], [], []]);
+    });
+
+    it("shows an error and a note once on a terminal", async () => {
+      const { id, show } = scene("COPY bin /bin");
+      expect((await show(["boot", id])).match(/has no image/g)).toHaveLength(1);
+      expect((await show(["build", id])).match(/do not apply to a build/g)).toHaveLength(1);
     });
 
     it("builds nothing for a template that may not boot, or for a mistake", async () => {

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { PassThrough, type Readable, Writable } from "node:stream";
+import { text } from "node:stream/consumers";
 
 export const CHECKOUT = join(import.meta.dirname, "../..");
 export const BIN = join(CHECKOUT, "bin/sandpact.js");
@@ -33,6 +34,20 @@ export async function sandpact(
   const streams = { stdin, stdout: into("stdout"), stderr: into("stderr") };
   const code = await built().run(args, { cwd, env, colorDepth: 1, ...streams });
   return { code, ...output };
+}
+
+/** What a terminal shows of a command: both of its streams, in order. */
+export async function onTerminal(
+  cwd: string,
+  args: readonly string[],
+  env: NodeJS.ProcessEnv = {},
+): Promise<string> {
+  const screen = Object.assign(new PassThrough(), { isTTY: true });
+  const shown = text(screen);
+  const streams = { stdin: new PassThrough(), stdout: screen, stderr: screen };
+  await built().run([...args, "--no-color"], { cwd, env, colorDepth: 1, ...streams });
+  screen.end();
+  return shown;
 }
 
 /** Runs a command with --json, and parses its report. */

@@ -54,7 +54,7 @@ export class AuditCommand extends CheckingCommand<AuditReport> {
     const { waive: reason, until: expires, targets, waivers } = this;
     const readsStdin = targets.includes("-");
     if (readsStdin && targets.length > 1)
-      throw new SandpactError("usage", "- reads stdin, and goes with no other PATH");
+      throw new SandpactError("usage", "- reads stdin, and cannot be combined with another PATH");
     if (reason === undefined && expires === undefined) {
       const { audit, auditStdin } = await import("../../operations/audit/index.js");
       if (!readsStdin) return audit(targets, { ...options, waivers });
@@ -67,7 +67,7 @@ export class AuditCommand extends CheckingCommand<AuditReport> {
         "--waive names files, so it cannot take stdin: save the text in a file, and audit that",
       );
     if (reason === undefined || expires === undefined)
-      throw new SandpactError("usage", "--waive REASON and --until DATE go together");
+      throw new SandpactError("usage", "--waive REASON and --until DATE go together; give both");
     if (!waivers) throw new SandpactError("usage", "--waive contradicts --no-waivers");
     const { waive } = await import("../../operations/audit/waive.js");
     return waive(targets, { reason, expires }, options);

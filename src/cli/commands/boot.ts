@@ -84,7 +84,7 @@ export class BootCommand extends ReportCommand<BootReport> {
     const style = styleFor(wantsColor(this.context, stderr, this.color));
     if (this.all || total > 1) stderr.write(lines(`[${done}/${total}] ${headline(result, style)}`));
     // A report may go to a file that nobody reads, and a leak must be seen.
-    if (result.verdict === "error")
+    if (result.verdict === "error" && !this.sharesTerminal)
       stderr.write(
         lines(`${style.red("sandpact")}: ${printable(`${result.template}: ${result.error}`)}`),
       );

@@ -64,8 +64,13 @@ export class BuildCommand extends ReportCommand<BuildReport> {
     );
     // A report may go to a file that nobody reads, and a leak must be seen.
     for (const { verdict, error } of report.boot.results)
-      if (verdict === "error") stderr.write(lines(`sandpact: ${printable(String(error))}`));
+      if (verdict === "error" && !this.sharesTerminal)
+        stderr.write(lines(`sandpact: ${printable(String(error))}`));
     return report;
+  }
+
+  protected override unseen(report: BuildReport) {
+    return { ...report, notes: [] };
   }
 
   protected override exitCode({ boot }: BuildReport) {

@@ -22,7 +22,10 @@ export class HookCommand extends Command<Context> {
     const { cwd, stdin, stderr } = this.context;
     try {
       if ("isTTY" in stdin && stdin.isTTY)
-        throw new SandpactError("usage", "hook reads an event from stdin, which is a terminal");
+        throw new SandpactError(
+          "usage",
+          "hook reads an event from stdin, which is a terminal here; it is meant to be run by a coding agent",
+        );
       const { answerEvent } = await import("../../operations/hook/claude-code.js");
       const objection = await answerEvent(Buffer.concat(await stdin.toArray()), cwd);
       if (!objection) return EXIT.passed;

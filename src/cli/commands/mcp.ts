@@ -29,7 +29,11 @@ export class McpCommand extends Command<Context> {
     const { cwd } = this.context;
     try {
       // An unset variable must not come to mean the working directory.
-      if (this.root === "") throw new SandpactError("usage", "--root is empty");
+      if (this.root === "")
+        throw new SandpactError(
+          "usage",
+          "--root is empty; give it the folder that holds sandpact.yaml",
+        );
       const { serve } = await import("../../mcp/server.js");
       const config = this.config === undefined ? undefined : resolve(cwd, this.config);
       await serve(resolve(cwd, this.root), config, this.context);

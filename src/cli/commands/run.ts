@@ -138,7 +138,10 @@ export class RunCommand extends Command<Context> {
   async #terminal(): Promise<HostTerminal> {
     const { stdin, stdout, env } = this.context;
     if (this.promptFile === "-")
-      throw new SandpactError("usage", "--tty needs stdin for the keys: give --prompt-file a file");
+      throw new SandpactError(
+        "usage",
+        "--tty needs stdin for keyboard input; give --prompt-file a file",
+      );
     const { HostTerminal } = await import("../../host/terminal/terminal.js");
     const terminal = HostTerminal.of(stdin, stdout, env);
     if (terminal) return terminal;

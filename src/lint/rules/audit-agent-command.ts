@@ -9,7 +9,7 @@ export const auditAgentCommand: Rule = {
   category: "audit",
   severity: "warning",
   summary: "A coding agent that has a sandbox starts no hook, helper or MCP server outside it.",
-  why: "The sandbox holds the agent's shell commands only. These run as the user, and the agent chooses much of their input.",
+  why: "The sandbox confines only the agent's shell commands. These run as the user, and the agent chooses much of their input.",
   help: "Check what the command does with its input, and waive this with what you found.",
 
   agent: ifSandboxMentioned((sandbox) =>

@@ -13,7 +13,7 @@ export const auditAgentDoubt: Rule = {
   severity: "error",
   summary:
     "Under `policy.agentSettings`, an agent's settings can be read in full, and its sandbox does not fall back to none.",
-  why: "What is unknown, or holds only on some machines, cannot be shown to be within the policy.",
+  why: "A setting that is unknown, or that applies only on some machines, cannot be checked against the policy.",
   help: "Correct the setting, or check what it grants and waive this with what you found.",
 
   agentFile: ({ problems }, { project }) => (bindsAgents(project.config) ? problems : []),

@@ -13,8 +13,8 @@ export const auditAgentMismatch: Rule = {
   id: "audit-agent-mismatch",
   category: "audit",
   severity: "warning",
-  summary: "The coding agents that one project gives a sandbox are granted the same.",
-  why: "The project is only as safe as the widest of them, and a limit is often added to one file alone.",
+  summary: "All sandboxed coding agents in a project have the same access.",
+  why: "The project is only as safe as the most permissive agent, and a limit is often added to just one agent's file.",
   help: "Give each agent the same hosts and folders, or waive this with the reason that they differ.",
 
   *agents(all) {

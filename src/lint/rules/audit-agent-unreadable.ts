@@ -5,7 +5,7 @@ export const auditAgentUnreadable: Rule = {
   category: "audit",
   severity: "warning",
   summary: "A coding agent's settings can be parsed, within the size limits.",
-  why: "Nothing can be said of a file that cannot be read, and the agent may start without it.",
+  why: "A file that cannot be read cannot be checked, and the agent may start without it.",
   help: "Correct the file here.",
   yieldsTo: ["audit-agent-doubt"],
   agentFile: ({ problems }) => problems,

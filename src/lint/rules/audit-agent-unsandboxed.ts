@@ -7,7 +7,7 @@ export const auditAgentUnsandboxed: Rule = {
   id: "audit-agent-unsandboxed",
   category: "audit",
   severity: "warning",
-  summary: "A coding agent whose settings speak of a sandbox runs its commands in it.",
+  summary: "A coding agent whose settings mention a sandbox runs its commands in it.",
   why: "Outside a sandbox, a command has the user's files, keys and network.",
   help: "Switch the sandbox on. If the agent only ever runs in a container or a VM, waive this and say so.",
 

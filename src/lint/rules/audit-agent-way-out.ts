@@ -10,7 +10,7 @@ export const auditAgentWayOut: Rule = {
   severity: "warning",
   summary:
     "A coding agent's sandbox has no excluded command, engine's socket, weaker mode or container flag that opens the host.",
-  why: "One is enough to leave it: an excluded `docker` can mount the host's disk.",
+  why: "Any one of these is enough to escape the sandbox: an excluded `docker` can mount the host's disk.",
   help: "Remove the setting, and let the agent ask each time that it needs this.",
 
   agent: ifSandboxMentioned(function* (sandbox) {

@@ -7,7 +7,7 @@ export const auditCapability: Rule = {
   id: "audit-capability",
   category: "audit",
   severity: "error",
-  summary: "No container has a capability that undoes it.",
+  summary: "No container has a Linux capability that allows an escape.",
   why: "These are the capabilities that no template may add. In a file that you already have, the finding can be waived.",
   help: "Remove the capability, or the feature that adds it.",
 

@@ -7,7 +7,7 @@ export const auditHostNamespace: Rule = {
   category: "audit",
   severity: "error",
   summary: "No container shares the host's network, processes, IPC or user ids.",
-  why: "It then reaches what the host keeps to itself, such as services on loopback and other users' processes.",
+  why: "The container can then reach what is private to the host, such as services on loopback and other users' processes.",
   help: "Remove the setting. Publish the ports that you need instead of sharing the network.",
 
   native: (sandbox) =>

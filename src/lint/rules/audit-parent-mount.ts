@@ -6,11 +6,11 @@ export const auditParentMount: Rule = {
   category: "audit",
   severity: "warning",
   summary: "No container mounts the folder above its repository.",
-  why: "That folder holds the other repositories, and is the home folder if the clone stands directly in it.",
+  why: "That folder holds the other repositories, and is the home folder if the repository was cloned directly into it.",
   help: "Mount the repository alone.",
 
   native: (sandbox) =>
     sandbox.granted
       .filter(({ grant }) => grant.kind === "mount" && isParentFolder(grant.path))
-      .map((each) => grantFault(sandbox, each, "mounts all that stands beside the repository")),
+      .map((each) => grantFault(sandbox, each, "mounts the repository's parent folder")),
 };

@@ -14,8 +14,8 @@ export const auditPolicy: Rule = {
   category: "audit",
   severity: "error",
   summary: "Every grant of an audited sandbox is within `policy.grants`.",
-  why: "The policy is the ceiling for the whole root, and forbids all that it omits. In a file that you already have, the finding can be waived, unless it is a shared policy's. It binds a coding agent's settings only with `policy.agentSettings`.",
-  help: "Remove the grant, or ask the policy's owners to change it first, in a change of its own.",
+  why: "The policy sets the maximum access for the whole project, and forbids anything that it does not list. In a file that you already have, the finding can be waived, unless it is a shared policy's. It applies to a coding agent's settings only with `policy.agentSettings`.",
+  help: "Remove the grant, or ask the policy's owners to change it first, in a separate pull request.",
 
   native: ({ granted }, { project }) => faultsAmong(granted, project.config),
 

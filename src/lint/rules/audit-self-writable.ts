@@ -16,8 +16,8 @@ export const auditSelfWritable: Rule = {
   severity: "warning",
   summary:
     "A sandbox cannot rewrite its own config, the git hooks, or sandpact's templates and config.",
-  why: "It could widen its own next start, write a gate, or leave a hook that git then runs on the host.",
-  help: "Mount each of these read-only over the workspace: the config's folder, .git/hooks, .git/config, and any registry and sandpact.yaml.",
+  why: "It could give itself more access on its next start, write a gate, or leave a hook that git then runs on the host.",
+  help: "Mount each of these read-only over the workspace: the config's folder, .git/hooks, .git/config, and any templates folder and sandpact.yaml.",
 
   *native(sandbox, { project }) {
     const ofApprovals = new Map(

@@ -5,7 +5,7 @@ export const auditUnreadable: Rule = {
   category: "audit",
   severity: "error",
   summary: "Every sandbox config that is found can be parsed, within the size limits.",
-  why: "Nothing can be said of a file that cannot be read, so skipping it would pass it unseen.",
+  why: "A file that cannot be read cannot be checked, and skipping it would let it pass silently.",
   help: "Correct the file here.",
   nativeFile: ({ problems }) => problems,
 };

@@ -8,7 +8,7 @@ export const auditUnresolved: Rule = {
   id: "audit-unresolved",
   category: "audit",
   severity: "warning",
-  summary: "All that a sandbox's config refers to can be read offline.",
+  summary: "Everything that a sandbox's config refers to can be read offline.",
   why: "An unknown feature or flag, a missing file or an `env_file` may grant anything.",
   help: "Check what it grants, and waive this with what you found.",
   yieldsTo: ["audit-agent-doubt"],

@@ -9,7 +9,7 @@ export const brokerConflict: Rule = {
   severity: "error",
   locked: true,
   summary: "One header of one host and port is set once.",
-  why: "A header has one value, so one of the two would be dropped without a word.",
+  why: "A header has one value, so one of the two would be silently dropped.",
   help: "Remove one of the two, or give it another header.",
 
   *template({ brokered }) {

@@ -8,8 +8,8 @@ export const capabilityForbidden: Rule = {
   category: "access",
   severity: "error",
   locked: true,
-  summary: "`capAdd` holds no capability that undoes the sandbox.",
-  why: `Each of ${listed([...FORBIDDEN_CAPABILITIES.keys()])} is a known way out of a container or round its network rules.`,
+  summary: "`capAdd` has no Linux capability that allows an escape from the sandbox.",
+  why: `Each of ${listed([...FORBIDDEN_CAPABILITIES.keys()])} is a known way out of a container or around its network rules.`,
   help: "Remove it. No gate, severity or waiver can allow it.",
   fix: "Removes the capability from capAdd.",
 

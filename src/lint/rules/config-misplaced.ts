@@ -10,9 +10,9 @@ export const configMisplaced: Rule = {
   category: "form",
   severity: "error",
   locked: true,
-  summary: "No sandpact.yaml stands inside a registry.",
+  summary: "No sandpact.yaml is inside a templates folder.",
   why: "It is not read there, since a template's author could then choose the rules that the template is judged by.",
-  help: "Move its settings to the sandpact.yaml above the registry.",
+  help: "Move its settings to the sandpact.yaml above the templates folder.",
 
   registry: (registry, { project: { tree } }) =>
     [registry, join(registry, ARCHIVE)]

@@ -16,8 +16,8 @@ export const devcontainerDrift: Rule = {
   category: "access",
   severity: "error",
   summary:
-    "A template's devcontainer.json grants nothing beyond the template's envelope, to a sidecar either.",
-  why: "The gate approves the envelope, but the file is what boots. Whatever only the file grants was never reviewed.",
+    "A template's devcontainer.json grants nothing beyond the template's `trustEnvelope`, even to a sidecar.",
+  why: "The gate approves `trustEnvelope`, but the sandbox is started from devcontainer.json. Access that only that file grants was never reviewed.",
   help: "Remove it from the dev container, or state it in the template and have it approved.",
   yieldsTo: ["devcontainer-missing"],
 

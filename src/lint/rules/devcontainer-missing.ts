@@ -11,7 +11,7 @@ export const devcontainerMissing: Rule = {
   severity: "error",
   summary: "A devcontainer template has a devcontainer.json that can be read.",
   why: "That file is what boots. An inline copy under `devcontainerJson` does not stand in for it.",
-  help: "Put a devcontainer.json beside the template, or set devcontainerJson to its path.",
+  help: "Put a devcontainer.json beside the template, or set devcontainerJson to a path inside the project.",
 
   *template(template, { project: { tree, config } }) {
     const named = template.fields.get("devcontainerJson");

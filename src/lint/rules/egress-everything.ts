@@ -8,7 +8,8 @@ export const egressEverything: Rule = {
   id: "egress-everything",
   category: "access",
   severity: "error",
-  summary: "An allowlist, set-up's too, does not amount to everything.",
+  summary:
+    "No egress allowlist, including the one in `setup`, is so broad that it allows any host.",
   why: "`*`, `*.com`, `0.0.0.0/0` or ranges that add up to it read like a restriction, yet let data go to anyone.",
   help: "List the hosts that are needed. For open egress, say so with an empty list.",
 

@@ -5,7 +5,7 @@ export const egressWhileOff: Rule = {
   category: "access",
   severity: "error",
   summary: "No host or request rule is listed while egress is off.",
-  why: "The two contradict each other, and on some providers the list wins over the switch.",
+  why: "The two contradict each other, and on some providers the list overrides allowNetworkEgress.",
   help: "Empty the list, or set allowNetworkEgress to true.",
 
   *template({ envelope }) {

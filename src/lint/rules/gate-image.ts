@@ -19,7 +19,7 @@ const isImageAGap = ({ envelope }: Template) =>
 
 function howToApprove({ folder }: Template, { tree, config }: Project): string {
   if (folder.builtIn && !config.registries.includes(folder.registry))
-    return "A built-in template takes no gate of yours. Extend it in your own registry, and gate that template.";
+    return "You cannot approve a built-in template directly. Extend it in your own templates folder, and gate that template.";
   return `Run \`sandpact gate ${shellWord(labelOf(tree, folder.path))}\`, and have the draft reviewed.`;
 }
 

@@ -7,7 +7,7 @@ export const gateInvalid: Rule = {
   locked: true,
   summary:
     "The newest gate can be read, has an approver, a date and a reason, and names this template and runtime. Its date is not in the future, or after its expiry. With gates.signers, its approver has signed it.",
-  why: "Anything less is a draft, or an approval of something else. An older gate never stands in for it.",
+  why: "Otherwise it is a draft, or an approval of something else. sandpact never falls back to an older gate.",
   help: "Complete the gate, or draft the next one with `sandpact gate`.",
   template: ({ gate, folder }) => (gate && !folder.archived ? gate.faults : []),
 };

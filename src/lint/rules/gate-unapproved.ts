@@ -11,7 +11,7 @@ export const gateUnapproved: Rule = {
   severity: "error",
   locked: true,
   summary: "The newest trust gate approves each of the template's grants.",
-  why: "A gate is a file that CODEOWNERS can guard, so no envelope widens without the right people seeing it.",
+  why: "A gate is an approval file that CODEOWNERS can protect, so no sandbox gains access without the right people reviewing it.",
   help: "Draft a gate with `sandpact gate TEMPLATE`, and have it reviewed.",
   // No gate should be drafted for these.
   yieldsTo: [

@@ -7,8 +7,8 @@ export const idDuplicate: Rule = {
   id: "id-duplicate",
   category: "form",
   severity: "error",
-  summary: "An id is used once in a root, its archives and shared templates included.",
-  why: "Otherwise the id that a caller or a child names could stand for either template.",
+  summary: "A template's id is unique in its project, including archived and shared templates.",
+  why: "Otherwise a command or an `extends` that uses the id could mean either template.",
   help: "Rename or remove one of the two.",
 
   // Every holder of the id yields the same faults, so they show once, whichever is validated.

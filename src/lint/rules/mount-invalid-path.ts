@@ -12,10 +12,9 @@ export const mountInvalidPath: Rule = {
   id: "mount-invalid-path",
   category: "access",
   severity: "error",
-  summary:
-    "A mount has a host path that can be judged here, and a place of its own in the sandbox.",
-  why: "A variable or a link in the repository can lead to any path, /etc included, and of two mounts on one spot only the last would show.",
-  help: "Write hostPath as an absolute path, one under ~ or one from the root, and containerPath as an absolute path.",
+  summary: "A mount has a host path that can be checked offline, and a unique path in the sandbox.",
+  why: "A variable or a link in the repository can lead to any path, /etc included, and when two mounts share a path, the last one hides the first.",
+  help: "Write hostPath as an absolute path, one under ~ or one relative to the project, and containerPath as an absolute path.",
   yieldsTo: ["secret-value", "mount-forbidden"],
 
   *template({ mounts, folder }, { project }) {
@@ -75,6 +74,6 @@ function linkOut({ path, mode }: DeclaredMount, mounts: readonly DeclaredMount[]
 
 function whyNoPlace({ host, guest }: DeclaredMount): string {
   return guest === host
-    ? "has no place of its own in the sandbox, so it needs a containerPath"
-    : "is no absolute path below the sandbox's top";
+    ? "has no default path in the sandbox, so it needs a containerPath"
+    : "is not an absolute path below /";
 }

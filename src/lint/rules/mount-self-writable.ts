@@ -9,7 +9,8 @@ export const mountSelfWritable: Rule = {
   id: "mount-self-writable",
   category: "access",
   severity: "warning",
-  summary: "No writable mount is, holds or lies in a registry, the config or the git hooks.",
+  summary:
+    "No writable mount exposes all or part of a templates folder, the config or the git hooks.",
   why: "The sandbox could widen a template, write the gate that approves it, or leave a hook that git then runs on the host.",
   help: "Mount a folder that holds only the work. `boot` and `run` refuse this mount, except in a dev container, which gets a copy.",
   yieldsTo: ["mount-forbidden", "mount-mode-conflict"],

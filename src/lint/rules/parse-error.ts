@@ -6,7 +6,7 @@ export const parseError: Rule = {
   severity: "error",
   locked: true,
   summary: "A template is one well-formed YAML or JSON document, within the size limits.",
-  why: "Nothing can be said of a file that cannot be read, so skipping it would pass it unseen.",
+  why: "A file that cannot be read cannot be checked, and skipping it would let it pass silently.",
   help: "Correct the syntax here.",
   template: problemsOfKind("parse-error"),
 };

@@ -6,7 +6,7 @@ export const policyBindsNothing: Rule = {
   category: "form",
   severity: "warning",
   summary: "`policy.agentSettings` comes with `policy.grants`.",
-  why: "It holds coding agents to that list. With no list there is no ceiling, though readers of the config believe in one.",
+  why: "`policy.agentSettings` limits coding agents to `policy.grants`. Without that list nothing is limited, though the config suggests otherwise.",
   help: "Add policy.grants, with all that the agents and the templates may have.",
 
   *config({ project: { config } }) {

@@ -7,8 +7,8 @@ export const policyGrant: Rule = {
   severity: "error",
   locked: true,
   summary: "Every grant is within `policy.grants`.",
-  why: "The policy is the ceiling for the whole root. No gate lifts it.",
-  help: "Remove the grant, or ask the policy's owners to change it first, in a change of its own.",
+  why: "The policy sets the maximum access for the whole project. No gate can override it.",
+  help: "Remove the grant, or ask the policy's owners to change it first, in a separate pull request.",
   yieldsTo: ["broker-gap", "capability-forbidden", "secret-value"],
 
   template: ({ granted, folder }, { project }) =>

@@ -17,8 +17,8 @@ export const policyLimit: Rule = {
   severity: "error",
   locked: true,
   summary: "The size, lifetime and list price are within `policy.limits`.",
-  why: "These need no gate, so the policy is what bounds the bill. It bounds what the runtime gives as well as what is asked for, so a limit that the plan does not keep meets no ceiling. It bounds the plan's price in place of the template's own estimate.",
-  help: "Ask for less, or ask the policy's owners to change it first, in a change of its own.",
+  why: "These need no gate, so only the policy caps the bill. It applies to what the runtime really gives as well as to what the template asks for, so a limit that the runtime does not enforce fails this rule. The price that is checked is the one from `sandpact plan`, not the template's own estimate.",
+  help: "Ask for less, or ask the policy's owners to change it first, in a separate pull request.",
 
   *template(template, { project: { config }, planned }) {
     if (template.folder.archived) return;

@@ -20,9 +20,9 @@ export const redundantEntry: Rule = {
   category: "form",
   severity: "warning",
   summary: "No entry repeats another, or is covered by one.",
-  why: "Removing such an entry looks like narrowing the envelope, and changes nothing.",
+  why: "Removing such an entry looks like reducing access, but changes nothing.",
   help: "Remove one of the two.",
-  fix: "Removes an entry that repeats another, or that a faultless one covers.",
+  fix: "Removes an entry that repeats another, or that a valid one covers.",
   yieldsTo: ["egress-everything", "capability-forbidden", "secret-value", "setup-invalid-path"],
 
   *template(template) {

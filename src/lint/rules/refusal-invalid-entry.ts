@@ -9,7 +9,8 @@ export const refusalInvalidEntry: Rule = {
   id: "refusal-invalid-entry",
   category: "form",
   severity: "error",
-  summary: "Each entry of `expectedRefusals` is a host, and none stands for everyone's hosts.",
+  summary:
+    "Each entry of `expectedRefusals` is a host, and none is a wildcard for hosts that anyone can register.",
   why: "A URL or a path matches no refusal. `*` or `*.com` makes an attempt to send data to a stranger look expected.",
   help: "Write each host as a run names it, or *.name, with an optional :PORT.",
   yieldsTo: ["secret-value"],

@@ -10,7 +10,7 @@ export const refusalVoid: Rule = {
   category: "form",
   severity: "warning",
   summary: "No host in `expectedRefusals` is one that the template allows.",
-  why: "The entry reads as if it closed the host, and it closes nothing.",
+  why: "The entry looks as if it blocks the host, but it blocks nothing.",
   help: "To refuse the host, take it out of what the allowlist covers. Otherwise remove this entry.",
   yieldsTo: ["refusal-invalid-entry", "secret-value"],
 

@@ -6,8 +6,8 @@ export const requestInvalidEntry: Rule = {
   category: "access",
   severity: "error",
   locked: true,
-  summary: "Each request rule has one exact host, HTTP methods, and paths that have one reading.",
-  why: "A rule that is guessed at allows more or less than its reviewer saw, and servers disagree on what an odd path means.",
+  summary: "Each request rule has one exact host, HTTP methods, and unambiguous paths.",
+  why: "An ambiguous rule allows more or less than its reviewer saw, and servers disagree on what an odd path means.",
   help: "Name one host, list each method, and start each path with /. A path has no query, and may end in /**.",
   yieldsTo: ["secret-value"],
 

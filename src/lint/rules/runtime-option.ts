@@ -9,7 +9,7 @@ export const runtimeOption: Rule = {
   severity: "error",
   locked: true,
   summary: "`runtimeOptions` holds only options that the runtime has.",
-  why: "An option that went to the provider unchecked would be a way round the envelope.",
+  why: "An option that went to the provider unchecked could bypass the limits in `trustEnvelope`.",
   help: "Remove the option.",
 
   *template(template) {

@@ -10,8 +10,9 @@ export const runtimeUnsupported: Rule = {
   category: "gap",
   severity: "error",
   locked: true,
-  summary: "The runtime can keep every promise of the template, or the gap is accepted.",
-  why: "A field that a provider drops without a word leaves a sandbox that is not the one that was reviewed.",
+  summary:
+    "The runtime can enforce every field of the template, or the field is listed in `acceptedGaps`.",
+  why: "If a provider silently ignores a field, the sandbox that runs differs from the one that was reviewed.",
   help: "Change the field or the runtime, or list the field in acceptedGaps with a reason; that needs a gate.",
   yieldsTo: [
     "egress-everything",

@@ -11,7 +11,7 @@ export const secretWithEgress: Rule = {
   category: "access",
   severity: "warning",
   summary:
-    "A secret is not readable beside open egress or a multi-tenant host, even one that has request rules.",
+    "No secret is readable in a sandbox that has open egress or can reach a multi-tenant host, even one that has request rules.",
   why: "Allowing a shared host allows every tenant on it, so the sandbox can upload the secret to a stranger's bucket or account. A service's own token, such as GH_TOKEN with api.github.com, is not reported.",
   help: "Move the secret to brokeredSecrets, so that the sandbox cannot read it. Or name a host of your own, such as BUCKET.storage.googleapis.com, or do the two jobs in separate sandboxes.",
   yieldsTo: ["egress-everything"],

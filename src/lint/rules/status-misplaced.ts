@@ -4,7 +4,7 @@ export const statusMisplaced: Rule = {
   id: "status-misplaced",
   category: "form",
   severity: "error",
-  summary: "Active templates stand outside archive/, and all others inside it.",
+  summary: "Active templates are outside archive/, and all others are inside it.",
   why: "Being in archive/ is what stops a template from being used, so its status must say the same.",
   help: "Move the folder, or change the status.",
 

@@ -10,7 +10,7 @@ export const templateFile: Rule = {
   category: "form",
   severity: "error",
   locked: true,
-  summary: "Each folder of a registry holds exactly one template file.",
+  summary: "Each subfolder of a templates folder holds exactly one template file.",
   why: "With none, a misnamed template goes unchecked. With two, a reviewer may read the one that is not used.",
   help: `Keep one ${listed(TEMPLATE_FILES, "or")} in a folder named after its id.`,
 

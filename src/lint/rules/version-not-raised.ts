@@ -12,9 +12,9 @@ export const versionNotRaised: Rule = {
   id: "version-not-raised",
   category: "form",
   severity: "error",
-  summary: "A template that widens gets a higher version. Only `diff` can see this.",
-  why: "Callers and logs know a template by its id and version, so one version must not stand for two envelopes. A dev container also widens when its file loses a limit or a protection.",
-  help: "Raise the version. A child needs this too when it widens through its parent.",
+  summary: "A template that gains access gets a higher version. Only `diff` can see this.",
+  why: "Callers and logs know a template by its id and version, so one version must not mean two different sets of grants. A dev container also gains access when its file loses a limit or a protection.",
+  help: "Raise the version. A template that gains access through `extends` needs this too.",
 
   *change({ before, after }) {
     const [old, version] = [before.fields.get("version").value, after.fields.get("version")];

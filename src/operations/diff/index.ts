@@ -38,7 +38,7 @@ export async function diffPaths(
     selectTemplate(locator, base ? newPath : oldPath);
     throw new SandpactError(
       "usage",
-      `${quote(oldPath)} and ${quote(newPath)} must be two templates or two registries`,
+      `${quote(oldPath)} and ${quote(newPath)} must be two templates or two templates folders`,
     );
   }
 

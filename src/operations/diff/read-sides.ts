@@ -157,7 +157,7 @@ function isUnchanged(folder: string, base: GitTree, head: Tree): boolean {
 }
 
 function notCompared(file: string): OtherChange {
-  const what = "registry that git does not track";
+  const what = "templates folder that git does not track";
   return { template: null, file, what, from: "unknown", to: "not compared" };
 }
 

@@ -53,7 +53,7 @@ export async function importFile(file: string, options: ImportOptions): Promise<
   const { sandbox, sandboxes } = readSource(path, { tree, root }, options.sandbox);
   const staysInUse = RUNTIMES[sandbox.runtime].needsDevcontainerFile === true;
   if (staysInUse && !isWithin(path, root)) {
-    const message = `${quote(file)} is outside the root, so no template here can point at it; run import from its repository`;
+    const message = `${quote(file)} is outside the project, so no template here can point at it; run import from its repository`;
     throw new SandpactError("usage", message);
   }
   const id = options.id ?? defaultId(path, sandbox, staysInUse);

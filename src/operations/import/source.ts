@@ -30,7 +30,7 @@ export function readSource(path: string, context: ReadContext, name?: string): S
   if (chosen?.agent)
     throw new SandpactError(
       "usage",
-      `${label} sets up ${chosen.agent.tool} on a person's own machine, which no template can stand for; run \`sandpact new ID --agent NAME\``,
+      `${label} sets up ${chosen.agent.tool} on a person's own machine, so it cannot be converted to a template; run \`sandpact new ID --agent NAME\``,
     );
   if (chosen?.runtime && !another)
     return { sandbox: { ...chosen, runtime: chosen.runtime }, sandboxes };

@@ -43,7 +43,7 @@ export async function pick(task: string, options: Options & StatedNeeds): Promis
   if (!candidate)
     throw new SandpactError(
       "usage",
-      `there is no valid template${isUntrusted ? " on a VM" : ""} to pick from`,
+      `there is no valid template${isUntrusted ? " on a VM" : ""} to pick from; run \`sandpact validate\` to see any errors, or create one with \`sandpact new ID\``,
     );
   const why =
     agents && !needs && canRun(candidate.template, agents)

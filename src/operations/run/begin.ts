@@ -88,7 +88,11 @@ async function requireUsable(checkout: Checkout | undefined, options: Options): 
   }
   const given = { base, branch, merge, history, continue: options.continue, keep: keep[0] };
   const [name] = Object.entries(given).find(([, value]) => value || value === "") ?? [];
-  if (name) throw new SandpactError("usage", `--${name} needs a workspace, from a git repository`);
+  if (name)
+    throw new SandpactError(
+      "usage",
+      `--${name} needs a workspace; run this inside a git repository`,
+    );
 }
 
 async function fill(exec: Exec, start: Start, { history, copied }: Details, earlier?: Earlier) {

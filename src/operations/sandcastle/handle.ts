@@ -108,7 +108,10 @@ async function interactIn(
 }
 
 const expired = ({ template }: Opened) =>
-  new SandpactError("provider", `the sandbox of ${template} reached its timeoutSeconds`);
+  new SandpactError(
+    "provider",
+    `the sandbox of ${template} reached its timeoutSeconds; raise compute.timeoutSeconds to allow more time`,
+  );
 
 function timeLeftIn(opened: Opened): number {
   const left = opened.deadline - Date.now();

@@ -26,7 +26,7 @@ export function configText(
 templates:
 ${folders.join("\n")}
 
-# A ceiling that no gate lifts:
+# Limits that no approval can override:
 # policy:
 #   minIsolation: container
 #   grants: ["egress:*.acme.example", "secret:*"]

@@ -33,7 +33,7 @@ function whyNotEnough(path: string, text: string, command: string): string | und
   // A hook that checks all, and not only what changed, is enough too.
   const bare = (line: string) => line.replace(/ --changed| \|\| exit$/g, "");
   const runs = (line: string) => bare(line).endsWith(bare(command));
-  if (text.includes(MARK) && !text.split("\n").some(runs)) return "checks another root";
+  if (text.includes(MARK) && !text.split("\n").some(runs)) return "checks another project";
   const isRun = process.platform === "win32" || statSync(path).mode & 0o100;
   return isRun ? undefined : "is not executable";
 }

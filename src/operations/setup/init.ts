@@ -65,7 +65,7 @@ export async function init(options: InitOptions): Promise<SetupReport> {
 function requireSound(options: InitOptions, gitTop?: string): void {
   const { config, runtime, workflow, hook, codeowners } = options;
   if (config !== undefined && (workflow || hook || codeowners !== undefined)) {
-    const message = `--workflow, --hook and --codeowners guard the root's own ${CONFIG_FILES[0]}, so they take no --config`;
+    const message = `--workflow, --hook and --codeowners protect the project's own ${CONFIG_FILES[0]}, so they take no --config`;
     throw new SandpactError("usage", message);
   }
   if (runtime !== undefined) runtimeNamed(runtime);

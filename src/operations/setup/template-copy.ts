@@ -47,6 +47,7 @@ export function templateYaml(fields: Fields, comments: readonly string[] = []): 
   });
   const envelope = document.get("trustEnvelope");
   if (isMap(envelope))
-    envelope.commentBefore = " What is left out is closed. Whatever you open needs a gate.";
+    envelope.commentBefore =
+      " Anything not listed is denied. Anything you allow needs a gate (an approval file).";
   return document.toString({ lineWidth: 0 });
 }

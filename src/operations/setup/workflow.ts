@@ -21,7 +21,7 @@ export function addWorkflow(writer: Writer, { tree, config }: Project, top: stri
     const wanted = posix.join(checks[0]?.checkout ?? ".", root);
     if (checks.length > 0 && checks.every(({ folder }) => folder && folder !== wanted))
       writer.undone.push(
-        `${labelOf(tree, path)} checks another root; add a step with \`working-directory: ${yamlText(wanted)}\`.`,
+        `${labelOf(tree, path)} checks another project; add a step with \`working-directory: ${yamlText(wanted)}\`.`,
       );
     return;
   }

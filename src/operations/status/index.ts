@@ -30,7 +30,10 @@ export async function status(options: StatusOptions): Promise<StatusReport> {
   const linter = await Linter.for(project);
   const active = project.folders.filter(({ archived }) => !archived);
   if (active.length === 0)
-    throw new SandpactError("usage", "there is nothing to show: this root has no active template");
+    throw new SandpactError(
+      "usage",
+      "there is nothing to show: this project has no active template; create one with `sandpact new ID`",
+    );
 
   const now = Date.now();
   const rows = active.map((folder) => {

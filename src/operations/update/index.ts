@@ -15,7 +15,7 @@ import { type Offer, offerOf } from "./offer.js";
 import { findSource } from "./source.js";
 
 const GUARD_IT =
-  "Whoever can change the copy chooses the policy; guard it with `sandpact init --codeowners OWNER`.";
+  "Anyone who can edit the shared copy can change the policy; protect it with `sandpact init --codeowners OWNER`.";
 
 /** Makes the root's copy what its `extends` shares today. With `check`, it only compares them. */
 export async function update(options: UpdateOptions): Promise<UpdateReport> {

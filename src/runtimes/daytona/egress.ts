@@ -11,7 +11,7 @@ import {
 } from "../support/cloud/targets.js";
 import { MOST_LIST_ENTRIES } from "./facts.js";
 
-const ON_TIER = "this rests on an account of tier 3 or above, and boot tests it";
+const ON_TIER = "this depends on an account of tier 3 or above, and boot tests it";
 
 type Network = Pick<CreateSandbox, "networkBlockAll" | "networkAllowList" | "domainAllowList">;
 

@@ -11,7 +11,7 @@ export const daytona: Runtime = {
   accepts: ACCEPTS,
   suits: ["workspace", "remote"],
   lacksProxy:
-    "Daytona judges no method or path, and its own secrets go into any header and outlive the sandbox",
+    "Daytona cannot filter by method or path, and its own secrets go into any header and outlive the sandbox",
   plan: planDaytona,
   takesWork: true,
   driver: async () => (await import("./launch.js")).driver,

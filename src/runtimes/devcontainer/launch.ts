@@ -46,7 +46,7 @@ async function createDevcontainer(request: CreateRequest, machine: Machine): Pro
   if (host.isRemote)
     throw new SandpactError(
       "provider",
-      "docker runs on another machine, and the copy of the root is on this one; use the docker runtime, which needs no shared folder",
+      "docker runs on another machine, and the copy of the project is on this one; use the docker runtime, which needs no shared folder",
     );
 
   const copy = placeCopy(request);

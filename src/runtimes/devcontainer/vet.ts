@@ -83,7 +83,9 @@ function objections(
     if (grant.kind !== "mount") return undefined;
     const real = follow(declaredLocation(grant.path, top, machine)).end;
     const isApproved = approved.covers(mountAt(grant.mode, real));
-    return isApproved ? undefined : " is outside the copy of the root and the template's mounts,";
+    return isApproved
+      ? undefined
+      : " is outside the copy of the project and the template's mounts,";
   };
   return [
     ...native.sandboxes

@@ -27,7 +27,7 @@ export function e2bCall(planned: Planned, masked: readonly string[]): SdkCall {
   if (spec.brokered.length > 0) {
     throw new SandpactError(
       "usage",
-      `${spec.id} has brokeredSecrets, which one call cannot keep: each sandbox needs secrets of its own in E2B's store, removed when it ends; use \`sandpact run\`, or \`open\` from the library`,
+      `${spec.id} has brokeredSecrets, which a single SDK call cannot set up: each sandbox needs secrets of its own in E2B's store, removed when it ends; use \`sandpact run\`, or \`open\` from the library`,
     );
   }
   const { setupNetwork: _, ...options } = plan.options as E2bOptions;

@@ -95,7 +95,7 @@ function enforcementOf(
   if (!name) {
     const denied = targets.length > 0 ? "all other egress" : "all egress, DNS included";
     return enforced(
-      `a NetworkPolicy denies ${denied}; that rests on the cluster's network plugin, which boot tests`,
+      `a NetworkPolicy denies ${denied}; that depends on the cluster's network plugin, which boot tests`,
     );
   }
   if (!hasCilium) {
@@ -105,7 +105,7 @@ function enforcementOf(
     );
   }
   const how =
-    "Cilium allows only the addresses that an allowed name resolves to; that rests on the cluster, which boot tests";
+    "Cilium allows only the addresses that an allowed name resolves to; that depends on the cluster, which boot tests";
   return names.some(({ host }) => host.kind === "subdomains")
     ? partial(
         `${how}; before Cilium ${CILIUM_WITH_DEEP_WILDCARDS} a wildcard may reach only one label deep`,

@@ -102,7 +102,7 @@ function enforcementOf(spec: Spec): Omit<EnforcementTable, "egress"> {
     processes: unsupported("a pod cannot set a process limit; only its node's kubelet can"),
     timeout: enforced("the kubelet kills the pod at its activeDeadlineSeconds"),
     ingress: enforced(
-      `a NetworkPolicy closes ${closed} to all but the pod's node, and no Service is made; that rests on the cluster's network plugin`,
+      `a NetworkPolicy closes ${closed} to all but the pod's node, and no Service is made; that depends on the cluster's network plugin`,
     ),
     mounts: mount
       ? unsupported("a pod runs on a node, which does not have this machine's files", {

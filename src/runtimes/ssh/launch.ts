@@ -80,7 +80,7 @@ function refuseOwnKnownHosts({ root }: CreateRequest, { env, options }: Machine)
   const path = String(options?.knownHostsFile ?? "").replace(/^~/, () => env.HOME || homedir());
   if (existsSync(path) && isWithin(realpathSync(path), realpathSync(root))) {
     const message =
-      "runtimeOptions.knownHostsFile lies in the template's own root, which may not vouch for a host; if you trust it, name it in SANDPACT_SSH_KNOWN_HOSTS_FILE";
+      "runtimeOptions.knownHostsFile is inside the template's own project, so it is not trusted to identify a host; if you trust it, name it in SANDPACT_SSH_KNOWN_HOSTS_FILE";
     throw new SandpactError("refused", message);
   }
 }

@@ -53,7 +53,7 @@ export function localEnforcement(
         : "it has no network, only a relay to a proxy outside it that checks host, port and TLS name; a request inside a tunnel that is not decrypted can still name another site at the same address",
     ),
     requests: enforced(
-      `the proxy decrypts these hosts, verifies them, and judges each request${spec.egress.length > 0 ? "; another allowed host at the same address is a way around, which boot looks for" : ""}`,
+      `the proxy decrypts these hosts, verifies them, and checks each request${spec.egress.length > 0 ? "; another allowed host at the same address is a way around, which boot looks for" : ""}`,
     ),
     brokering: enforced(
       "the proxy sets the header; the value stays with sandpact, outside the sandbox",
@@ -67,7 +67,7 @@ export function localEnforcement(
     mounts: enforced(
       spec.mounts.length === 0
         ? "none of your files is mounted"
-        : "bind mounts, with their links resolved and judged again at launch",
+        : "bind mounts, with their links resolved and checked again at launch",
     ),
     secrets: enforced(
       "it starts from an empty environment; declared slots are passed with a command",

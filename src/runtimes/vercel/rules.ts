@@ -104,7 +104,7 @@ export function requestsOf({ requests, egress }: Egress): FieldEnforcement {
   const around = egress.find(({ host }) => host.kind === "range" || host.kind === "anywhere");
   if (around) {
     return unsupported(
-      `on Vercel no rule applies to an allowed address, and a ruled host may have one in ${formatTarget(around)}`,
+      `on Vercel no rule applies to an allowed address, and a host in allowedRequests may have one in ${formatTarget(around)}`,
       grantOf(around),
     );
   }

@@ -25,7 +25,7 @@ export class Recorder {
     const paths = new Map<string, string>();
     for (const { id, path } of selected.map(({ template }) => template.folder)) {
       if ((paths.get(id) ?? path) !== path) {
-        const message = `two templates are named ${quote(id)}, and would share one file of evidence; boot them apart`;
+        const message = `two templates are named ${quote(id)}, and would share one file of evidence; boot them separately, each with its own --evidence folder`;
         throw new SandpactError("usage", message);
       }
       paths.set(id, path);

@@ -33,7 +33,11 @@ export function createRunStore(top: string): RunStore {
   const runs = resolve(top, STORE_FOLDER, "runs");
 
   function folderOf(id: string): string {
-    if (!RUN_ID.test(id)) throw new SandpactError("usage", `${quote(id)} is not a run's id`);
+    if (!RUN_ID.test(id))
+      throw new SandpactError(
+        "usage",
+        `${quote(id)} is not a run's id; \`sandpact review\` lists the saved runs`,
+      );
     return join(runs, id);
   }
 

@@ -41,7 +41,7 @@ describeUnless(guestLack(), "build on e2b", () => {
     const { stdout, stderr } = await run("build", "--json");
     const { image, built, notes, boot }: BuildReport = JSON.parse(stdout);
     expect([built, notes.at(-1)]).toEqual([true, expect.stringContaining("CMD")]);
-    expect(stderr).toMatch(/outside the envelope[\s\S]*\| WORKDIR \/home\/user\n/);
+    expect(stderr).toMatch(/do not apply to a build[\s\S]*\| WORKDIR \/home\/user\n/);
     const held = boot.results[0]?.checks.filter(({ verdict }) => verdict === "held");
     expect(held?.map(({ check }) => check)).toEqual(
       expect.arrayContaining(["cpu", "memory", expect.stringContaining("greet")]),

@@ -60,7 +60,7 @@ function envelopeLines({ host, key, preset }: AgentDraft): string[] {
   const { name, ...how } = key;
   return [
     "trustEnvelope:",
-    "  # What is left out is closed. Whatever you open needs a gate.",
+    "  # Anything not listed is denied. Anything you allow needs a gate (an approval file).",
     "  allowNetworkEgress: true",
     `  allowedEgressDomains: [${yamlText(host)}]`,
     "  # The sandbox gets a placeholder. The real value is added outside it.",

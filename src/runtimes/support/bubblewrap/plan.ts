@@ -54,7 +54,8 @@ export function isolationFlags(privileges: Privileges): string[] {
 
 export function planBubblewrap(spec: Spec): Plan<BubblewrapOptions> {
   const { cpu, memoryMb, maxProcesses, timeoutSeconds } = spec.compute;
-  const byCgroup = "a cgroup, where systemd or root can make one; doctor and boot say if not";
+  const byCgroup =
+    "enforced only if systemd or root can create a cgroup; `sandpact doctor` and `sandpact boot` check this";
   const user = spec.root ? "root" : GUEST_USER;
   const nesting = mayNest(spec)
     ? "a nested user namespace gives every capability inside it (runtimeOptions.userNamespaces: false forbids those)"

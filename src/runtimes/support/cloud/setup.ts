@@ -1,7 +1,7 @@
 import { type FieldEnforcement, partial, unsupported } from "../../runtime.js";
 
 export const ENDED_FROM_INSIDE =
-  "set-up's processes are ended from inside the sandbox, which one that has root there could prevent";
+  "set-up's processes are ended from inside the sandbox, which a process running as root there could prevent";
 
 /** The row of a provider that changes a live sandbox's rules. `egress` is how it keeps to set-up's hosts. */
 export function switchedSetup(provider: string, egress: FieldEnforcement): FieldEnforcement {

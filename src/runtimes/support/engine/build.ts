@@ -42,7 +42,7 @@ export async function buildImage(engine: Engine, cli: Cli, request: BuildRequest
     throw cli.failure(["build"], `exit code ${exitCode}; its output tells which step failed`);
   if (!(await inspectImage(cli, image))) {
     const cure = "choose a builder that keeps its images in this engine";
-    throw cli.failure(["build"], `it ended well, but there is no image ${image}; ${cure}`);
+    throw cli.failure(["build"], `it succeeded, but there is no image ${image}; ${cure}`);
   }
 }
 
