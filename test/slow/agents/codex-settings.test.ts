@@ -126,7 +126,9 @@ describeUnless(AGENTS_LACK ?? networkLack(), "the real Codex", () => {
       sandbox_workspace_write: { writable_roots: string[]; network_access: boolean };
       mcp_servers: Record<string, { command: string; args: string[]; enabled: boolean }>;
     }
-    const { result, said } = await codex.call<{ config: Config }>("config/read", { cwd: codex.cwd });
+    const { result, said } = await codex.call<{ config: Config }>("config/read", {
+      cwd: codex.cwd,
+    });
     const { sandbox_workspace_write: options, mcp_servers: servers = {} } = result?.config ?? {};
     const theirs = [
       ...(options?.network_access ? ["egress:*"] : []),
@@ -210,7 +212,11 @@ describeUnless(AGENTS_LACK ?? networkLack(), "the real Codex", () => {
     ["no network", PROFILE, 0],
     ["a list with no proxy", withDomains('"allowed.test" = "allow"'), 4],
     ["a name with a port", withDomains('"ALLOWED.test:80" = "allow"') + PROXY, 2],
-    ["two spellings", withDomains('"allowed.test:80" = "allow", "allowed.test" = "deny"') + PROXY, 2],
+    [
+      "two spellings",
+      withDomains('"allowed.test:80" = "allow", "allowed.test" = "deny"') + PROXY,
+      2,
+    ],
     ["one star", withDomains('"*.allowed.test" = "allow"') + PROXY, 1],
     ["two stars", withDomains('"**.allowed.test" = "allow"') + PROXY, 3],
     ["a deny, at any depth", withDomains('"*.test" = "allow", "denied.test" = "deny"') + PROXY, 3],
