@@ -1,5 +1,6 @@
 import { closeSync, fstatSync } from "node:fs";
 import { codeOf, messageOf, SandpactError } from "../finding/error.js";
+import { allowTuning } from "../host/optimiser.js";
 import { fail } from "./report-command.js";
 import { failureCodeOf, run } from "./run.js";
 
@@ -27,6 +28,7 @@ export async function main(): Promise<void> {
   // After a hang-up there is no terminal to write to, and sandboxes must still be destroyed.
   stderr.on("error", () => {});
   if (env.SANDPACT_LOG) (await import("./log.js")).logOnExit(args, context);
+  if (args[0] === "validate" || args[0] === "diff") allowTuning();
   const code = await run(args, context);
   process.exitCode ??= code;
   if (stdout.isTTY || stderr.isTTY) await dropClosedTerminalOnExit();

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { SandpactError } from "../finding/error.js";
 import { listed } from "../finding/words.js";
 import type { Finding, ValidateReport } from "../generated/types.js";
+import { tuneFor } from "../host/optimiser.js";
 import { Linter, type LintOptions } from "../lint/linter.js";
 import type { ValidateOptions } from "../options.js";
 import { Affected } from "../project/affected.js";
@@ -165,6 +166,7 @@ function checkTemplates(
   linter: Linter,
   folders: readonly TemplateFolder[],
 ): Checked {
+  tuneFor(folders.length);
   const files: string[] = [];
   const findings = folders.flatMap((folder) => {
     const template = project.load(folder);

@@ -116,7 +116,8 @@ export class Project {
     return [...this.folders, ...this.builtIns.folders].map(({ id }) => id);
   }
 
-  load(folder: TemplateFolder): Template {
+  /** `earlier` is the template in another state of the files. It may save parsing it again. */
+  load(folder: TemplateFolder, earlier?: Template): Template {
     const known = this.#parents.get(folder.path);
     if (known) return known;
     const copy = this.#copyWith(folder.path);
@@ -131,7 +132,7 @@ export class Project {
       !chain.has(next.path) &&
       !this.#parents.has(next.path)
     ) {
-      const source = readTemplate(this.tree, next);
+      const source = readTemplate(this.tree, next, earlier);
       chain.set(next.path, source);
       next = this.named(source.fields.get("extends").value ?? "")[0];
     }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { checkSchema } from "../document/check.js";
 import { Field } from "../document/field.js";
+import { MAX_BYTES } from "../document/limits.js";
 import { unreadable } from "../document/node.js";
 import type { Problem } from "../document/problem.js";
 import { readDocument, whyUnreadable } from "../document/read.js";
@@ -8,9 +9,13 @@ import { SourceFile, startOf } from "../finding/place.js";
 import * as templateFormat from "../generated/template.js";
 import { type Entry, labelOf, type Tree } from "../source/tree.js";
 import { TEMPLATE_FILES, type TemplateFolder } from "./layout.js";
-import type { TemplateSource } from "./template.js";
+import type { Template, TemplateSource } from "./template.js";
 
-export function readTemplate(tree: Tree, folder: TemplateFolder): TemplateSource {
+export function readTemplate(
+  tree: Tree,
+  folder: TemplateFolder,
+  earlier?: Template,
+): TemplateSource {
   let entries: Entry[];
   try {
     entries = tree.list(folder.path);
@@ -20,7 +25,12 @@ export function readTemplate(tree: Tree, folder: TemplateFolder): TemplateSource
   const fileNames = TEMPLATE_FILES.filter((name) => entries.some((entry) => entry.name === name));
   if (!fileNames[0]) return withoutFile(tree, folder, entries);
 
-  const document = readDocument(tree, join(folder.path, fileNames[0]));
+  const path = join(folder.path, fileNames[0]);
+  if (earlier && isWrittenAt(earlier, tree, path)) {
+    const { file, fields, secrets, problems } = earlier;
+    return { folder, entries, fileNames, file, fields, secrets, problems };
+  }
+  const document = readDocument(tree, path);
   const { fields, problems } = checkSchema(document.root, templateFormat);
   const { file, secrets } = document;
   return {
@@ -32,6 +42,19 @@ export function readTemplate(tree: Tree, folder: TemplateFolder): TemplateSource
     secrets,
     problems: [...document.problems, ...problems],
   };
+}
+
+/** Whether a file holds the very bytes that all of a template's fields were read from. */
+function isWrittenAt({ file, fields, home }: Template, tree: Tree, path: string): boolean {
+  // A build context is remembered by the node that names it, so each reading needs its own.
+  const restsOnOthers = [fields.get("extends"), fields.get("baseImage").get("dockerfile")];
+  if (file.path !== path || restsOnOthers.some(({ isAbsent }) => !isAbsent)) return false;
+  try {
+    const [old, now] = [home.tree, tree].map((each) => each.read(path, MAX_BYTES));
+    return old !== undefined && now !== undefined && Buffer.compare(old, now) === 0;
+  } catch {
+    return false;
+  }
 }
 
 function withoutFile(

@@ -173,7 +173,7 @@ export class GitTree implements Tree {
   #fetch(ids: readonly string[], limit: number, gitDir?: string): void {
     const batch = (option: string, names: readonly string[]) =>
       this.#git(
-        [...(gitDir ? ["--git-dir", gitDir] : []), "cat-file", option],
+        [...(gitDir ? ["--git-dir", gitDir] : []), "cat-file", "--buffer", option],
         names.map((name) => `${name}\n`).join(""),
       );
     const headers = batch("--batch-check", ids).toString().split("\n");
@@ -203,6 +203,9 @@ export class GitTree implements Tree {
     const { top } = this.listing;
     const mode = this.#objects.get(path)?.mode;
     if (mode !== undefined && mode !== LINK) return path;
+    // Most questions are about a file that a plain folder lacks.
+    const isPlain = mode === undefined && /\w$/.test(path);
+    if (isPlain && this.#objects.get(dirname(path))?.mode === FOLDER) return undefined;
     const end = this.#walk(top, relative(top, path).split(sep), { linksLeft: MOST_LINKS });
     return end !== undefined && isWithin(end, top) ? end : undefined;
   }

@@ -24,6 +24,7 @@ export function withPathsFrom(tree: Tree, other: Tree, paths: readonly string[])
   return {
     cwd: tree.cwd,
     isAllTracked: tree.isAllTracked,
+    prefetch: (wanted) => tree.prefetch?.(wanted),
     realPath: (path) => at(path).realPath?.(path),
     kind: (path) => at(path).kind(path),
     list: (path) =>

@@ -81,6 +81,8 @@ export function templateChanges({ before, after, move }: Pair): OtherChange[] {
 }
 
 function contentChanges(before: Template, after: Template): SettingChange[] {
+  // Two sides share a file only if it is unchanged, and names no parent and no Dockerfile.
+  if (before.file === after.file && before.gate?.file.path === after.gate?.file.path) return [];
   const [old, now] = [templateFacts(before), templateFacts(after)];
   if (old && now)
     return [

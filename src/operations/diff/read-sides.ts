@@ -1,10 +1,11 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { SandpactError } from "../../finding/error.js";
 import type { OtherChange } from "../../generated/types.js";
+import { tuneFor } from "../../host/optimiser.js";
 import { Linter } from "../../lint/linter.js";
 import { findNativeFiles } from "../../native/discover.js";
 import { filesUnder } from "../../native/walk.js";
-import type { Options } from "../../options.js";
+import type { DiffOptions } from "../../options.js";
 import { type Confinement, refuseConfigAbove } from "../../project/confine.js";
 import { locatorFor } from "../../project/select.js";
 import {
@@ -22,6 +23,7 @@ import { differs } from "../../source/differs.js";
 import { DiskTree } from "../../source/disk.js";
 import type { GitTree } from "../../source/git-tree.js";
 import { withoutPaths, withPathsFrom } from "../../source/overlay.js";
+import { remembered } from "../../source/remembered.js";
 import { Tracking } from "../../source/tracking.js";
 import { isWithin, labelOf, type Tree } from "../../source/tree.js";
 import { refuseUnseen, submoduleChanges, unchangedLinksOut } from "./out-of-sight.js";
@@ -33,8 +35,9 @@ const NO_JUDGE =
 const isTemplateFile = (path: string) => TEMPLATE_FILES.includes(basename(path));
 
 /** The roots of the working tree and of a commit. It throws if either could not be judged. */
-export async function readSides(commit: string, options: Options & Confinement) {
-  const head = locatorFor(options);
+export async function readSides(commit: string, options: DiffOptions & Confinement) {
+  const onDisk = locatorFor(options);
+  const head = onDisk.over(remembered(onDisk.tree));
   const { cwd } = head.tree;
   const whole = commitTree(cwd, commit);
   const tracking = new Tracking(whole.listing.top);
@@ -44,6 +47,7 @@ export async function readSides(commit: string, options: Options & Confinement) 
   refuseUnseen(whole, head.tree, tracking);
 
   const candidates = findNativeFiles(stored, [scope], { allTracked: true });
+  tuneFor(candidates.length);
   stored.prefetch(candidates.map(({ path }) => path));
   const found = { olds: layoutOf(stored, scope, true), news: layoutOf(head.tree, scope, false) };
   stored.prefetch(found.olds.filter((path) => isConfig(path) && isCopied(path)).map(dirname));
@@ -89,7 +93,9 @@ export async function readSides(commit: string, options: Options & Confinement) 
     .filter((path) => !linked.kind(path) && head.tree.kind(path) && !tracking.holdsAnyOf(path));
   const before = await sideOf(withPathsFrom(linked, head.tree, untracked));
   const registries = [...before.roots, ...after.roots].flatMap((root) => root.registries);
-  stored.prefetch([...registries, ...found.olds.filter(isTemplateFile).map(dirname)]);
+  // With --changed, `comparisonsOf` fetches the few folders that it reads.
+  if (!options.changed)
+    stored.prefetch([...registries, ...found.olds.filter(isTemplateFile).map(dirname)]);
   const outOfSight = [
     ...submoduleChanges(confined(whole), tracking, registries),
     ...untracked.map((path) => notCompared(labelOf(head.tree, path))),

@@ -40,9 +40,10 @@ export function comparisonsOf(
   const earlier = listedIn(before, after).filter(({ id }) => ids?.has(id) ?? true);
   const later = affected?.among(listedIn(after, before), ids) ?? listedIn(after, before);
 
-  const olds = [...earlier, ...straysIn(before)].map((folder) =>
-    before.projectOf(folder.registry, after).load(folder),
-  );
+  const read = [...earlier, ...straysIn(before)];
+  if (affected) before.tree.prefetch?.(read.map(({ path }) => path));
+  const olds = read.map((folder) => before.projectOf(folder.registry, after).load(folder));
+  const oldAt = new Map(olds.map((template) => [template.folder.path, template]));
   const gated = new Map<string, Project>();
   const news = [...later, ...straysIn(after)].map((folder) => {
     const { registry } = folder;
@@ -50,7 +51,7 @@ export function comparisonsOf(
       gated.get(registry) ??
       withGatesOf(judges.configOf(registry), after.projectOf(registry, before));
     gated.set(registry, project);
-    return project.load(folder);
+    return project.load(folder, oldAt.get(folder.path));
   });
 
   const byRegistry = new Map<string, Pair[]>(registries.map((registry) => [registry, []]));
