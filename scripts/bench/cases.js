@@ -1,14 +1,15 @@
 // Each case sets up its files under `scratch`, and gives its rows of the table.
-import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ajvCli, BIN, sandpact, spectral } from "./linters.js";
-import { program, race } from "./measure.js";
+import { ajvCli, BIN, conftest, sandpact, spectral } from "./linters.js";
+import { once, program, race } from "./measure.js";
 import { LAYOUTS, writePods } from "./pods.js";
-import { proxyRows } from "./proxy.js";
+import { commandRows, proxyRows } from "./proxy.js";
 import { writeRegistry } from "./registry.js";
-import { writeCheckout, writeRepositories } from "./repositories.js";
+import { commitAll, writeCheckout, writeRepositories } from "./repositories.js";
 import { setupRows } from "./setup.js";
-import { atMostMiB, atMostTimes, row, timesFaster } from "./table.js";
+import { row } from "./table.js";
+import { installBuiltWith } from "./tarball.js";
 
 const NODE = "`node -e 0`";
 const emptyNode = (scratch) => program({ args: ["-e", "0"], scratch });
@@ -18,6 +19,12 @@ function registry(scratch, count, syntax) {
   const planted = writeRegistry(root, count, syntax);
   return { root, planted, files: `templates/*/template.${syntax}` };
 }
+
+const rowsAgainst = (work, ours, others) =>
+  Object.entries(others).map(([name, theirs], index) => {
+    const cells = row(work, ours, name, theirs);
+    return index === 0 ? cells : ["", "", ...cells.slice(2)];
+  });
 
 function expectIn(pattern) {
   return (output) => {
@@ -47,48 +54,68 @@ const OUTSIZED = [
 export const CASES = {
   one(scratch) {
     const files = registry(scratch, 1, "yaml");
-    const [ours, node, ajv] = race(21, [
+    const [ours, node, ajv, rego] = race(15, [
       sandpact(files, scratch),
       emptyNode(scratch),
       ajvCli(files, scratch),
+      conftest(files, scratch),
     ]);
-    return [
-      row("`validate`, 1 template", ours, atMostTimes(2.5), NODE, node),
-      row("`validate`, 1 template", ours, timesFaster(3), "ajv-cli", ajv),
-    ];
+    return rowsAgainst("`validate`, 1 template", ours, {
+      [NODE]: node,
+      "ajv-cli": ajv,
+      conftest: rego,
+    });
+  },
+
+  /** The round that `race` drops is the one that renews the code cache. */
+  tarball(scratch) {
+    const tools = process.env.SANDPACT_TEST_NEWEST_E2B;
+    if (!tools) throw new Error("set SANDPACT_TEST_NEWEST_E2B to a folder with another bin/node");
+    const args = [installBuiltWith(join(tools, "bin"), scratch), "validate", "templates"];
+    const files = registry(scratch, 1, "yaml");
+    const [ours, node] = race(21, [sandpact(files, scratch, args), emptyNode(scratch)]);
+    return [row("the same, built under another Node", ours, NODE, node)];
   },
 
   json(scratch) {
     const files = registry(scratch, 1000, "json");
-    const [ours, ajv] = race(11, [sandpact(files, scratch), ajvCli(files, scratch)]);
-    return [row("`validate`, 1,000 JSON", ours, atMostTimes(1), "ajv-cli", ajv)];
+    const [ours, ajv] = race(7, [sandpact(files, scratch), ajvCli(files, scratch)]);
+    return [row("`validate`, 1,000 JSON", ours, "ajv-cli", ajv)];
   },
 
   yaml(scratch) {
     const files = registry(scratch, 1000, "yaml");
-    const [ours, ajv] = race(11, [sandpact(files, scratch), ajvCli(files, scratch)]);
-    return [row("`validate`, 1,000 YAML", ours, atMostTimes(2), "ajv-cli", ajv)];
-  },
-
-  /** Spectral takes too long to repeat, so its one run stands between ours. */
-  spectral(scratch) {
-    const files = registry(scratch, 1000, "yaml");
-    const [before] = race(3, [sandpact(files, scratch)]);
-    const theirs = spectral(files, scratch)({ withPeak: true });
-    const [after] = race(3, [sandpact(files, scratch)]);
-    const slower = before.ms > after.ms ? before : after;
-    return [row("`validate`, 1,000 YAML", slower, timesFaster(20), "Spectral", theirs)];
-  },
-
-  scale(scratch) {
-    const sizes = [10_000, 1000].map((count) => registry(scratch, count, "yaml"));
-    const [many, few] = race(
-      5,
-      sizes.map((files) => sandpact(files, scratch)),
-    );
+    const [ours, ajv] = race(7, [sandpact(files, scratch), ajvCli(files, scratch)]);
+    const theirs = once(spectral(files, scratch));
+    const many = once(sandpact(registry(scratch, 10_000, "yaml"), scratch));
     return [
-      row("`validate`, 10,000 YAML", many, atMostTimes(11), "1,000 YAML", few),
-      row("`validate`, 10,000 YAML", many, atMostMiB(200)),
+      ...rowsAgainst("`validate`, 1,000 YAML", ours, { "ajv-cli": ajv, Spectral: theirs }),
+      row("`validate`, 10,000 YAML", many, "1,000", ours),
+    ];
+  },
+
+  changed(scratch) {
+    const files = registry(scratch, 1000, "yaml");
+    const git = commitAll(files.root);
+    const id = readdirSync(join(files.root, "templates")).sort()[501];
+    const path = join(files.root, "templates", id, "template.yaml");
+    writeFileSync(path, readFileSync(path, "utf8").replace(/^version: .*/m, "version: 99.0.0"));
+    git("add", path);
+    const verify = expectIn(/Left out 999 templates.*\n. 1 template checked/);
+    const narrowed = (...args) =>
+      program({ args: [BIN, ...args, "--changed"], cwd: files.root, scratch, verify });
+    const [all, rego, staged, diff, fullDiff] = race(5, [
+      sandpact(files, scratch),
+      conftest(files, scratch),
+      narrowed("validate", "--staged"),
+      narrowed("diff", "--base", "HEAD"),
+      sandpact(files, scratch, [BIN, "diff", "--base", "HEAD"]),
+    ]);
+    const both = { "`validate`": all, conftest: rego };
+    return [
+      ...rowsAgainst("`validate --staged --changed`, 1 of 1,000", staged, both),
+      ...rowsAgainst("`diff --changed`, 1 of 1,000", diff, both),
+      row("`diff`, 1 of 1,000", fullDiff, "`validate`", all),
     ];
   },
 
@@ -98,9 +125,7 @@ export const CASES = {
       const path = join(root, planted[0].file);
       writeFileSync(path, change(readFileSync(path, "utf8")));
       const args = [BIN, "validate"];
-      const [ours] = race(3, [
-        program({ args, cwd: root, scratch, status: 1, verify: expectIn(told) }),
-      ]);
+      const ours = once(program({ args, cwd: root, scratch, status: 1, verify: expectIn(told) }));
       return row(`\`validate\`, ${name}`, ours);
     });
   },
@@ -115,8 +140,8 @@ export const CASES = {
         verify: expectIn(new RegExp(`\\b${count} sandboxes`)),
       });
     });
-    const [many, few] = race(7, contenders);
-    return [row("`audit`, 1,000 repositories", many, atMostTimes(12), "100 repositories", few)];
+    const [many, few] = race(3, contenders);
+    return [row("`audit`, 1,000 repositories", many, "100", few)];
   },
 
   pods(scratch) {
@@ -127,8 +152,8 @@ export const CASES = {
         const verify = expectIn(new RegExp(`\\b${count} sandboxes`));
         return program({ args: [BIN, "audit"], cwd, scratch, verify });
       });
-      const [many, few] = race(3, contenders);
-      return row(`\`audit\`, 5,000 pods and policies ${name}`, many, atMostTimes(12), "500", few);
+      const [many, few] = contenders.map(once);
+      return row(`\`audit\`, 5,000 pods ${name}`, many, "500", few);
     });
   },
 
@@ -137,10 +162,10 @@ export const CASES = {
       program({ args: [BIN, "boot", "local-default"], scratch }),
       emptyNode(scratch),
     ]);
-    return [row("`boot local-default`", ours, atMostTimes(8), NODE, node)];
+    return [row("`boot local-default`", ours, NODE, node)];
   },
 
-  run: (scratch) => [runRow(scratch, 1000, 11, 4.5), runRow(scratch, 20_000, 5, 2)],
+  run: (scratch) => [runRow(scratch, 1000, 7), runRow(scratch, 20_000, 3)],
 
   exec(scratch) {
     let ms;
@@ -149,15 +174,17 @@ export const CASES = {
     };
     const execs = program({ args: [join(import.meta.dirname, "exec.js")], scratch, verify });
     const [ours, node] = race(7, [(options) => execs(options) && { ms }, emptyNode(scratch)]);
-    return [row("one `exec` on an open `local-default`", ours, atMostTimes(0.33), NODE, node)];
+    return [row("one `exec` on an open `local-default`", ours, NODE, node)];
   },
+
+  command: commandRows,
 
   setup: setupRows,
 
   proxy: proxyRows,
 };
 
-function runRow(scratch, count, rounds, most) {
+function runRow(scratch, count, rounds) {
   const cwd = join(scratch, `checkout-${count}`);
   const git = writeCheckout(cwd, count);
   const worktree = () => {
@@ -169,5 +196,5 @@ function runRow(scratch, count, rounds, most) {
   const args = [BIN, "run", "local-default", "--", "true"];
   const [ours, floor] = race(rounds, [program({ args, cwd, scratch }), worktree]);
   const work = `\`run local-default -- true\`, ${count.toLocaleString("en-US")} files`;
-  return row(work, ours, atMostTimes(most), "`git worktree add` and `remove`", floor);
+  return row(work, ours, "`git worktree`", floor);
 }

@@ -22,7 +22,7 @@ function rowsOf(name) {
     // The other cases still stand where one cannot run, as `boot` cannot without bubblewrap.
     console.error(`${name} failed: ${error.message}`);
     process.exitCode = 1;
-    return [[name, "", "", "", "", "**failed**"]];
+    return [[name, "**failed**", "", ""]];
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

@@ -1,25 +1,11 @@
 // How each linter is set up and run, and how its output shows that it found the planted faults.
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { program } from "./measure.js";
+import { fromCondaForge, fromNpm } from "./peers.js";
 
 export const BIN = join(import.meta.dirname, "../../bin/sandpact.js");
 const SCHEMA = join(import.meta.dirname, "../../schema/template.schema.json");
-const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "sandpact/bench");
-
-/** The program of a pinned package. It is installed on first use, apart from our dependencies. */
-function installed(name, version, command) {
-  const prefix = join(CACHE, `${command}-${version}`);
-  const path = join(prefix, "node_modules/.bin", command);
-  if (!existsSync(path)) {
-    mkdirSync(prefix, { recursive: true });
-    const flags = ["--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund"];
-    execFileSync("npm", ["install", ...flags, `${name}@${version}`], { stdio: ["ignore", 2, 2] });
-  }
-  return path;
-}
 
 /** Each list has a line for every error. */
 function expectSame(linter, found, planted) {
@@ -31,7 +17,7 @@ function expectSame(linter, found, planted) {
 
 const withRule = ({ file, rule }) => `${file} ${rule}`;
 
-export function sandpact({ root, planted }, scratch) {
+export function sandpact({ root, planted }, scratch, args = [BIN, "validate", "templates"]) {
   const verify = (output) => {
     const errors = output.matchAll(/^(?<file>[^\s:]+):\d+:\d+: error: .* \[(?<rule>[\w-]+)\]$/gm);
     expectSame(
@@ -40,11 +26,11 @@ export function sandpact({ root, planted }, scratch) {
       planted.map(withRule),
     );
   };
-  return program({ args: [BIN, "validate", "templates"], cwd: root, scratch, status: 1, verify });
+  return program({ args, cwd: root, scratch, status: 1, verify });
 }
 
 export function ajvCli({ root, files, planted }, scratch) {
-  const args = [installed("ajv-cli", "5.0.0", "ajv"), "validate", "-s", SCHEMA, "-d", files];
+  const args = [fromNpm("ajv-cli", "5.0.0", "ajv"), "validate", "-s", SCHEMA, "-d", files];
   const verify = (output) =>
     expectSame(
       "ajv-cli",
@@ -54,6 +40,22 @@ export function ajvCli({ root, files, planted }, scratch) {
   // Strict mode would refuse the schema's one keyword for editors.
   const flags = ["--all-errors", "--strict=false"];
   return program({ args: [...args, ...flags], cwd: root, scratch, status: 1, verify });
+}
+
+export function conftest({ root, planted }, scratch) {
+  const files = readdirSync(join(root, "templates")).map((id) => `templates/${id}/template.yaml`);
+  const policy = join(import.meta.dirname, "templates.rego");
+  const args = ["test", "--policy", policy, "--no-color", ...files];
+  const verify = (output) =>
+    expectSame(
+      "conftest",
+      Array.from(output.matchAll(/^FAIL - (?<file>\S+) - main - (?<rule>\S+)$/gm), ({ groups }) =>
+        withRule(groups),
+      ),
+      planted.filter(({ rule }) => rule !== "gate-unapproved").map(withRule),
+    );
+  const binary = fromCondaForge("conftest", "0.68.0");
+  return program({ binary, args, cwd: root, scratch, status: 1, verify });
 }
 
 function spectralRule(given, name, functionOptions) {
@@ -80,7 +82,7 @@ export function spectral({ root, files, planted }, scratch) {
   const rules = spectralRules();
   const ruleset = join(scratch, "spectral.json");
   writeFileSync(ruleset, JSON.stringify({ rules }));
-  const command = installed("@stoplight/spectral-cli", "6.16.3", "spectral");
+  const command = fromNpm("@stoplight/spectral-cli", "6.16.3", "spectral");
   const args = [command, "lint", "--ruleset", ruleset, "--format", "json", "--quiet", files];
   const verify = (output) =>
     expectSame(

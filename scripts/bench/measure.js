@@ -5,11 +5,11 @@ import { join } from "node:path";
 const PEAK = ["--require", join(import.meta.dirname, "peak.cjs")];
 
 /**
- * A Node program to time. `verify` gets its output, and throws if the work was not done.
+ * A Node program to time, or else a `binary`. `verify` gets its output, and throws if the work was not done.
  * `via` is a command that sets something up and then becomes the program.
  * Output goes to a file, since a program that calls `process.exit` may cut a pipe short.
  */
-export function program({ args, scratch, cwd = scratch, status = 0, verify, via = [] }) {
+export function program({ binary, args, scratch, cwd = scratch, status = 0, verify, via = [] }) {
   // Extra certificates slow every start of Node, which would flatter each ratio.
   const { NODE_EXTRA_CA_CERTS: _, ...inherited } = process.env;
   const env = { ...inherited, XDG_STATE_HOME: scratch, FORCE_COLOR: "0" };
@@ -18,7 +18,8 @@ export function program({ args, scratch, cwd = scratch, status = 0, verify, via 
   return ({ withPeak }) => {
     const descriptor = openSync(log, "w");
     const stdio = ["ignore", descriptor, descriptor, withPeak ? "pipe" : "ignore"];
-    const [command, ...words] = [...via, process.execPath, ...(withPeak ? PEAK : []), ...args];
+    const node = [process.execPath, ...(withPeak ? PEAK : [])];
+    const [command, ...words] = [...via, ...(binary ? [binary] : node), ...args];
     const start = performance.now();
     const run = spawnSync(command, words, { cwd, env, stdio });
     const ms = performance.now() - start;
@@ -35,6 +36,9 @@ export function program({ args, scratch, cwd = scratch, status = 0, verify, via 
   };
 }
 
+/** For work that takes too long to repeat. */
+export const once = (run) => run({ withPeak: true });
+
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /**
@@ -42,7 +46,7 @@ const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
  * A first round warms the disk cache and measures memory, and its times are dropped.
  */
 export function race(rounds, contenders) {
-  const peaks = contenders.map((run) => run({ withPeak: true }).peakMiB);
+  const peaks = contenders.map((run) => once(run).peakMiB);
   const times = Array.from({ length: rounds }, () => contenders.map((run) => run({}).ms));
   return peaks.map((peakMiB, lane) => ({ ms: median(times.map((round) => round[lane])), peakMiB }));
 }

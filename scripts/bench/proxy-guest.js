@@ -1,15 +1,11 @@
 // `proxy-guest.js tunnel|brokered small|down|up` prints curl's time inside a sandbox and outside, in ms.
-import { execFileSync, fork } from "node:child_process";
-import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { execFileSync } from "node:child_process";
 import { open } from "sandpact";
+import { site, startFarHost, writeTemplate } from "./far-host.js";
 
 const [way, work] = process.argv.slice(2);
 const authorization = way === "brokered" ? `Bearer ${process.env.BENCH_KEY}` : "";
-const host = fork(join(import.meta.dirname, "proxy-host.js"), [authorization], { execArgv: [] });
-const [address] = await once(host, "message");
-const site = "far.test";
+const { host, hosts } = await startFarHost(authorization);
 
 const CURL = `curl -qfsSk -o /dev/null -w '%{time_total} %{size_download} %{size_upload} %{num_connects}\\n' "$@"`;
 const { script, bytes } = {
@@ -31,43 +27,7 @@ function timeIn(output) {
   return 1000 * rows.map(([seconds]) => seconds).sort((a, b) => a - b)[rows.length >> 1];
 }
 
-function writeTemplate() {
-  const hosts = [site, address];
-  const template = {
-    id: "bench",
-    version: "1.0.0",
-    runtime: "bubblewrap",
-    description: "It reaches the benchmark's own server.",
-    status: "active",
-    compute: { cpu: 2, memoryMb: 1024, timeoutSeconds: 300, estimatedHourlyCost: 0 },
-    trustEnvelope: {
-      allowNetworkEgress: true,
-      allowedEgressDomains: hosts,
-      ...(authorization && { brokeredSecrets: [{ name: "BENCH_KEY", hosts: [site] }] }),
-      capAdd: [],
-      notes: "The server is in a network of its own.",
-    },
-    preinstalledTools: [{ name: "curl" }],
-  };
-  mkdirSync("templates/bench", { recursive: true });
-  writeFileSync("templates/bench/template.json", JSON.stringify(template));
-  writeFileSync("templates/bench/README.md", "# bench\n");
-  const grants = hosts.map((each) => `egress:${each}`);
-  if (authorization) grants.push(`broker:BENCH_KEY@${site}`);
-  const gate = {
-    template: "bench",
-    runtime: "bubblewrap",
-    approvedBy: "@bench/bench",
-    date: "2026-01-01",
-    grants,
-  };
-  writeFileSync(
-    "templates/bench/trust-gate-v1.md",
-    `---\n${JSON.stringify(gate)}\n---\nThe benchmark needs these.\n`,
-  );
-}
-
-writeTemplate();
+writeTemplate(hosts, way === "brokered");
 const sandbox = await open("bench");
 try {
   const inside = await sandbox.exec(["sh", "-c", script]);

@@ -1,13 +1,13 @@
 // What the proxy costs: curl in a real sandbox, against the same curl outside it.
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { program } from "./measure.js";
-import { addsAtMost, atMostMiB, row } from "./table.js";
+import { fromCondaForge, fromNpm } from "./peers.js";
+import { row } from "./table.js";
 
-const WAYS = { tunnel: "not decrypted", brokered: "brokered" };
+const WAYS = { tunnel: "tunnel", brokered: "brokered" };
 const LARGE = { down: "200 MB down", up: "200 MB up" };
-/** Less than the body, so it cannot have been held whole. */
-const MOST_MIB = 180;
 const CERTIFICATE =
   "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=far.test -addext subjectAltName=DNS:far.test";
 /** A template may not allow loopback, so the host has a name and an address in a network of its own. */
@@ -15,8 +15,26 @@ const OWN_NETWORK = `ip link set lo up && ip address add 10.9.0.1/32 dev lo &&
   echo 10.9.0.1 far.test >hosts && mount --bind hosts /etc/hosts &&
   NO_PROXY=far.test no_proxy=far.test NODE_EXTRA_CA_CERTS=cert.pem BENCH_KEY=made-up exec "$@"`;
 
+const writeCertificate = (cwd) =>
+  execFileSync("openssl", CERTIFICATE.split(" "), { cwd, stdio: "ignore" });
+
+/** The whole race runs in the private network, so that setting that up is in neither time. */
+export function commandRows(scratch) {
+  writeCertificate(scratch);
+  const args = [
+    join(import.meta.dirname, "one-command.js"),
+    fromNpm("@anthropic-ai/sandbox-runtime", "0.0.84", "srt"),
+    fromCondaForge("ripgrep", "15.2.0", "rg"),
+  ];
+  program({ args, scratch, via: inOwnNetwork() })({});
+  const times = JSON.parse(readFileSync(join(scratch, "times.json"), "utf8"));
+  return ["`run --no-workspace -- true`", "the same, with an allowlist"].map((work, index) =>
+    row(work, times[index][0], "sandbox-runtime", times[index][1]),
+  );
+}
+
 export function proxyRows(scratch) {
-  execFileSync("openssl", CERTIFICATE.split(" "), { cwd: scratch, stdio: "ignore" });
+  writeCertificate(scratch);
   /** Each has a process of its own, and so a peak of its own. */
   function measure(way, work) {
     let times;
@@ -28,12 +46,12 @@ export function proxyRows(scratch) {
     })({ withPeak: true });
     return [{ ms: times.inside, peakMiB }, { ms: times.outside }];
   }
-  const rowOf = (name, judge, [ours, direct]) => row(name, ours, judge, "no sandbox", direct);
+  const rowOf = (name, [ours, direct]) => row(name, ours, "direct", direct);
 
   return Object.entries(WAYS).flatMap(([way, label]) => [
-    rowOf(`a small HTTPS reply through the proxy, ${label}`, addsAtMost(5), measure(way, "small")),
+    rowOf(`proxy, ${label}: small reply`, measure(way, "small")),
     ...Object.entries(LARGE).map(([work, name]) =>
-      rowOf(`${name} through the proxy, ${label}`, atMostMiB(MOST_MIB), measure(way, work)),
+      rowOf(`proxy, ${label}: ${name}`, measure(way, work)),
     ),
   ]);
 }

@@ -25,9 +25,15 @@ export function writeCheckout(cwd, count) {
     mkdirSync(folder, { recursive: true });
     writeFileSync(join(folder, `${index}.txt`), `Line of file ${index}.\n`.repeat(100));
   }
+  return commitAll(cwd);
+}
+
+export function commitAll(cwd) {
   const git = (...args) => execFileSync("git", args, { cwd, stdio: "pipe" });
   git("init");
   git("add", ".");
+  // A repack in the background would take a core from what is being timed.
+  git("config", "gc.auto", "0");
   git("-c", "user.name=Bench", "-c", "user.email=bench@example.test", "commit", "-m", "Start");
   return git;
 }

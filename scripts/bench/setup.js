@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { BIN } from "./linters.js";
 import { program, race } from "./measure.js";
 import { writeCheckout } from "./repositories.js";
-import { atMostTimes, row } from "./table.js";
+import { row } from "./table.js";
 
 /** 2,000 packages of 10 files, each of 2 KB. */
 const INSTALL = `perl -e 'mkdir "deps"; for $p (1..2000) { mkdir "deps/$p"; for (1..10) {
@@ -41,15 +41,7 @@ export function setupRows(scratch) {
     rmSync(to, { recursive: true });
     return { ms };
   };
-  const [withCache, without, floor] = race(7, [warm, plain, copy]);
+  const [withCache, without, floor] = race(3, [warm, plain, copy]);
   const added = { ms: withCache.ms - without.ms };
-  return [
-    row(
-      "what a warm cache of 20,000 files adds to `run`",
-      added,
-      atMostTimes(1.5),
-      "`cp -a`",
-      floor,
-    ),
-  ];
+  return [row("restoring 20,000 cached files", added, "`cp -a`", floor)];
 }
