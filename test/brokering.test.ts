@@ -55,7 +55,7 @@ describe("validate", () => {
     [{ ...RULED, ...egressTo("git.test:*") }, "request-void", "egress:git.test:* allows"],
     [rule({ host: "metadata.google.internal" }), "egress-local-target", "link-local"],
     [{ ...BROKERED, allowNetworkEgress: false }, "egress-while-off", "allowedRequests"],
-    [{ ...RULED, notes: undefined }, "egress-unexplained", "no notes"],
+    [{ ...RULED, notes: undefined }, "egress-unexplained", "at least 20 characters"],
     [secret({ hosts: ["*.test"] }), "broker-invalid-entry", "exact host"],
     [secret({ header: "x key" }), "broker-invalid-entry", "name of a header"],
     [secret({ hosts: ["git.test:8443"] }), "broker-unreachable", "nothing allows it"],

@@ -14,8 +14,10 @@ export const egressUnexplained: Rule = {
     const [allow, notes] = [envelope.get("allowNetworkEgress"), envelope.get("notes")];
     const length = [...(notes.value ?? "").replace(/\s+/g, " ")].length;
     if (!allow.value || notes.isUnreadable || length >= SHORTEST_NOTES) return;
-    if (notes.isAbsent) yield { at: allow.place, message: "egress is on, but there are no notes" };
-    else {
+    if (notes.isAbsent) {
+      const message = `egress is on, but there are no notes; they need at least ${SHORTEST_NOTES} characters`;
+      yield { at: allow.place, message };
+    } else {
       const message = `egress is on, but the notes have ${length} of the ${SHORTEST_NOTES} characters needed`;
       yield {
         at: notes.place,
