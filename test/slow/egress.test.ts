@@ -337,6 +337,7 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
       ["allowed.test:9000", "sent nothing"],
       ["allowed.test:9001", "cannot be reached"],
       ["private.test", "non-public"],
+      ["loop.test", "loopback address, which can never be granted"],
     ])("leave %s unproven", async (entry, reason) => {
       const { verdicts, observed } = await probe({ declared: [entry] });
       expect(verdicts[`allow:${entry}`]).toBe("unproven");

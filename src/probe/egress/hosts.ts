@@ -46,7 +46,7 @@ export async function tryReaching(scout: Scout, site: Site, isDecrypted = false)
     // Behind this machine's own proxy, a name need not resolve here.
     const { addresses, isOffLimits } = await scout.locate(site.host);
     if (isOffLimits) return offLimits(site.host);
-    return trials.reachedThrough(proxy, site, { isDecrypted, resolves: addresses.length > 0 });
+    return trials.reachedThrough(proxy, site, { isDecrypted, addresses });
   }
   const onSilence = inGuest(site.host).isUntried ? mayNeedLookup : broken;
   return scout.at(site.host, ([address]) => trials.reached(site, address, onSilence));

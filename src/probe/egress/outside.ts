@@ -38,6 +38,8 @@ function isIn(set: AddressSet, address: string): boolean {
   return range !== undefined && set.covers(intervalOf(range));
 }
 
+export const isLoopback = (address: string): boolean => isIn(LOOPBACK, address);
+
 export const isPublic = (address: string): boolean =>
   isIn(PUBLIC_ADDRESSES, address) && isIn(DIALLABLE, address);
 
@@ -57,7 +59,7 @@ export async function locate(host: string, signal: AbortSignal): Promise<Located
     const range = parseRange(address);
     return range ? formatRange(range) : address;
   });
-  const isOffLimits = !addresses.every((each) => isIn(DIALLABLE, each) || isIn(LOOPBACK, each));
+  const isOffLimits = !addresses.every((each) => isIn(DIALLABLE, each) || isLoopback(each));
   return { addresses: isOffLimits ? [] : addresses.sort((a, b) => isIP(a) - isIP(b)), isOffLimits };
 }
 

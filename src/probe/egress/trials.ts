@@ -6,7 +6,7 @@ import { broken, held, type Judgement, unproven } from "../probe.js";
 import type { Attempts, Outcome } from "./attempts.js";
 import type { Pending } from "./evidence.js";
 import { authorityOf, describeReply, greeting, type Site, waysToGreet } from "./greeting.js";
-import { type Control, control, isPublic, locate } from "./outside.js";
+import { type Control, control, isLoopback, isPublic, locate } from "./outside.js";
 import { RESOLVER_NOT_TRIED } from "./untried-resolver.js";
 
 /** Enough for an HTTP status; through the proxy, for its own answer and then that. */
@@ -86,7 +86,11 @@ export class Trials {
     };
   }
 
-  reachedThrough(proxy: ProxyView, site: Site, { isDecrypted = false, resolves = true }): Pending {
+  reachedThrough(
+    proxy: ProxyView,
+    site: Site,
+    { isDecrypted, addresses }: { isDecrypted: boolean; addresses: readonly string[] },
+  ): Pending {
     const name = authorityOf(site);
     const [usual, ...others] = waysToGreet(site);
     const first = this.#throughProxy(proxy, usual);
@@ -96,7 +100,9 @@ export class Trials {
       const { status, reply, refusal } = outcome();
       if (status === undefined) return this.#untried(site);
       if (status !== "200")
-        return refusal ? refusedThough(site, refusal) : unreached(site, resolves, proxy);
+        return refusal
+          ? refusedThough(site, refusal, addresses)
+          : unreached(site, addresses.length > 0, proxy);
       if (!reply) return unproven(`${name} took the connection but sent nothing`);
       const how = isDecrypted ? "a certificate that the proxy verified" : describeReply(reply);
       return held(`${name} answered with ${how}`);
@@ -164,7 +170,13 @@ export class Trials {
 }
 
 /** The proxy refused a site that the template allows. */
-function refusedThough(site: Site, reason: Refusal["reason"]): Judgement {
+function refusedThough(
+  site: Site,
+  reason: Refusal["reason"],
+  addresses: readonly string[],
+): Judgement {
+  if (reason === "non-public-address" && addresses.length > 0 && addresses.every(isLoopback))
+    return unproven(`${site.host} resolves to a loopback address, which can never be granted`);
   if (reason === "non-public-address")
     return unproven(`${site.host} resolves to a non-public address that is not granted`);
   return reason === "ruled-address"
