@@ -7,6 +7,7 @@ import { isError } from "../finding/finding.js";
 import { printableLines } from "../finding/printable.js";
 import type { Finding, GateReport } from "../generated/types.js";
 import { createFile } from "../host/write.js";
+import { forbiddenAmong } from "../lint/ceilings.js";
 import { gateUnapproved } from "../lint/rules/gate-unapproved.js";
 import type { Options } from "../options.js";
 import { findingsOf, refusal } from "../project/findings.js";
@@ -43,6 +44,7 @@ export async function draftGate(reference: string, options: Options): Promise<Ga
   const next = await nextGate(reference, options);
   const { template, grants, added, image } = next.draft;
   const file = saveGate(next, next.number, (path) => createFile(path, gateText(next.draft)));
+  const notes = policyNotes(next);
   return {
     formatVersion: 1,
     template,
@@ -51,7 +53,17 @@ export async function draftGate(reference: string, options: Options): Promise<Ga
     added: [...added],
     ...(image && { image }),
     ...(next.policy.signers && { needsSignature: true }),
+    ...(notes.length > 0 && { notes }),
   };
+}
+
+/** The draft is still written, since the policy's owners may be about to allow it. */
+function policyNotes({ project, template }: Selected): string[] {
+  return Array.from(
+    forbiddenAmong(template.granted, project.config),
+    ({ message }) =>
+      `${message}, and no gate can override that; remove the grant, or ask the policy's owners to allow it first.`,
+  );
 }
 
 /** Throws for a template that needs no gate, or that none may approve. */

@@ -40,8 +40,14 @@ export function listText({ templates }: ListReport, style: Style): string {
   );
 }
 
-/** Valid YAML: all that is not the template is a comment. */
-export function showText({ file, template, grants, findings }: ShowReport, style: Style): string {
+/** Valid YAML: all that is not the template is a comment. `reference` is how the user named it. */
+export function showText(
+  { file, template, grants, findings }: ShowReport,
+  style: Style,
+  reference: string,
+): string {
+  // `validate` leaves out built-in templates, and judges shared ones as their source does.
+  const command = `sandpact plan ${shellWord(reference)}`;
   const comment = (text: string) => style.dim(`# ${printable(text)}`);
   return lines(
     comment(file),
@@ -49,13 +55,15 @@ export function showText({ file, template, grants, findings }: ShowReport, style
     comment(grants.length > 0 ? "Grants:" : "It grants nothing."),
     grants.map((grant) => comment(`  ${grant}`)),
     findings.length > 0
-      ? comment(`It has ${count(findings.length, "finding")}; \`sandpact validate\` shows them.`)
+      ? comment(
+          `It has ${count(findings.length, "finding")}; \`${command}\` shows ${findings.length > 1 ? "them" : "it"}.`,
+        )
       : [],
   );
 }
 
 export function gateText(report: GateReport, style: Style): string {
-  const { template, file, grants, added, image, needsSignature, signed } = report;
+  const { template, file, grants, added, image, needsSignature, signed, notes = [] } = report;
   if (signed)
     return lines(`Signed ${style.bold(printable(file))} as ${printable(signed.approvedBy)}.`);
   const signing = `runs \`sandpact gate ${printable(shellWord(template))} --sign KEY\``;
@@ -64,6 +72,7 @@ export function gateText(report: GateReport, style: Style): string {
     added.length > 0 ? `New: ${printable(listed(added))}.` : [],
     image ? `Image: ${printable(image)}.` : [],
     `It fails validation until a reviewer ${needsSignature ? signing : "fills in approvedBy"}.`,
+    notes.map((text) => `${style.cyan("note")}: ${printable(text)}`),
   );
 }
 

@@ -2,6 +2,7 @@ import { Command, Option } from "clipanion";
 import type { ShowReport } from "../../generated/types.js";
 import { show } from "../../operations/show.js";
 import type { Options } from "../../options.js";
+import type { Style } from "../../report/style.js";
 import { showText } from "../../report/templates.js";
 import { ReportCommand } from "../report-command.js";
 
@@ -18,7 +19,9 @@ export class ShowCommand extends ReportCommand<ShowReport> {
 
   template = Option.String({ name: "TEMPLATE" });
 
-  protected readonly formats = { text: showText };
+  protected readonly formats = {
+    text: (report: ShowReport, style: Style) => showText(report, style, this.template),
+  };
 
   protected report(options: Options) {
     return show(this.template, options);
