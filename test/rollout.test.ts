@@ -102,9 +102,12 @@ test("one policy rules two products", { timeout: 120_000 }, async () => {
 
   // A tighter policy shows as what is lost, and fails the product that still needs it.
   policy.release("v2", configFile(allowing("a.test")));
-  for (const product of [app, web]) {
+  for (const [product, code] of [
+    [app, 1],
+    [web, 0],
+  ] as const) {
     const tighter = await (await moveTo(product, policy.extendedAt("v2"))).diff();
-    expect(tighter).toMatchObject({ code: 0, widened: [], narrowed: ["null egress:b.test"] });
+    expect(tighter).toMatchObject({ code, widened: [], narrowed: ["null egress:b.test"] });
   }
   expect([await errorsIn(app), await errorsIn(web)]).toEqual([["policy-grant"], []]);
   expect(await errorsIn(app.write(child(2, "a.test")).merge())).toEqual([]);
@@ -141,6 +144,26 @@ describe("a product that has just adopted a policy", () => {
     expect((await sandpact(root, ["gate", "agent"])).stderr).toContain("gate it at its source");
     const shadow = await sandpact(root, ["new", "agent", "--runtime=e2b"]);
     expect(shadow.stderr).toContain("agent is a shared template");
+  });
+
+  test("is shown what its policy forbids in a shared or a built-in template", async () => {
+    const source = new PolicyRepository(configFile({}), AGENT);
+    const { root } = await productOf(source, allowing("b.test"));
+    for (const id of ["agent", "e2b-github"]) {
+      expect((await sandpact(root, ["show", id])).stdout).toContain(
+        `\`sandpact plan ${id}\` shows`,
+      );
+      expect((await sandpact(root, ["plan", id])).stdout).toContain("policy-grant");
+    }
+  });
+
+  test("is warned by gate of a grant that the policy forbids", async () => {
+    const pr = await productOf(new PolicyRepository(configFile(allowing("a.test"))));
+    pr.write(templateFiles("own", { trustEnvelope: egressTo("a.test", "b.test") }));
+    expect(await sandpact(pr.root, ["gate", "own"])).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/note: .*policy forbids egress:b\.test, and no gate/),
+    });
   });
 
   test("is told how to approve an image, of its own or of a built-in template", async () => {
@@ -203,6 +226,33 @@ describe("diff", () => {
       expect.arrayContaining(["extends.ref: v1 > null"]),
       ["policy-grant"],
     ]);
+  });
+
+  test("fails a shared template with the id of a local one, which update names", async () => {
+    const source = new PolicyRepository(configFile({}), templateFiles("default"));
+    const local = [configFile({}), templateFiles("default")];
+    const pr = new PullRequest(...local).write(source.extendedAt("v1"));
+    const { code, report } = await updateIn(pr.root);
+    expect([code, report.notes[0]]).toEqual([
+      0,
+      expect.stringMatching(/^templates.default .*rename/),
+    ]);
+    const clash = { code: 1, errors: ["id-duplicate"] };
+    for (const args of [[], ["--changed"]]) expect(await pr.diff({ args })).toMatchObject(clash);
+    expect(await diffIn(pr.root, [new PullRequest(...local).root, "."])).toMatchObject(clash);
+    expect((await pr.remove("templates").diff()).code).toBe(0);
+  });
+
+  test.each<[string, Files, string]>([
+    ["takes a local id", templateFiles("own"), "id-duplicate"],
+    ["forbids a local grant", configFile(allowing("b.test")), "policy-grant"],
+    ["forbids a local runtime", configFile({ policy: { runtimes: ["ssh"] } }), "policy-runtime"],
+  ])("fails a release that %s", async (_, files, rule) => {
+    const source = new PolicyRepository(configFile({}));
+    const pr = (await productOf(source)).write(gatedFiles("own", ["a.test"])).merge();
+    await moveTo(pr, source.release("v2", files).extendedAt("v2"));
+    for (const args of [[], ["--changed"]])
+      expect(await pr.diff({ args })).toMatchObject({ code: 1, errors: [rule] });
   });
 
   test("takes a shared template in the place of a local one", async () => {

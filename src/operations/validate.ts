@@ -114,10 +114,10 @@ interface Checked {
   readonly waived: number;
 }
 
-async function checkProject(
+export async function checkProject(
   project: Project,
   chosen: readonly Selection[],
-  options: Scope,
+  options: Scope = {},
 ): Promise<Checked[]> {
   const { tree, config } = project;
   if (config.copyFindings) return [{ files: [], findings: config.copyFindings, waived: 0 }];

@@ -17,6 +17,7 @@ import { nativeChanges } from "./native.js";
 import { readSides } from "./read-sides.js";
 import { comparisonsOf, rootChanges } from "./roots.js";
 import { ownedFile } from "./template-file.js";
+import { errorsOfUpdate } from "./updated-copy.js";
 
 /** Compares the working tree with the commit at which it left `ref`. */
 export async function diffAgainst(
@@ -47,6 +48,10 @@ async function compareWith(
   const ofTemplates: Changes[] = [];
   for (const comparison of comparisons)
     for (const part of await compareTemplates(comparison, checkApproval)) ofTemplates.push(part);
+  for (const root of sides.after.roots) {
+    const old = sides.before.roots.find(({ config }) => config.root === root.config.root);
+    ofTemplates.push(await errorsOfUpdate(old, root, ofTemplates));
+  }
 
   const pairs = comparisons.flatMap((each) => each.pairs);
   const failing = new Set(

@@ -142,7 +142,7 @@ function changesOf(pair: Pair, today: string, checkApproval?: ApprovalCheck) {
   };
 }
 
-function onlyNew(findings: Finding[], olds: () => Finding[] | undefined): Finding[] {
+export function onlyNew(findings: Finding[], olds: () => Finding[] | undefined): Finding[] {
   const keyOf = ({ rule, file, message }: Finding) => JSON.stringify([rule, file, message]);
   const known = new Set(findings.length > 0 ? olds()?.map(keyOf) : []);
   return findings.filter((finding) => !known.has(keyOf(finding)));

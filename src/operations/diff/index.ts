@@ -11,6 +11,7 @@ import { reportOn } from "./changes.js";
 import { compareTemplates, judgedBy, requireTemplates, withGatesOf } from "./compare.js";
 import { pairUp } from "./pairs.js";
 import { rulingChanges } from "./ruling-changes.js";
+import { errorsOfUpdate } from "./updated-copy.js";
 
 export { diffAgainst } from "./against-base.js";
 
@@ -28,9 +29,16 @@ export async function diffPaths(
     const pairs = pairUp(templatesOf(base), templatesOf(withGatesOf(base.config, current)));
     requireTemplates(pairs);
     const head = judgedBy(base.config, current);
+    const parts = await compareTemplates({
+      head,
+      own: current,
+      registries: head.registries,
+      pairs,
+    });
     return reportOn(oldPath, [
       rulingChanges(base, current),
-      ...(await compareTemplates({ head, own: current, registries: head.registries, pairs })),
+      ...parts,
+      await errorsOfUpdate(base, current, parts),
     ]);
   }
   if (base || current) {

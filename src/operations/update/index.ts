@@ -1,10 +1,13 @@
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { SandpactError } from "../../finding/error.js";
 import { listed, quote } from "../../finding/words.js";
 import type { CopyProblem, LockFile, UpdateReport } from "../../generated/types.js";
 import { git } from "../../host/git.js";
 import type { UpdateOptions } from "../../options.js";
+import { locatorFor } from "../../project/select.js";
 import { SHARED_FOLDER } from "../../registry/layout.js";
+import { Project } from "../../registry/project.js";
 import { LOCK_FILE } from "../../registry/shared/copy.js";
 import { DiskTree } from "../../source/disk.js";
 import { labelOf } from "../../source/tree.js";
@@ -41,7 +44,11 @@ export async function update(options: UpdateOptions): Promise<UpdateReport> {
       written,
       files,
       problems: check ? await problemsOf(copy, { lock, offer }, download) : [],
-      notes: [...ignoredIn(source.root, offer), ...(written && !copy.lock ? [GUARD_IT] : [])],
+      notes: [
+        ...(check ? [] : clashesIn(source.root, options)),
+        ...ignoredIn(source.root, offer),
+        ...(written && !copy.lock ? [GUARD_IT] : []),
+      ],
     };
   } finally {
     download.remove();
@@ -84,6 +91,24 @@ async function offerAt(commit: string, download: Download): Promise<Offer | unde
     return await offerOf(await download.snapshotOf(commit));
   } catch (error) {
     if (error instanceof NotFetched) return undefined;
+    throw error;
+  }
+}
+
+/** Two roots that each began with `init` both have a template named `default`. */
+function clashesIn(root: string, options: UpdateOptions): string[] {
+  try {
+    const locator = locatorFor(options);
+    const project = new Project(locator.tree, locator.configAround(root));
+    return project.folders
+      .filter(({ id, shared }) => !shared && project.named(id).some((each) => each.shared))
+      .map(
+        ({ id, path }) =>
+          `${labelOf(locator.tree, path)} has the id ${quote(id)}, as a shared template does, so \`validate\` and \`diff\` fail; remove yours, or rename its folder and its id.`,
+      );
+  } catch (error) {
+    // The copy is written, so a config that cannot be used is left for `validate` to report.
+    if (error instanceof SandpactError) return [];
     throw error;
   }
 }
