@@ -64,8 +64,16 @@ const onlyValidate = {
         export const COMMANDS = [ValidateCommand];`,
     }));
     // These are imported only to start a sandbox, which `validate` never does.
-    build.onResolve({ filter: /^\.\/launch\.js$|\/operations\/run\.js$/ }, ({ kind }) =>
-      kind === "dynamic-import" ? { external: true } : undefined,
+    build.onResolve(
+      { filter: /^\.\/launch\.js$|\/operations\/run\/index\.js$|\/terminal\.js$/ },
+      ({ kind }) => (kind === "dynamic-import" ? { external: true } : undefined),
+    );
+    // One stray import would bring them all in, and slow every start.
+    build.onLoad(
+      { filter: /src[\\/](?:sandbox[\\/]life|native[\\/]formats)\.ts$/ },
+      ({ path }) => ({
+        errors: [{ text: `validate must not import ${path}` }],
+      }),
     );
   },
 };
@@ -99,6 +107,13 @@ async function bundle(entryPoints, { plugins = [], define = {}, minify = false }
   return Object.values(metafile.outputs).flatMap(({ inputs }) =>
     Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0),
   );
+}
+
+/** These modules of Node take long to load, and most runs of `validate` use none of them. */
+function deferSlowModules(path) {
+  const later = "new Proxy({}, { get: (_, key) => require($1)[key] })";
+  const slow = /(?<==)require\(("node:(?:crypto|child_process|net|os)")\)/g;
+  writeFileSync(path, readFileSync(path, "utf8").replace(slow, later));
 }
 
 /**
@@ -163,6 +178,7 @@ const inValidate = await bundle([{ out: "validate", in: "src/cli/main.ts" }], {
   minify: true,
 });
 writeThirdParty([...inWhole, ...inValidate]);
+deferSlowModules("dist/validate.cjs");
 prepareForLoading("sandpact");
 prepareForLoading("validate");
 writeDeclarations();

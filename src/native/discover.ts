@@ -1,14 +1,13 @@
-import { basename, dirname } from "node:path";
+import { basename } from "node:path";
 import type { Grant } from "../envelope/grant.js";
 import { type Place, SourceFile, startOf } from "../finding/place.js";
-import { CONFIG_FILES, existing } from "../registry/layout.js";
-import { isGitTop, upToGitTop } from "../source/ancestors.js";
 import { labelOf, type Tree } from "../source/tree.js";
 import { composeFormat } from "./compose/index.js";
 import { NATIVE_FORMATS } from "./formats.js";
+import { rootOf } from "./root.js";
 import type { NativeFile, NativeSandbox } from "./sandbox.js";
 import { isOverlaid, notCoveredBy, pathsOf } from "./stand-ins.js";
-import { type Candidate, DEVCONTAINER_FOLDER, filesUnder } from "./walk.js";
+import { type Candidate, filesUnder } from "./walk.js";
 
 export interface FoundFile extends NativeFile {
   readonly format: string;
@@ -146,17 +145,4 @@ function readCandidate(tree: Tree, { path, whyUnlisted }: Candidate): FoundFile 
       nearbyProblems: readings.flatMap(({ nearbyProblems }) => nearbyProblems ?? []),
     }
   );
-}
-
-const SETTINGS_FOLDERS = [DEVCONTAINER_FOLDER, ".claude", ".codex", ".cursor", ".gemini"];
-
-/** The top of a file's repository. Outside one, the nearest folder that looks like a project's top. */
-export function rootOf(tree: Tree, path: string): string {
-  const above = [...upToGitTop(tree, dirname(path))];
-  const top = above.at(-1);
-  if (top && isGitTop(tree, top)) return top;
-  const isProject = (folder: string, index: number) =>
-    SETTINGS_FOLDERS.includes(basename(above[index - 1] ?? "")) ||
-    existing(tree, folder, CONFIG_FILES).length > 0;
-  return above.find(isProject) ?? dirname(path);
 }

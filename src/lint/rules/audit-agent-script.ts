@@ -2,7 +2,7 @@ import { Bound } from "../../envelope/bound.js";
 import type { Grant } from "../../envelope/grant.js";
 import { isOff } from "../../native/agents/off.js";
 import { scriptsOf } from "../../native/agents/scripts.js";
-import { rootOf } from "../../native/discover.js";
+import { rootOf } from "../../native/root.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import { labelOf } from "../../source/tree.js";
 import { ifSandboxMentioned } from "../agents.js";

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { formatGrant } from "../../envelope/grant.js";
 import { placeKey } from "../../finding/place.js";
 import { listed } from "../../finding/words.js";
-import { rootOf } from "../../native/discover.js";
+import { rootOf } from "../../native/root.js";
 import type { NativeSandbox } from "../../native/sandbox.js";
 import type { Project } from "../../registry/project.js";
 import { approvalPaths, rewritable } from "../../registry/rewritable.js";

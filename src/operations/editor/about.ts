@@ -4,7 +4,7 @@ import { Linter } from "../../lint/linter.js";
 import { REFUSALS } from "../../lint/refusals.js";
 import type { Rule } from "../../lint/rule.js";
 import { RULES } from "../../lint/rules/index.js";
-import { rootOf } from "../../native/discover.js";
+import { rootOf } from "../../native/root.js";
 import { unapproved } from "../../registry/approval.js";
 import { type Gate, isInForce, todayInUtc } from "../../registry/gate.js";
 import { templateFolderAt } from "../../registry/layout.js";
