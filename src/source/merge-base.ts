@@ -37,6 +37,7 @@ export function mergeBase(cwd: string, ref: string): string {
 }
 
 function howToFetch(ref: string): string {
+  if (ref === "HEAD") return "this repository has no commit yet, so run `sandpact validate`";
   if (/^[\da-f]{40,}$/.test(ref)) return `run \`git fetch origin ${ref}\``;
   const branch = ref.replace(/^(?:refs\/(?:heads|remotes)\/)?(?:origin\/)?/, "");
   if (!/^\w[^\s~^:?*[\\]*$/.test(branch))

@@ -4,14 +4,8 @@ import type { Machine } from "../driver.js";
 import type { Provider } from "../support/cloud/failure.js";
 import { HttpError, httpStatusOf } from "../support/cloud/http.js";
 import { loadPeer } from "../support/cloud/peer.js";
-import { agentFor, fetchFor, proxyLacks } from "../support/cloud/proxied.js";
-import {
-  addressLacks,
-  keyLacks,
-  type Timeouts,
-  timeoutLacks,
-  timeoutsOf,
-} from "../support/cloud/settings.js";
+import { agentFor, fetchFor } from "../support/cloud/proxied.js";
+import { connectionLacks, keyLacks, type Timeouts, timeoutsOf } from "../support/cloud/settings.js";
 
 const CLOUD = "https://app.daytona.io/api";
 const KEY = "DAYTONA_API_KEY";
@@ -37,9 +31,7 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
   const address = machine.env.DAYTONA_API_URL || process.env.DAYTONA_API_URL || CLOUD;
   const lacks = [
     ...keyLacks(KEY, key, "get a key at https://app.daytona.io/dashboard/keys"),
-    ...addressLacks("DAYTONA_API_URL", address),
-    ...proxyLacks(address, machine.env),
-    ...timeoutLacks(machine),
+    ...connectionLacks(machine, "DAYTONA_API_URL", address),
   ];
   const peer = await loadPeer<typeof ApiModule>({
     name: "@daytona/api-client",

@@ -2,14 +2,8 @@ import type { FlyMachinesOptions } from "../../generated/types.js";
 import type { Machine } from "../driver.js";
 import type { Provider } from "../support/cloud/failure.js";
 import { fetchJson, httpStatusOf, type JsonRequest } from "../support/cloud/http.js";
-import { fetchFor, proxyLacks } from "../support/cloud/proxied.js";
-import {
-  addressLacks,
-  keyLacks,
-  type Timeouts,
-  timeoutLacks,
-  timeoutsOf,
-} from "../support/cloud/settings.js";
+import { fetchFor } from "../support/cloud/proxied.js";
+import { connectionLacks, keyLacks, type Timeouts, timeoutsOf } from "../support/cloud/settings.js";
 
 const CLOUD = "https://api.machines.dev";
 
@@ -35,9 +29,7 @@ export function findClient(machine: Machine): Client | { lacks: string[] } {
   const { app = env.FLY_APP ?? "" }: FlyMachinesOptions = machine.options ?? {};
   const lacks = [
     ...keyLacks(keyVariable, key, "make one with `fly tokens create deploy`"),
-    ...addressLacks("FLY_FLAPS_BASE_URL", address),
-    ...proxyLacks(address, env),
-    ...timeoutLacks(machine),
+    ...connectionLacks(machine, "FLY_FLAPS_BASE_URL", address),
   ];
   if (!/^[a-z0-9][a-z0-9-]*$/.test(app)) {
     lacks.push("neither runtimeOptions.app nor FLY_APP is the name of a Fly app: set one of them");

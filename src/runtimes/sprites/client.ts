@@ -5,14 +5,8 @@ import type { Machine } from "../driver.js";
 import type { Provider } from "../support/cloud/failure.js";
 import { httpStatusOf } from "../support/cloud/http.js";
 import { loadPeer } from "../support/cloud/peer.js";
-import { agentFor, fetchFor, proxyLacks } from "../support/cloud/proxied.js";
-import {
-  addressLacks,
-  keyLacks,
-  type Timeouts,
-  timeoutLacks,
-  timeoutsOf,
-} from "../support/cloud/settings.js";
+import { agentFor, fetchFor } from "../support/cloud/proxied.js";
+import { connectionLacks, keyLacks, type Timeouts, timeoutsOf } from "../support/cloud/settings.js";
 
 const CLOUD = "https://api.sprites.dev";
 
@@ -33,9 +27,7 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
   const baseURL = env.SPRITES_API_URL || process.env.SPRITES_API_URL || CLOUD;
   const lacks = [
     ...keyLacks(keyVariable, key, "get a token at https://sprites.dev/account"),
-    ...addressLacks("SPRITES_API_URL", baseURL),
-    ...proxyLacks(baseURL, env),
-    ...timeoutLacks(machine),
+    ...connectionLacks(machine, "SPRITES_API_URL", baseURL),
   ];
   const sdk = await loadPeer<typeof Sdk>({
     name: "@fly/sprites",

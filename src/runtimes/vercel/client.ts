@@ -2,14 +2,8 @@ import type * as Sdk from "@vercel/sandbox";
 import type { Machine } from "../driver.js";
 import type { Provider } from "../support/cloud/failure.js";
 import { loadPeer } from "../support/cloud/peer.js";
-import { fetchFor, proxyLacks } from "../support/cloud/proxied.js";
-import {
-  addressLacks,
-  keyLacks,
-  type Timeouts,
-  timeoutLacks,
-  timeoutsOf,
-} from "../support/cloud/settings.js";
+import { fetchFor } from "../support/cloud/proxied.js";
+import { connectionLacks, keyLacks, type Timeouts, timeoutsOf } from "../support/cloud/settings.js";
 
 const CLOUD = "https://vercel.com";
 const ADDRESS = "SANDPACT_VERCEL_API_URL";
@@ -33,9 +27,7 @@ export async function findClient(machine: Machine): Promise<Client | { lacks: st
     ...keyLacks("VERCEL_TOKEN", token, "get a token at https://vercel.com/account/tokens"),
     ...keyLacks("VERCEL_TEAM_ID", teamId, "copy it from the team's settings"),
     ...keyLacks("VERCEL_PROJECT_ID", projectId, "copy it from the project's settings"),
-    ...addressLacks(ADDRESS, address),
-    ...proxyLacks(address || CLOUD, machine.env),
-    ...timeoutLacks(machine),
+    ...connectionLacks(machine, ADDRESS, address || CLOUD),
   ];
   // The SDK would renew one from any login that it finds, and take its team from that.
   if (token.split(".").length === 3) {

@@ -1,4 +1,5 @@
 import type { Machine } from "../../driver.js";
+import { proxyLacks } from "./proxied.js";
 
 const REQUEST_TIMEOUT_MS = 30_000;
 /** Providers give a create a minute or a little more. To give up sooner would leave its outcome unknown. */
@@ -41,6 +42,15 @@ export function addressLacks(variable: string, address: string | undefined): str
         `${variable} is not an http or https URL without a user or password: correct it, or unset it`,
       ]
     : [];
+}
+
+/** All that stops a request to a provider's address, which `variable` may have set. */
+export function connectionLacks(machine: Machine, variable: string, address: string): string[] {
+  return [
+    ...addressLacks(variable, address),
+    ...proxyLacks(address, machine.env),
+    ...timeoutLacks(machine),
+  ];
 }
 
 function isWebAddress(text: string): boolean {
