@@ -150,7 +150,7 @@ describeUnless(SSHD_LACK, "ssh", () => {
     const { stdout } = await root.run(BOOT, { ...sshd.env, HOME: root.root });
     expect(resultOf(stdout)).toMatchObject({
       verdict: "refused",
-      error: expect.stringContaining("vouch"),
+      error: expect.stringContaining("not trusted to identify a host"),
     });
   });
 
