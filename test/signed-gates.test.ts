@@ -14,7 +14,7 @@ import {
 } from "./support/files.js";
 import { describeUnless } from "./support/needs.js";
 import { PullRequest } from "./support/pull-request.js";
-import { lacksKeygen, newKey } from "./support/signing.js";
+import { draftWithReason, lacksKeygen, newKey } from "./support/signing.js";
 
 const CONFIG = { "sandpact.yaml": "gates: { signers: allowed_signers, scope: acme/app }\n" };
 const agentWith = (...hosts: string[]) =>
@@ -49,10 +49,12 @@ async function errorsIn(root: string): Promise<string[]> {
   return errors.map(({ message, help }) => `${message}. ${help}`);
 }
 
+const DRAFT = gateWith({ approvedBy: "" });
+
 function scene(...files: Files[]) {
   const ann = newKey("ann@a.test");
   const root = folderWith(
-    Object.assign({ ...CONFIG, ...AGENT, allowed_signers: ann.line() }, ...files),
+    Object.assign({ ...CONFIG, ...AGENT, ...DRAFT, allowed_signers: ann.line() }, ...files),
   );
   return {
     ann,
@@ -190,7 +192,10 @@ describeUnless(lacksKeygen, "a signed gate", () => {
   test("in a pull request is judged by the base's signers", async () => {
     const [ann, eve] = [newKey("ann@a.test"), newKey("eve@a.test")];
     const change = new PullRequest(CONFIG, agentWith("a.test"), { allowed_signers: ann.line() });
-    const sign = (key: string) => sandpact(change.root, ["gate", "agent", "--sign", key]);
+    const sign = async (key: string) => {
+      await draftWithReason(change.root, "agent");
+      await sandpact(change.root, ["gate", "agent", "--sign", key]);
+    };
     await sign(ann.path);
     change.merge().write(AGENT, { allowed_signers: ann.line() + eve.line() });
     await sign(eve.path);
@@ -205,7 +210,8 @@ describeUnless(lacksKeygen, "a signed gate", () => {
     change.write({ "sandpact.yaml": "{}\n" }, gateWith({}, 2));
     expect(await change.diff()).toMatchObject(refused);
 
-    await sandpact(change.remove(V2).write(CONFIG).root, ["gate", "agent", "--sign", ann.path]);
+    change.remove(V2).write(CONFIG);
+    await sign(ann.path);
     expect(await change.diff()).toMatchObject({ code: 0, widened: ["agent egress:b.test"] });
   });
 
@@ -222,7 +228,9 @@ describeUnless(lacksKeygen, "a signed gate", () => {
 });
 
 describeUnless(lacksKeygen, "gate --sign", () => {
-  test("drafts a gate, shows it, and signs it as the key's principal", async () => {
+  const failure = (why: string) => ({ code: 2, stderr: expect.stringContaining(why) });
+
+  test("shows the draft, and signs it as the key's principal", async () => {
     const { sign, read, isApproved } = scene();
     const { code, stdout, stderr } = await sign();
     expect([code, stdout]).toEqual([0, `Signed ${V1} as ann@a.test.\n`]);
@@ -233,8 +241,64 @@ describeUnless(lacksKeygen, "gate --sign", () => {
     await isApproved();
   });
 
+  test.each(["", "TODO"])("is what a draft asks for, with approvedBy: %j", async (approvedBy) => {
+    await scene(gateWith({ approvedBy })).isRefused(
+      "the gate is not signed. Have an approver run `sandpact gate agent --sign KEY`.",
+    );
+  });
+
+  test("signs nothing until somebody has written a reason", async () => {
+    const { root, sign, write, read, gates, isApproved } = scene();
+    rmSync(join(root, V1));
+    expect(await sign()).toMatchObject(failure("run `sandpact gate agent`, write the reason"));
+    expect(gates()).toEqual([]);
+
+    await sandpact(root, ["gate", "agent"]);
+    const draft = read(V1);
+    for (const text of [draft, `${draft}TODO\n`]) {
+      write({ [V1]: text });
+      expect(await sign()).toMatchObject({ code: 1, stdout: expect.stringContaining("no reason") });
+      expect(read(V1)).toBe(text);
+    }
+    write({ [V1]: `${draft}It fetches from both.\n` });
+    await sign();
+    await isApproved();
+  });
+
+  test("writes nothing when a signed gate already approves, until the next is drafted", async () => {
+    const { root, ann, sign, read, gates } = scene();
+    await sign();
+    const signed = read(V1);
+    expect((await sign()).stdout).toContain(`${V1}, signed by ann@a.test, already approves`);
+    expect(await reportOf(root, ["gate", "agent", "--sign", ann.path])).toMatchObject({
+      code: 0,
+      stderr: "",
+      report: { file: V1, alreadySigned: true },
+    });
+    expect([gates().length, read(V1)]).toEqual([1, signed]);
+    await draftWithReason(root, "agent");
+    expect((await sign()).stdout).toContain(`Signed ${V2}`);
+  });
+
+  test("signs again what a withdrawn key signed", async () => {
+    const { sign, write, isApproved } = scene();
+    await sign();
+    const bob = newKey("bob@a.test");
+    write({ allowed_signers: bob.line() });
+    expect((await sign(bob.path)).stdout).toBe(`Signed ${V2} as bob@a.test.\n`);
+    await isApproved();
+  });
+
+  test("says that the policy forbids a grant, the second time too", async () => {
+    const config = `${CONFIG["sandpact.yaml"]}policy: { grants: [egress:a.test] }\n`;
+    const { sign } = scene({ "sandpact.yaml": config });
+    for (const { stdout } of [await sign(), await sign()])
+      expect(stdout).toContain("note: the policy forbids egress:b.test");
+  });
+
   test("signs the draft in place, with its comments, expiry and prose", async () => {
     const { ann, root, write, read, gates, isApproved } = scene();
+    rmSync(join(root, V1));
     expect((await sandpact(root, ["gate", "agent"])).stdout).toContain("--sign KEY");
     const draft = `${read(V1).replace("grants:", "expires: 2999-01-01 # far off\ngrants:")}More.\n`;
     write({ [V1]: draft });
@@ -249,9 +313,11 @@ describeUnless(lacksKeygen, "gate --sign", () => {
     await isApproved();
   });
 
-  test("leaves a draft that the template has outgrown, and signs the next gate", async () => {
+  test("leaves a draft that the template has outgrown, and asks for the next", async () => {
     const stale = gateFile("agent", ["egress:a.test"], { header: { approvedBy: "" } });
-    const { sign, read, isApproved } = scene(stale);
+    const { root, sign, read, isApproved } = scene(stale);
+    expect(await sign()).toMatchObject(failure("no draft fits agent"));
+    await draftWithReason(root, "agent");
     expect((await sign()).stdout).toContain(V2);
     expect(read(V1)).toBe(stale[V1]);
     await isApproved();
@@ -267,11 +333,11 @@ describeUnless(lacksKeygen, "gate --sign", () => {
   });
 
   test("does not carry over what was slipped into a signed gate", async () => {
-    const { sign, write, read } = scene();
+    const { sign, write, read, gates } = scene();
     await sign();
     write({ [V1]: read(V1).replace("egress:a.test", "egress:*") });
-    await sign();
-    expect(read(V2)).not.toContain("egress:*");
+    expect(await sign()).toMatchObject(failure("no draft fits agent"));
+    expect(gates()).toHaveLength(1);
   });
 
   test.each(["soon", "2026-01-02"])("refuses a draft that expires %s", async (expires) => {
@@ -282,8 +348,7 @@ describeUnless(lacksKeygen, "gate --sign", () => {
   });
 
   test("writes nothing with a key that cannot approve", async () => {
-    const { ann, sign, write, gates } = scene();
-    const failure = (why: string) => ({ code: 2, stderr: expect.stringContaining(why) });
+    const { ann, sign, write, read, gates } = scene();
     expect(await sign(newKey("eve@a.test").path)).toMatchObject(
       failure("is not in allowed_signers"),
     );
@@ -294,7 +359,7 @@ describeUnless(lacksKeygen, "gate --sign", () => {
     expect((await sign()).stdout).toContain("may not sign in the namespace");
     write({ "sandpact.yaml": "{}\n" });
     expect(await sign()).toMatchObject(failure("--sign needs gates.signers"));
-    expect(gates()).toEqual([]);
+    expect([gates().length, read(V1)]).toEqual([1, DRAFT[V1]]);
   });
 
   test("takes the name from the draft where the signers give a pattern", async () => {

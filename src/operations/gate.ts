@@ -58,7 +58,7 @@ export async function draftGate(reference: string, options: Options): Promise<Ga
 }
 
 /** The draft is still written, since the policy's owners may be about to allow it. */
-function policyNotes({ project, template }: Selected): string[] {
+export function policyNotes({ project, template }: Selected): string[] {
   return Array.from(
     forbiddenAmong(template.granted, project.config),
     ({ message }) =>
@@ -96,7 +96,10 @@ export async function nextGate(reference: string, options: Options): Promise<Nex
     grants: formatGrants(grantsOf(template.granted)),
     added: formatGrants(grantsOf(neverApproved(template))),
     approvedBy: "",
-    reason: printableLines(resolved.trustEnvelope.notes || resolved.description),
+    // Without signers the template's words stay: released scripts fill in only the approver.
+    reason: policy.signers
+      ? ""
+      : printableLines(resolved.trustEnvelope.notes || resolved.description),
   };
   const number = (gateNames(template.entries)[0]?.number ?? 0n) + 1n;
   return { ...selected, policy, number, draft };

@@ -8,6 +8,7 @@ import { unusedGrants } from "../envelope/unused.js";
 import { SandpactError } from "../finding/error.js";
 import { type Fault, toFinding } from "../finding/finding.js";
 import { SourceFile } from "../finding/place.js";
+import { shellWord } from "../finding/words.js";
 import type { GateReport, GateSigning } from "../generated/types.js";
 import { git } from "../host/git.js";
 import { createFile, replaceFile } from "../host/write.js";
@@ -16,20 +17,20 @@ import type { Options } from "../options.js";
 import { refusal } from "../project/findings.js";
 import { neverApproved } from "../registry/approval.js";
 import {
+  approverOf,
   type Gate,
   gateFileName,
   gateNames,
   hasExpired,
   headerLength,
-  isPlaceholder,
+  isInForce,
   parseGate,
 } from "../registry/gate.js";
-import { gateText } from "../registry/gate-draft.js";
 import { type Signable, signatureFaults, signedText } from "../registry/gate-signature.js";
 import { principalOf, sign } from "../registry/gate-signer.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import { labelOf } from "../source/tree.js";
-import { type NextGate, nextGate, saveGate } from "./gate.js";
+import { type NextGate, nextGate, policyNotes, saveGate } from "./gate.js";
 
 export type Signing = GateReport & { signed: GateSigning };
 
@@ -39,7 +40,10 @@ interface SignOptions extends Options {
   readonly onSigning: (signing: Signing) => void;
 }
 
-/** Signs the draft that fits the template, or else the next gate. It writes only what verifies. */
+/**
+ * Signs the draft that fits the template, or carries an approval that no longer counts over to the
+ * next gate. It writes only what verifies.
+ */
 export async function signGate(reference: string, options: SignOptions): Promise<GateReport> {
   const next = await nextGate(reference, options);
   const { project, template, policy, draft } = next;
@@ -65,10 +69,16 @@ export async function signGate(reference: string, options: SignOptions): Promise
   const isOwnDraft = gate !== undefined && isDraft(gate, next);
   // Starting afresh would drop what the reviewer meant, such as a mistyped expiry.
   if (isOwnDraft && !canBeRead(gate)) refuseFor(gate.faults);
-  const kept = gate && fits(gate, isOwnDraft, next) ? gate : undefined;
-  const number = kept && isOwnDraft ? kept.number : next.number;
-  const textOf = ({ file }: Gate) => readText(project.tree, file.path).file.text;
-  const original = kept ? textOf(kept) : gateText(draft);
+  if (!gate || !fits(gate, isOwnDraft, next)) {
+    const steps = `run \`sandpact gate ${shellWord(reference)}\`, write the reason in the draft, and sign that`;
+    throw new SandpactError("usage", `no draft fits ${draft.template} as it is now; ${steps}`);
+  }
+  const approvedBy = principalOf(key, signers.file, approverOf(gate));
+  if (isInForce(gate, draft.date)) return { ...signingOf(gate, next, scope), alreadySigned: true };
+
+  const number = isOwnDraft ? gate.number : next.number;
+  const currentText = () => readText(project.tree, gate.file.path).file.text;
+  const original = currentText();
 
   const path = join(template.folder.path, gateFileName(number));
   const file = labelOf(project.tree, path);
@@ -77,7 +87,6 @@ export async function signGate(reference: string, options: SignOptions): Promise
     number,
     policy,
   });
-  const approvedBy = principalOf(key, signers.file, kept && approverOf(kept));
   const isDated = read(original).header.get("date").value === draft.date;
   const approved = withFields(file, original, {
     approvedBy,
@@ -86,27 +95,17 @@ export async function signGate(reference: string, options: SignOptions): Promise
   const unsigned = read(approved);
   refuseFor(unsigned.faults);
 
-  const report = signingOf(unsigned, next, {
-    approvedBy,
-    scope,
-    runtime: draft.runtime,
-    date: draft.date,
-  });
+  const report = signingOf(unsigned, next, scope);
   options.onSigning(report);
   const text = withFields(file, approved, { signature: sign(signedText(unsigned), key) });
   refuseFor(signatureFaults(read(text), signers, () => undefined));
 
   saveGate(next, number, () => {
-    if (number !== kept?.number) createFile(path, text);
-    else if (textOf(kept) === original) replaceFile(path, text);
+    if (!isOwnDraft) createFile(path, text);
+    else if (currentText() === original) replaceFile(path, text);
     else throw new Error("it changed while it was being signed");
   });
   return report;
-}
-
-function approverOf({ header }: Gate): string | undefined {
-  const { value } = header.get("approvedBy");
-  return value === undefined || isPlaceholder(value) ? undefined : value;
 }
 
 /** A committed gate that names its approver is history, and `diff` fails on any edit to it. */
@@ -139,8 +138,12 @@ function fits(gate: Gate, isOwnDraft: boolean, { template, policy, draft }: Next
   );
 }
 
-function signingOf(gate: Signable, { project, template }: NextGate, signed: GateSigning): Signing {
-  const [image, expires] = [gate.header.get("image").value, gate.header.get("expires").value];
+function signingOf(gate: Signable, next: NextGate, scope: string): Signing {
+  const { project, template, draft } = next;
+  const [image, expires, approvedBy = "", date = ""] = (
+    ["image", "expires", "approvedBy", "date"] as const
+  ).map((key) => gate.header.get(key).value);
+  const notes = policyNotes(next);
 
   const older = gateNames(template.entries).filter(({ number }) => number < gate.number);
   const isOlder = new Set(older.map(({ name }) => name));
@@ -157,7 +160,8 @@ function signingOf(gate: Signable, { project, template }: NextGate, signed: Gate
       grantsOf(neverApproved({ ...template, granted: gate.listed, gate: previous })),
     ),
     ...(image && { image }),
-    signed: { ...signed, ...(expires && { expires }) },
+    signed: { approvedBy, scope, runtime: draft.runtime, date, ...(expires && { expires }) },
+    ...(notes.length > 0 && { notes }),
   };
 }
 

@@ -4,7 +4,7 @@ import { formatGrants } from "../envelope/grant.js";
 import { SandpactError } from "../finding/error.js";
 import type { Fault } from "../finding/finding.js";
 import { type SourceFile, startOf } from "../finding/place.js";
-import { quote } from "../finding/words.js";
+import { quote, shellWord } from "../finding/words.js";
 import type { GateHeader } from "../generated/types.js";
 import type { GatePolicy, Signers } from "./gate-policy.js";
 import { type Granted, grantsOf } from "./listed-grants.js";
@@ -31,6 +31,11 @@ export function signedText({ header, listed, number, policy }: Signable): string
   });
 }
 
+export const signCommand = (id: string) => `sandpact gate ${shellWord(id)} --sign KEY`;
+
+export const howToSign = ({ header }: Pick<Signable, "header">) =>
+  `Have an approver run \`${signCommand(header.get("template").value ?? "TEMPLATE")}\`.`;
+
 /**
  * Why a gate that is sound in all else has no signature that counts. `holderOf` names the older
  * gate that has a signature, if any does.
@@ -41,10 +46,7 @@ export function signatureFaults(
   holderOf: (signature: string) => string | undefined,
 ): Fault[] {
   const { place: at, unmaskedValue: signature } = gate.header.get("signature");
-  const fault = (
-    message: string,
-    help = "Have an approver run `sandpact gate TEMPLATE --sign KEY`.",
-  ) => [
+  const fault = (message: string, help = howToSign(gate)) => [
     {
       at: signature ? at : startOf(gate.file),
       message,

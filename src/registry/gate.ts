@@ -4,13 +4,13 @@ import type { Field } from "../document/field.js";
 import { ParseFailure } from "../document/problem.js";
 import { parseDocument, readText, type TextFile } from "../document/read.js";
 import type { Fault } from "../finding/finding.js";
-import { startOf } from "../finding/place.js";
+import { placeKey, startOf } from "../finding/place.js";
 import { quote } from "../finding/words.js";
 import * as gateFormat from "../generated/gate.js";
 import type { GateHeader, RuntimeName } from "../generated/types.js";
 import type { Entry, Tree } from "../source/tree.js";
 import type { GatePolicy } from "./gate-policy.js";
-import { type Signable, signatureFaults } from "./gate-signature.js";
+import { howToSign, type Signable, signatureFaults } from "./gate-signature.js";
 import type { TemplateFolder } from "./layout.js";
 import { readListedGrants } from "./listed-grants.js";
 import { bare } from "./ssh-signature.js";
@@ -89,7 +89,8 @@ export function readNewestGate(
   }
   const read = { ...gate, number: newest.number, policy };
   const { signers } = policy;
-  if (!signers || faults.length > 0) return { ...read, faults };
+  if (!signers) return { ...read, faults };
+  if (faults.length > 0) return { ...read, faults: faults.map((each) => underSigners(each, gate)) };
 
   const holderOf = (signature: string) =>
     older.find(({ name }) =>
@@ -106,6 +107,21 @@ export function readNewestGate(
   };
 }
 
+/** Signing fills in the approver, and a name that is typed there approves nothing. */
+function underSigners(fault: Fault, gate: Pick<Gate, "header">): Fault {
+  const approver = gate.header.get("approvedBy");
+  // A key that is not written has the place of the whole header, as other faults do.
+  const isAbout =
+    approver.key !== gate.header.key && placeKey(fault.at) === placeKey(approver.place);
+  if (!isAbout || approverOf(gate)) return fault;
+  return { at: fault.at, message: "the gate is not signed", help: howToSign(gate) };
+}
+
+export function approverOf({ header }: Pick<Gate, "header">): string | undefined {
+  const { value } = header.get("approvedBy");
+  return value === undefined || isPlaceholder(value) ? undefined : value;
+}
+
 const FRONT_MATTER = /^\s*---[ \t]*\n(?:[^\n]*\n)*?(?=---[ \t]*(?:\n|$))/;
 const PLACEHOLDER =
   /^(?:todo|tbd|tba|fixme|none|nobody|pending|unknown|unapproved|not yet|true|false|yes|no|n\/a|<.*>)$/iu;
@@ -113,7 +129,7 @@ const PLACEHOLDER =
 /** Unicode's classes are slow to load, so an ASCII letter settles a question where it can. */
 const hasAsciiLetter = (text: string) => /[A-Za-z]/.test(text);
 
-export function isPlaceholder(text: string): boolean {
+function isPlaceholder(text: string): boolean {
   return PLACEHOLDER.test(text) || (!hasAsciiLetter(text) && /^[\p{P}\p{S}\p{C}\s]*$/iu.test(text));
 }
 

@@ -23,7 +23,7 @@ export function importText(report: ImportReport, style: Style): string {
     defaults.length > 0 ? `Check the defaults for ${listed(defaults)}.` : [],
     ignored.length > 0 ? printable(`Minor keys that are dropped: ${listed(ignored)}.`) : [],
     grants.length > 0
-      ? "It fails validation until a reviewer fills in approvedBy in its gate."
+      ? "It fails validation until a reviewer completes its gate; `sandpact validate` says how."
       : [],
     omitted.length > 0
       ? ["", "Not carried, though the work may need it:", ...table(omitted, "  ")]

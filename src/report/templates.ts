@@ -3,6 +3,7 @@ import { printable, printableLines } from "../finding/printable.js";
 import { count, listed, shellWord } from "../finding/words.js";
 import type { GateReport, ListedTemplate, ListReport, ShowReport } from "../generated/types.js";
 import type { Signing } from "../operations/sign-gate.js";
+import { signCommand } from "../registry/gate-signature.js";
 import { money } from "./plan.js";
 import { type Cell, header, lines, type Style, table } from "./style.js";
 
@@ -63,17 +64,34 @@ export function showText(
 }
 
 export function gateText(report: GateReport, style: Style): string {
-  const { template, file, grants, added, image, needsSignature, signed, notes = [] } = report;
-  if (signed)
-    return lines(`Signed ${style.bold(printable(file))} as ${printable(signed.approvedBy)}.`);
-  const signing = `runs \`sandpact gate ${printable(shellWord(template))} --sign KEY\``;
+  const { notes = [] } = report;
   return lines(
-    `Drafted ${style.bold(printable(file))} with ${count(grants.length, "grant")}.`,
-    added.length > 0 ? `New: ${printable(listed(added))}.` : [],
-    image ? `Image: ${printable(image)}.` : [],
-    `It fails validation until a reviewer ${needsSignature ? signing : "fills in approvedBy"}.`,
+    gateLines(report, style.bold(printable(report.file))),
     notes.map((text) => `${style.cyan("note")}: ${printable(text)}`),
   );
+}
+
+function gateLines(report: GateReport, file: string): string[] {
+  const { template, grants, added, image, needsSignature, alreadySigned, signed } = report;
+  if (signed) {
+    const approver = printable(signed.approvedBy);
+    if (!alreadySigned) return [`Signed ${file} as ${approver}.`];
+    return [
+      `${file}, signed by ${approver}, already approves these grants, so nothing was written.`,
+      `To replace it, run \`sandpact gate ${printable(shellWord(template))}\` and sign that draft.`,
+    ];
+  }
+  return [
+    `Drafted ${file} with ${count(grants.length, "grant")}.`,
+    added.length > 0 ? `New: ${printable(listed(added))}.` : [],
+    image ? `Image: ${printable(image)}.` : [],
+    needsSignature
+      ? `It fails validation until you write its reason, and a reviewer runs \`${printable(signCommand(template))}\`.`
+      : [
+          "Its reason is only copied from the template, so rewrite it for these grants.",
+          "It fails validation until a reviewer fills in approvedBy.",
+        ],
+  ].flat();
 }
 
 /** All that a signature is about to approve. */

@@ -13,12 +13,13 @@ export class GateCommand extends ReportCommand<GateReport> {
     description: "Draft the approval file (gate) for a template's grants",
     details: `
       A grant is one permission, such as a host or a secret. A template with any grant cannot run
-      until a gate approves it. A reviewer completes the draft, or signs it with \`--sign\`. To
-      change an approval later, draft the next gate: \`diff\` fails an edit to an existing one.
+      until a gate approves it. Write the reason in the draft. A reviewer then names themselves in
+      it, or signs it with \`--sign\`. To change an approval later, draft the next gate: \`diff\`
+      fails an edit to an existing one.
     `,
     examples: [
       ["Draft a gate", "$0 gate pr-agent"],
-      ["Approve it with a signature", "$0 gate pr-agent --sign ~/.ssh/id_ed25519"],
+      ["Approve the draft with a signature", "$0 gate pr-agent --sign ~/.ssh/id_ed25519"],
     ],
   });
 
