@@ -1,3 +1,6 @@
+import { readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import type { Finding } from "../src/generated/types.js";
@@ -30,7 +33,10 @@ const mounting = (id: string, hostPath: string) =>
   });
 const CONFIG = `templates: [templates, more]
 gates: { images: true }
+checks:
+  - { id: audit-trail, message: Rename it., schema: { properties: { id: { not: { const: old } } } } }
 waivers:
+  - { rule: audit-trail, file: templates/old/template.yaml, reason: It is on its way out. }
   - { rule: readme-missing, file: "templates/archive/*/template.yaml", reason: It is retired. }
   - { rule: readme-missing, file: templates/waived/template.yaml, reason: It is on trial. }
 `;
@@ -47,6 +53,7 @@ const tangled = () =>
     templateFiles("gated", WIDE),
     gateFile("gated", ["egress:api.acme.test"]),
     templateFiles("waived"),
+    templateFiles("old"),
     templateFiles("dev", { runtime: "devcontainer", devcontainerJson: "../../dev.json" }),
     devcontainer({}),
     heir("dev-child", "dev"),
@@ -66,6 +73,8 @@ const EDITS: Record<string, (repo: PullRequest) => unknown> = {
   "widen a template": (repo) => repo.write(templateFiles("alone", WIDE)),
   "widen a parent": (repo) => repo.write(templateFiles("parent", WIDE)),
   "rename a parent": (repo) => repo.move("templates/child", "templates/renamed"),
+  "put a file for a parent": (repo) =>
+    repo.remove("templates/parent").write({ "templates/parent": "" }),
   "delete a gate": (repo) => repo.remove("templates/gated/trust-gate-v1.md"),
   "add a gate": (repo) => repo.write(gateFile("gated", ["root"], { number: 2 })),
   "add an ignored file": (repo) => repo.write({ "templates/gated/template.json": "{}" }),
@@ -154,11 +163,51 @@ describe("--changed", () => {
     expect([leftOut, summary.checked]).toEqual([{ templates: 3 }, 0]);
   });
 
-  it("checks all for `pre-commit run --all-files`, which stages nothing", async () => {
-    vi.stubEnv("PRE_COMMIT", "1");
+  it("checks all for `pre-commit run --all-files`, and a part only in a commit", async () => {
+    const repo = family().write({ "templates/child/README.md": "# Edited\n" });
+    repo.git("add", "--all");
+    const checked = async () =>
+      (await validate([], { cwd: repo.root, staged: true, changed: true })).summary.checked;
     onTestFinished(() => void vi.unstubAllEnvs());
-    const { summary } = await validate([], { cwd: family().root, staged: true, changed: true });
-    expect(summary.checked).toBe(3);
+    vi.stubEnv("PRE_COMMIT", "1");
+    expect(await checked()).toBe(3);
+    vi.stubEnv("GIT_INDEX_FILE", ".git/index");
+    expect(await checked()).toBe(1);
+  });
+
+  it("checks all under a --config that git does not hold", async () => {
+    const cwd = family().write({ "strict.yaml": "policy: { grants: [] }" }).root;
+    const report = await validate([], { cwd, staged: true, changed: true, config: "strict.yaml" });
+    expect(report.findings.map(({ rule }) => rule)).toContain("policy-grant");
+  });
+
+  it("checks the folders that a first template makes templates of", async () => {
+    const repo = new PullRequest({ "templates/mail/template.yaml": "body: '{% extends a %}'\n" });
+    const cwd = repo.write(templateFiles("first")).root;
+    expect(keysOf(await validate([], { cwd, changed: true }))).toEqual(
+      keysOf(await validate([], { cwd })),
+    );
+  });
+
+  it("sees a name that differs only in case, where git ignores case", async () => {
+    const repo = family().write({ "templates/child/readme.md": "" });
+    repo.git("config", "core.ignoreCase", "true");
+    const { files } = await validate([], { cwd: repo.root, changed: true });
+    expect(files).toEqual(["templates/child/template.yaml"]);
+  });
+
+  it("sees an edit that keeps a file's size and time, where git trusts those", async () => {
+    const repo = family();
+    const path = join(repo.root, "templates/child/template.yaml");
+    utimesSync(path, 1e9, 1e9);
+    repo.git("config", "core.trustctime", "false");
+    repo.git("status");
+    // git may keep only the whole seconds of a file's last change.
+    await setTimeout(1100);
+    writeFileSync(path, readFileSync(path, "utf8").replace("parent", "absent"));
+    utimesSync(path, 1e9, 1e9);
+    const { findings } = await validate([], { cwd: repo.root, changed: true });
+    expect(findings.map(({ rule }) => rule)).toEqual(["extends-invalid"]);
   });
 
   it("sees an edit that git was told to overlook", async () => {

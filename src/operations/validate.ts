@@ -4,6 +4,8 @@ import { listed } from "../finding/words.js";
 import type { Finding, ValidateReport } from "../generated/types.js";
 import { tuneFor } from "../host/optimiser.js";
 import { Linter, type LintOptions } from "../lint/linter.js";
+import { isAuditRule } from "../lint/rule.js";
+import { RULES } from "../lint/rules/index.js";
 import type { ValidateOptions } from "../options.js";
 import { Affected } from "../project/affected.js";
 import { collated, summarize } from "../project/findings.js";
@@ -150,8 +152,9 @@ export async function checkProject(
 /** Only when each template that a waiver may name is checked is it known that the waiver is unused. */
 function mayBeWaived({ root, settings }: Config): (folder: TemplateFolder) => boolean {
   const waivers = settings.get("waivers").value ?? [];
+  const ofAudit = new Set(RULES.filter(isAuditRule).map(({ id }) => id));
   const places = waivers
-    .filter(({ rule }) => !rule.startsWith("audit-"))
+    .filter(({ rule }) => !ofAudit.has(rule))
     .map(({ file }) => pathFrom(root, file));
   const overGlobs = places.flatMap((path) => {
     const index = path.slice(root.length).search(/[*?[{(]/);

@@ -3,7 +3,6 @@ import { readText } from "../document/read.js";
 import type { LeftOut } from "../generated/types.js";
 import {
   ARCHIVE,
-  hasTemplateFile,
   isConfig,
   isCopied,
   TEMPLATE_FILES,
@@ -11,6 +10,7 @@ import {
 } from "../registry/layout.js";
 import type { Project } from "../registry/project.js";
 import { readTemplate } from "../registry/read-template.js";
+import { looksLikeOurs } from "../registry/recognise.js";
 import { rulingConfigs, sharedConfigs } from "../registry/shared/bind.js";
 import { Changed, folded, type WhyUnknown } from "../source/changed.js";
 import { isWithin, labelOf, type Tree } from "../source/tree.js";
@@ -52,7 +52,8 @@ function whyAll(project: Project, changed: Changed): string | undefined {
     changed.paths.find(
       (each) => isConfig(each) || isCopied(each) || basename(each) === ".gitattributes",
     ) ??
-    ruling.find((each) => changed.touches(each)) ??
+    // The index says nothing of a `--config` that it does not hold.
+    ruling.find((each) => changed.touches(each) || !project.tree.kind(each)) ??
     registriesOf(project)
       .flatMap((registry) => [registry, join(registry, ARCHIVE)])
       .find((each) => changed.covers(each)) ??
@@ -60,14 +61,12 @@ function whyAll(project: Project, changed: Changed): string | undefined {
   return path && `${labelOf(project.tree, path)} may have changed`;
 }
 
-/** With its first template, a registry becomes a place that no other template may mount. */
+/** With a registry's first template, its other folders count too, and no template may mount it. */
 function mayBeNew(registry: string, { tree, folders }: Project, changed: Changed): boolean {
+  const isOld = ({ path }: TemplateFolder) => !changed.touches(path);
   const vouches = (folder: TemplateFolder) =>
-    folder.registry === registry &&
-    !changed.touches(folder.path) &&
-    hasTemplateFile(tree, folder.path);
-  const hasOthers = folders.some((folder) => folder.registry !== registry);
-  return hasOthers && changed.touches(registry) && !folders.some(vouches);
+    folder.registry === registry && isOld(folder) && looksLikeOurs(tree, folder.path, registry);
+  return changed.touches(registry) && folders.some(isOld) && !folders.some(vouches);
 }
 
 function affectedIds(
@@ -108,9 +107,7 @@ function plainText(tree: Tree, { path }: TemplateFolder): string {
     const text = name ? folded(readText(tree, join(path, name)).file.text) : "";
     const hasDevcontainer =
       text.includes("devcontainerjson") || names.some((each) => /devcontainer/i.test(each));
-    // Without such a key, it counts as a template only while its neighbours do.
-    const isTemplate = /trustenvelope|extends/.test(text);
-    return isTemplate && !hasDevcontainer && !ESCAPE.test(text) ? text : "";
+    return hasDevcontainer || ESCAPE.test(text) ? "" : text;
   } catch {
     return "";
   }

@@ -1,7 +1,7 @@
 import { lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SandpactError } from "../finding/error.js";
-import { gitOutput } from "../host/git.js";
+import { gitOutput, settings } from "../host/git.js";
 import { isGitTop } from "./ancestors.js";
 import { DiskTree } from "./disk.js";
 import { type GitTree, LINK, type ListedFile, SUBMODULE } from "./git-tree.js";
@@ -46,6 +46,14 @@ export type WhyUnknown = string;
 
 const NO_COMMIT = "git has no commit to compare with";
 
+/** A repository may have told git to overlook a mode, a name's case or an edit that keeps the time. */
+const OVERLOOK_NOTHING = settings([
+  "core.fileMode=true",
+  "core.ignoreCase=false",
+  "core.trustctime=true",
+  "core.checkStat=default",
+]);
+
 const isOpaque = ({ mode }: Pick<ListedFile, "mode">) => mode === LINK || mode === SUBMODULE;
 
 /** `paths` are the files of a tree that differ from the commit before it. */
@@ -56,12 +64,10 @@ export function changedIn({ listing: { top, files } }: GitTree, paths: readonly 
 
 /** What the index changes of HEAD. */
 export function changedInIndex(index: GitTree): Changed | WhyUnknown {
-  return ifGitKnows(() => {
-    const paths = differing(index.listing.top, "--cached", "HEAD");
-    // `pre-commit run --all-files`, as CI runs it, stages nothing and must not pass unseen.
-    if (paths.length === 0 && process.env.PRE_COMMIT) return "pre-commit has nothing staged";
-    return changedIn(index, paths);
-  });
+  // git names the index to its hooks. `pre-commit run --all-files` must not pass a part for all.
+  if (process.env.PRE_COMMIT && !process.env.GIT_INDEX_FILE)
+    return "pre-commit was not started by a commit";
+  return ifGitKnows(() => changedIn(index, differing(index.listing.top, "--cached", "HEAD")));
 }
 
 /** What the working tree changes of a commit. A file that git ignores counts too, since it is read. */
@@ -79,20 +85,29 @@ export function changedOnDisk(cwd: string, commit = "HEAD"): Changed | WhyUnknow
       // All else is untracked, or marked for git not to look at it.
       else if (tag !== "H") files.push(join(top, name));
     }
-    const isFile = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isFile() ?? true;
-    return new Changed(top, files, [...opaque, ...files.filter((path) => !isFile(path))]);
+    return new Changed(top, files, [...opaque, ...files.filter(mayHideFiles)]);
   });
 }
 
+function mayHideFiles(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isFile() === false;
+  } catch {
+    // A file may have taken the place of a folder on its path.
+    return true;
+  }
+}
+
 function differing(top: string, ...sides: string[]): string[] {
-  const command = ["-c", "core.fileMode=true", "diff-index", "--ignore-submodules=dirty"];
+  const command = ["diff-index", "--ignore-submodules=dirty"];
   return recordsOf(top, ...command, "-z", "--name-only", ...sides, "--").map((name) =>
     join(top, name),
   );
 }
 
 function recordsOf(top: string, ...args: string[]): string[] {
-  return gitOutput(top, args, "--changed needs a commit").split("\0").slice(0, -1);
+  const output = gitOutput(top, [...OVERLOOK_NOTHING, ...args], "--changed needs a commit");
+  return output.split("\0").slice(0, -1);
 }
 
 function ifGitKnows(ask: () => Changed | WhyUnknown): Changed | WhyUnknown {
