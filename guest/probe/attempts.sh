@@ -6,7 +6,11 @@ has() { command -v "$1" >/dev/null 2>&1; }
 via_perl() { perl -e "$exchange_pl" "$1" "$2" "$3" "$wait"; }
 # shellcheck disable=SC2016
 via_bash() { timeout "$wait" bash -c 'exec 3<>"/dev/tcp/$0/$1" && cat >&3 && exec dd bs=1 count="$2" <&3' "$@"; }
-via_nc() { { cat; sleep "$wait"; } | timeout "$wait" nc "$1" "$2"; }
+# The sleeper holds nc's input open, and is ended as soon as nc is.
+via_nc() {
+  { sleep $((wait + 1)) & echo $!; cat; wait; } |
+    (read -r sleeper; timeout "$wait" nc "$1" "$2"; code=$?; kill "$sleeper"; exit $code)
+}
 
 # exchange ADDRESS PORT COUNT FORMAT
 # Prints, in hex, the start of the reply and then the tool's exit code. No tool closes its side early,
@@ -16,7 +20,11 @@ exchange() {
   { printf "$4" | "via_$tool" "$1" "$2" "$3"; printf '\377%s' $?; } |
     dd bs=1 count=$(($3 + 13)) | od -An -v -tx1 | tr -d ' \n'
 } 2>/dev/null
-attempt() { say "reply.$1" "$(shift; exchange "$@")"; }
+attempt() {
+  say "reply.$1" "$(shift; exchange "$@")"
+  # BusyBox's timeout leaves a process for up to a second, and the next attempt may need its room.
+  [ "$tool" != nc ] || sleep 1
+}
 
 # A tool is proven by a reply on the guest's own loopback: from the proxy, or from a listener.
 listen() {
