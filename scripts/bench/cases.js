@@ -87,10 +87,11 @@ export const CASES = {
     const files = registry(scratch, 1000, "yaml");
     const [ours, ajv] = race(7, [sandpact(files, scratch), ajvCli(files, scratch)]);
     const theirs = once(spectral(files, scratch));
-    const many = once(sandpact(registry(scratch, 10_000, "yaml"), scratch));
+    const tenfold = registry(scratch, 10_000, "yaml");
+    const [many, few] = race(3, [sandpact(tenfold, scratch), sandpact(files, scratch)]);
     return [
       ...rowsAgainst("`validate`, 1,000 YAML", ours, { "ajv-cli": ajv, Spectral: theirs }),
-      row("`validate`, 10,000 YAML", many, "1,000", ours),
+      row("`validate`, 10,000 YAML", many, "1,000", few),
     ];
   },
 
