@@ -6,7 +6,6 @@ import type {
   UpdateReport,
   ValidateReport,
 } from "./generated/types.js";
-import { plan as planTemplate } from "./operations/plan.js";
 import { load } from "./operations/show.js";
 import { validate as validatePaths } from "./operations/validate.js";
 import type {
@@ -77,11 +76,12 @@ export function loadTemplate(reference: string, options: Options = {}): Promise<
  * The provider's create options for a template, which is always read afresh from its file. Create
  * nothing unless `approved` is true.
  */
-export function plan(
+export async function plan(
   template: string | Pick<LoadedTemplate, "file">,
   options: PlanOptions = {},
 ): Promise<PlanReport> {
-  return planTemplate(referenceTo(template), options);
+  const operation = await import("./operations/plan.js");
+  return operation.plan(referenceTo(template), options);
 }
 
 /** Ranks passages from templates, their READMEs, gates and the rules, with secrets masked. */

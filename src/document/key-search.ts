@@ -5,15 +5,19 @@ export const ALIAS_AS_KEY = /\*[\w-]+\s*:|\?\s*[*#]/;
 /** Go's YAML readers decode `!!binary`, however the tag is spelled. */
 export const BINARY_TAG = /!!b|!!%|!<|%TAG/;
 
-/**
- * Takes a text, or its pieces in turn, and says whether one of these words may be a key in what it has
- * seen: whole, with escapes, through an alias or in base64.
- */
-export function keyFinder(names: readonly string[]): (piece: string) => boolean {
+/** Takes a text, or its pieces in turn, and says whether a key may be in what it has seen. */
+type Search = (piece: string) => boolean;
+
+/** Starts searches for these words as keys: whole, with escapes, through an alias or in base64. */
+export function keyFinder(names: readonly string[]): () => Search {
   // A word after an escaped quote is in a document that a text only quotes.
   const word = new RegExp(String.raw`\b(?:${names.join("|")})\b(?<!\\"\w+)`);
   const key = new RegExp(String.raw`${word.source}(?:["']?\s*:|["'\s]\s*(?:${COMMENT}))`);
   const base64 = new RegExp(names.map((name) => btoa(name).replace(/.=+$/, "")).join("|"));
+  return () => searchFor(word, key, base64);
+}
+
+function searchFor(word: RegExp, key: RegExp, base64: RegExp): Search {
   const seen = { word: false, anchor: false, alias: false, tag: false, base64: false };
   return (piece) => {
     const text = withUnescaped(piece);

@@ -51,7 +51,7 @@ function heldPieces(tree: Tree, path: string): Uint8Array[] | undefined {
 /** False only if a search of the whole file shows that none of these is a key in it. */
 export function largeFileMayHaveKey(tree: Tree, path: string, names: readonly string[]): boolean {
   try {
-    return mayMention(tree, path, keyFinder(names));
+    return mayMention(tree, path, keyFinder(names)());
   } catch {
     return true;
   }

@@ -7,7 +7,7 @@ import { NATIVE_FORMATS } from "./formats.js";
 import { rootOf } from "./root.js";
 import type { NativeFile, NativeSandbox } from "./sandbox.js";
 import { isOverlaid, notCoveredBy, pathsOf } from "./stand-ins.js";
-import { type Candidate, filesUnder } from "./walk.js";
+import { byPath, type Candidate, filesUnder } from "./walk.js";
 
 export interface FoundFile extends NativeFile {
   readonly format: string;
@@ -33,7 +33,7 @@ export function findNativeFiles(
       : { path },
   );
   const distinct = new Map(found.map((candidate) => [candidate.path, candidate]));
-  return [...distinct.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  return [...distinct.values()].sort(byPath);
 }
 
 /** Reads each candidate, and leaves out those that turn out to be parts of another. */

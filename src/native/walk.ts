@@ -10,7 +10,10 @@ export interface Candidate {
   readonly path: string;
   /** Set for a folder that cannot be listed, and so may hide anything. */
   readonly whyUnlisted?: string;
+  readonly isLinkToFolder?: boolean;
 }
+
+export const byPath = (a: Candidate, b: Candidate): number => (a.path < b.path ? -1 : 1);
 
 interface Search {
   readonly isWanted: (fileName: string) => boolean;
@@ -50,8 +53,10 @@ function walk(folder: string, outer: Walk): Candidate[] {
     const path = join(folder, entry.name);
     if (entry.kind !== "folder")
       return isWanted(entry.name) && !here.git?.ignores(path, false) ? { path } : [];
-    if (!isEntered(entry, path, here))
-      return here.findsLinks && entry.isLink && !here.git?.ignores(path, false) ? { path } : [];
+    if (!isEntered(entry, path, here)) {
+      const isFound = here.findsLinks && entry.isLink && !here.git?.ignores(path, false);
+      return isFound ? { path, isLinkToFolder: true } : [];
+    }
     const isBehindLink = here.isBehindLink || entry.isLink;
     return walk(path, { ...here, git: here.git?.within(path), isBehindLink });
   });

@@ -1,6 +1,5 @@
 import { Command, Option } from "clipanion";
 import type { DoctorReport } from "../../generated/types.js";
-import { doctor } from "../../operations/doctor.js";
 import type { Options } from "../../options.js";
 import { doctorText } from "../../report/machine.js";
 import { EXIT } from "../context.js";
@@ -24,7 +23,8 @@ export class DoctorCommand extends ReportCommand<DoctorReport> {
 
   protected readonly formats = { text: doctorText };
 
-  protected report(options: Options) {
+  protected async report(options: Options) {
+    const { doctor } = await import("../../operations/doctor.js");
     return doctor({ ...options, runtimes: this.runtimes, machine: { env: this.context.env } });
   }
 

@@ -1,8 +1,7 @@
 import { Command, Option } from "clipanion";
 import { SandpactError } from "../../finding/error.js";
 import type { CompareReport, PlanReport } from "../../generated/types.js";
-import { compare } from "../../operations/compare.js";
-import { type CodePlan, plan, planForCode } from "../../operations/plan.js";
+import type { CodePlan } from "../../operations/plan.js";
 import type { Options } from "../../options.js";
 import { compareText } from "../../report/compare.js";
 import { planRemarks, planText, planYaml } from "../../report/plan.js";
@@ -60,16 +59,19 @@ export class PlanCommand extends ReportCommand<PlanReport | CompareReport> {
     return "runtimes" in report ? "" : planRemarks(report, style);
   }
 
-  protected report(options: Options) {
+  protected async report(options: Options) {
     const { template, set, runtime, format } = this;
     const isCode = format === "python" || format === "typescript";
     if (this.compare && (isCode || format === "yaml"))
       throw new SandpactError("usage", `--compare has no ${format} format`);
     if (this.compare && runtime !== undefined)
       throw new SandpactError("usage", "--compare covers every runtime, so it takes no --runtime");
-    return this.compare
-      ? compare(template, { ...options, set })
-      : (isCode ? planForCode : plan)(template, { ...options, set, runtime });
+    if (this.compare) {
+      const { compare } = await import("../../operations/compare.js");
+      return compare(template, { ...options, set });
+    }
+    const { plan, planForCode } = await import("../../operations/plan.js");
+    return (isCode ? planForCode : plan)(template, { ...options, set, runtime });
   }
 
   protected override exitCode(report: PlanReport | CompareReport) {

@@ -15,6 +15,7 @@ export const DATA_NAME = /\.(?:ya?ml|json)$/i;
 /** What services refer to by name. An overlay may change these alone. */
 export const DEFINITIONS = ["volumes", "networks", "secrets", "configs"];
 const SECTIONS = ["services", "include", ...DEFINITIONS];
+const searchForSections = keyFinder(SECTIONS);
 
 /** Compose refuses a file with any other key at its top. */
 const isOwnTopKey = (name: string) =>
@@ -49,7 +50,7 @@ export function likelyText(tree: Tree, path: string): string | undefined {
   }
   if (text === undefined)
     return largeFileMayHaveKey(tree, path, ["services"]) ? TOO_LARGE : undefined;
-  if (!keyFinder(SECTIONS)(text)) return undefined;
+  if (!searchForSections()(text)) return undefined;
   const names = topKeys(text)?.map(({ name }) => name);
   const isLikely =
     !names || (names.some((name) => SECTIONS.includes(name)) && mayBeTop(names, text));
@@ -129,7 +130,7 @@ const OF_SYMFONY = /^\s{1,16}(?:_defaults|class|arguments|autowire):/m;
 const isDisguised = (text: string) =>
   !/\bservices["']?[ \t]*:/.test(text) &&
   (TELLING_KEY.test(text) || BINARY_TAG.test(text)) &&
-  keyFinder(["services"])(text);
+  keyFinder(["services"])()(text);
 
 /** For a text that cannot be parsed. */
 function looksLikeCompose(written: string): boolean {

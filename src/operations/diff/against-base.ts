@@ -1,7 +1,7 @@
 import { SandpactError } from "../../finding/error.js";
 import { isError } from "../../finding/finding.js";
 import type { DiffReport } from "../../generated/types.js";
-import { type FoundFile, findNativeFiles, readNativeFiles } from "../../native/discover.js";
+import { type FoundFile, readNativeFiles } from "../../native/discover.js";
 import type { Candidate } from "../../native/walk.js";
 import type { DiffOptions } from "../../options.js";
 import { Affected } from "../../project/affected.js";
@@ -68,10 +68,7 @@ async function compareWith(
       tree,
       among.filter(({ path }) => !nested.some((folder) => isWithin(path, folder))),
     ).filter(({ file }) => !owned.has(file.path));
-  const native = {
-    olds: nativeIn(base, candidates),
-    news: nativeIn(head, findNativeFiles(head, [scope])),
-  };
+  const native = { olds: nativeIn(base, candidates.olds), news: nativeIn(head, candidates.news) };
   const sharesPolicy = [sides.before, sides.after].some(({ home }) => home.config.shared);
   const leftOut = affected?.leftOut;
   if (native.olds.length + native.news.length === 0 && !leftOut?.templates && !sharesPolicy)

@@ -3,8 +3,8 @@ import { SandpactError } from "../../finding/error.js";
 import type { OtherChange } from "../../generated/types.js";
 import { tuneFor } from "../../host/optimiser.js";
 import { Linter } from "../../lint/linter.js";
-import { findNativeFiles } from "../../native/discover.js";
-import { filesUnder } from "../../native/walk.js";
+import { isNativeName } from "../../native/discover.js";
+import { byPath, filesUnder } from "../../native/walk.js";
 import type { DiffOptions } from "../../options.js";
 import { type Confinement, refuseConfigAbove } from "../../project/confine.js";
 import { locatorFor } from "../../project/select.js";
@@ -46,10 +46,11 @@ export async function readSides(commit: string, options: DiffOptions & Confineme
   const scope = options.confined ? cwd : tracking.top;
   refuseUnseen(whole, head.tree, tracking);
 
-  const candidates = findNativeFiles(stored, [scope], { allTracked: true });
-  tuneFor(candidates.length);
-  stored.prefetch(candidates.map(({ path }) => path));
-  const found = { olds: layoutOf(stored, scope, true), news: layoutOf(head.tree, scope, false) };
+  const [old, now] = [survey(stored, scope, true), survey(head.tree, scope, false)];
+  const candidates = { olds: old.native, news: now.native };
+  const found = { olds: old.layout, news: now.layout };
+  tuneFor(candidates.olds.length);
+  stored.prefetch(candidates.olds.map(({ path }) => path));
   stored.prefetch(found.olds.filter((path) => isConfig(path) && isCopied(path)).map(dirname));
   const unusable = await unusableRoots(new Locator(head.tree), stored, [
     ...found.olds,
@@ -111,12 +112,18 @@ function configOnBase(path: string, base: Tree, tracking: Tracking): string {
   throw new SandpactError("usage", `--config is in a submodule, but not in the base's; ${fix}`);
 }
 
-/** The paths that may be a root's config, a template or a link to one. */
-function layoutOf(tree: Tree, folder: string, allTracked: boolean): string[] {
-  const isWanted = (name: string) => isConfig(name) || isTemplateFile(name);
-  return filesUnder(tree, folder, { isWanted, allTracked, findsLinks: true }).flatMap(
-    ({ path, whyUnlisted }) => (whyUnlisted ? [] : path),
-  );
+/** What may be a native file, and what may be a root's config, a template or a link to one. */
+function survey(tree: Tree, folder: string, allTracked: boolean) {
+  const isLayout = (name: string) => isConfig(name) || isTemplateFile(name);
+  const isWanted = (name: string) => isLayout(name) || isNativeName(name);
+  const search = { isWanted, allTracked, findsLinks: true };
+  const found = tree.kind(folder) ? filesUnder(tree, folder, search) : [];
+  return {
+    native: found.filter(({ isLinkToFolder }) => !isLinkToFolder).sort(byPath),
+    layout: found.flatMap(({ path, whyUnlisted, isLinkToFolder }) =>
+      isLinkToFolder || (!whyUnlisted && isLayout(path)) ? path : [],
+    ),
+  };
 }
 
 /** It throws if a config of the side could not judge a template. */
