@@ -57,7 +57,7 @@ runs:
 
     - name: Upload to code scanning
       if: inputs.upload-sarif == 'true' && steps.check.outputs.sarif-file != ''
-      uses: github/codeql-action/upload-sarif@v4
+      uses: github/codeql-action/upload-sarif@8aad20d150bbac5944a9f9d289da16a4b0d87c1e # v4.36.2
       with:
         sarif_file: ${{ steps.check.outputs.sarif-file }}
         checkout_path: ${{ steps.check.outputs.checkout || github.workspace }}
