@@ -11,9 +11,6 @@ const CI_FORMATS = ["sarif", "github", "gitlab", "junit"] as const;
 
 /** A command that fails on an error finding, or on too many warnings. */
 export abstract class CheckingCommand<Report extends CheckReport> extends ReportCommand<Report> {
-  override format = Option.String("--format", {
-    description: `Print text (the default), json, markdown, ${CI_FORMATS.join(", ")}`,
-  });
   maxWarnings = Option.String("--max-warnings", {
     description: "Fail if there are more warnings than this",
   });

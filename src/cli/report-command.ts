@@ -15,9 +15,19 @@ export type Formatter<Report> = (report: Report, style: Style) => string | Promi
 /** Formats that a program applies or runs, so that all else goes to stderr. */
 const FOR_APPLYING = new Set<string | undefined>(["yaml", "python", "typescript"]);
 
+/** Its help is read only once the command is constructed, and so has a subclass's formats. */
+function formatOption(names: () => string[]): string | undefined {
+  const shown = (name: string) => (name === "text" ? "text (the default)" : name);
+  return Option.String("--format", {
+    get description() {
+      return `Print ${listed(names().map(shown), "or")}`;
+    },
+  });
+}
+
 /** A command that makes one report, and prints it on stdout in the format that is asked for. */
 export abstract class ReportCommand<Report extends object> extends Command<Context> {
-  format = Option.String("--format", { description: "Print text (the default) or json" });
+  format = formatOption(() => [...this.#formatters().keys()]);
   json = Option.Boolean("--json", { description: "Print JSON, like --format json" });
   output = Option.String("--output", {
     description: "Save the report in this file, and print it as text",
@@ -100,8 +110,12 @@ export abstract class ReportCommand<Report extends object> extends Command<Conte
     return styleFor(wantsColor(this.context, stream, this.color));
   }
 
+  #formatters(): Map<string, Formatter<Report>> {
+    return new Map(Object.entries({ ...this.formats, ...this.sharedFormats() }));
+  }
+
   #formatter(): Formatter<Report> {
-    const formats = new Map(Object.entries({ ...this.formats, ...this.sharedFormats() }));
+    const formats = this.#formatters();
     const name = this.format ?? (this.json ? "json" : "text");
     if (this.json && name !== "json")
       throw new SandpactError("usage", `--json contradicts --format ${name}`);

@@ -46,7 +46,7 @@ export async function run(line: readonly string[], context: Context): Promise<nu
 function helpLine(line: readonly string[]): string[] | undefined {
   const own = line.includes("--") ? line.slice(0, line.indexOf("--")) : line;
   const words = own[0] === "help" ? [...own.slice(1), "--help"] : own;
-  if (!words.includes("--help")) return undefined;
+  if (!words.includes("--help") && !words.includes("-h")) return undefined;
   const [longest] = COMMANDS.flatMap(({ paths }) => paths)
     .filter((path) => path.every((word, index) => word === words[index]))
     .toSorted((a, b) => b.length - a.length);

@@ -18,8 +18,7 @@ export class AuditCommand extends CheckingCommand<AuditReport> {
       as \`egress:*\` for open internet access, and reports the dangerous ones.
 
       Name files or folders, or \`-\` for stdin. The default is the working directory. It needs no
-      config and no network, and runs nothing. It exits 1 if it finds an error. It also takes
-      \`--format html\`.
+      config and no network, and runs nothing. It exits 1 if it finds an error.
     `,
     examples: [
       ["Audit this folder", "$0 audit"],

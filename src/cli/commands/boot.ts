@@ -30,9 +30,6 @@ export class BootCommand extends ReportCommand<BootReport> {
     ],
   });
 
-  override format = Option.String("--format", {
-    description: "Print text (the default), json or junit",
-  });
   all = Option.Boolean("--all", { description: "Boot every active template of the project" });
   concurrency = Option.String("--concurrency", {
     description: "Boot at most this many sandboxes at once (default: 4)",

@@ -31,10 +31,6 @@ export class PlanCommand extends ReportCommand<PlanReport | CompareReport> {
     ],
   });
 
-  override format = Option.String("--format", {
-    description: "Print text (the default), json, yaml, python or typescript",
-  });
-
   set = Option.Array("--set", {
     description: "Tighten a compute or trustEnvelope field: path=value (repeatable)",
   });

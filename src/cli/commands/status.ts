@@ -20,9 +20,6 @@ export class StatusCommand extends ReportCommand<StatusReport> {
     ],
   });
 
-  override format = Option.String("--format", {
-    description: "Print text (the default), json, markdown or html",
-  });
   evidence = Option.String("--evidence", {
     description: "Also read the results that `boot --evidence` saved here",
   });
