@@ -98,7 +98,26 @@ describe("audit --waive", () => {
     expect((await auditIn(join(root, "a"))).code).toBe(0);
   });
 
+  it("waives the one finding that is chosen by what the text shows", async () => {
+    const service = { cap_add: ["SYS_ADMIN", "SYS_PTRACE"], privileged: true };
+    const root = folderWith(compose({ app: service, db: service }));
+    const before = (await auditIn(root)).report.findings.length;
+    const { stdout } = await sandpact(root, ["audit", "--verbose"]);
+    expect(stdout).toContain("subject for a waiver: cap:SYS_PTRACE\n");
+    expect((await sandpact(root, ["audit"])).stdout).toContain("waiver: host:privileged\n");
+
+    const choice = ["--rule=audit-capability", "--subject=cap:SYS_PTRACE", "--sandbox=db"];
+    const { code, report } = await auditIn(root, ...WAIVE, ...choice);
+    expect([code, report.findings.length]).toEqual([1, before - 1]);
+    expect(parse(configIn(root)).waivers).toMatchObject([
+      { rule: "audit-capability", subject: "cap:SYS_PTRACE", sandbox: "db" },
+    ]);
+  });
+
   it.each([
+    [["--rule", "audit-privileged"], "needs --waive"],
+    [[...WAIVE, "--subject", "privileged"], 'the subject "privileged"; choose "host:privileged"'],
+    [[...WAIVE, "--rule", ""], 'has the rule ""'],
     [["--waive", "x"], "go together"],
     [["--until", "2999-01-01"], "go together"],
     [["--waive", " ", "--until", "2999-01-01"], "needs a reason"],
@@ -115,6 +134,18 @@ describe("audit --waive", () => {
 describe("a waiver", () => {
   const waiverOf = (more = "") =>
     `{ rule: audit-privileged, file: ${DEVCONTAINER}, reason: Old.${more} }`;
+
+  it.each([
+    ["privileged", '; did you mean the subject "host:privileged"?'],
+    ["cap:SYS_ADMIN", ""],
+  ])("with the subject %s is unused%s", async (subject, hint) => {
+    const waivers = `waivers: [${waiverOf(`, subject: "${subject}"`)}]\n`;
+    const root = folderWith({ ...devcontainer({ privileged: true }), "sandpact.yaml": waivers });
+    const { findings } = (await auditIn(root)).report;
+    expect(findings.find(({ rule }) => rule === "waiver-unused")?.message).toBe(
+      `the waiver of audit-privileged matches nothing in ${DEVCONTAINER}${hint}`,
+    );
+  });
 
   it("is called unused only by the command that runs its rule, over the whole root", async () => {
     const root = folderWith({

@@ -7,7 +7,7 @@ import type { Project } from "../registry/project.js";
 import { lenientConfigs, rulingConfigs, sharedConfigs } from "../registry/shared/bind.js";
 import { isWithin } from "../source/tree.js";
 import type { ConfigContext, Rule } from "./rule.js";
-import { Waivers } from "./waivers.js";
+import { type UnusedWaiver, Waivers } from "./waivers.js";
 
 const levelIn = ({ settings }: Config, { id }: Rule) => settings.get("rules").get(id).value;
 
@@ -66,7 +66,7 @@ export class Leniency {
     return !by;
   }
 
-  unusedWaivers(checkedFolders: ReadonlySet<string> | "all"): Field<WaiverSettings>[] {
+  unusedWaivers(checkedFolders: ReadonlySet<string> | "all"): UnusedWaiver[] {
     return this.waivers.get(this.own)?.unused(checkedFolders) ?? [];
   }
 

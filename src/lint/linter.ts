@@ -158,7 +158,7 @@ export class Linter {
     // `validate` and `audit` each run only their own rules, and so cannot judge the other's waivers.
     const unusedWaivers = this.#leniency
       .unusedWaivers(checkedEverything ? "all" : this.#checkedFolders)
-      .filter((waiver) => auditRules.has(waiver.get("rule").value ?? "") === audit);
+      .filter(({ waiver }) => auditRules.has(waiver.get("rule").value ?? "") === audit);
     const overruled = this.#leniency.overruled(this.rules);
     const context = { ...this.#context, lockedRules, overruled, unusedWaivers };
     return findingsIn(this.#run((rule) => rule.config?.(context)));

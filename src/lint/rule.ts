@@ -1,14 +1,13 @@
-import type { Field } from "../document/field.js";
 import type { Problem } from "../document/problem.js";
 import type { Grant } from "../envelope/grant.js";
 import type { Fault, FindingKind } from "../finding/finding.js";
 import type { Place } from "../finding/place.js";
-import type { WaiverSettings } from "../generated/types.js";
 import type { NativeFile, NativeSandbox, Remark } from "../native/sandbox.js";
 import type { Config } from "../registry/config.js";
 import type { Project } from "../registry/project.js";
 import type { Template } from "../registry/template.js";
 import type { Planned } from "../runtimes/planned.js";
+import type { UnusedWaiver } from "./waivers.js";
 
 export type Category =
   | "schema" // the file does not have the template format
@@ -70,7 +69,7 @@ export interface ConfigContext extends Context {
   /** The root's severities and waivers that would lift what a shared config makes an error. */
   readonly overruled: readonly { readonly rule: string; readonly at: Place; readonly by: Config }[];
   /** The waivers that hid nothing, though this run looked at their files. */
-  readonly unusedWaivers: readonly Field<WaiverSettings>[];
+  readonly unusedWaivers: readonly UnusedWaiver[];
 }
 
 /** One template, before and after a change. */

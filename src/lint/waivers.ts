@@ -8,6 +8,12 @@ import { labelOf, type Tree } from "../source/tree.js";
 
 type Waiver = Given<WaiverSettings>;
 
+export interface UnusedWaiver {
+  readonly waiver: Field<WaiverSettings>;
+  /** Those of its rule's findings in its file that no waiver covers. */
+  readonly subjects: readonly string[];
+}
+
 const MAY_BE_GLOB = /[*?[{(]/;
 
 const keyOf = (path: string, rule: string, subject?: string, sandbox?: string) =>
@@ -17,6 +23,8 @@ const keyOf = (path: string, rule: string, subject?: string, sandbox?: string) =
 export class Waivers {
   readonly #byKey = new Map<string, Waiver[]>();
   readonly #usedKeys = new Set<string>();
+  /** For the path and the rule of each waiver, the subjects that stayed uncovered. */
+  readonly #missed = new Map<string, Set<string>>();
   /** For a file, each path or glob of a waiver that names it. */
   readonly #names = new Map<string, string[]>();
 
@@ -43,6 +51,7 @@ export class Waivers {
   ) {
     for (const [waiver, path] of paths) {
       const { rule, subject, sandbox } = waiver.value;
+      this.#missed.set(keyOf(path, rule), new Set());
       for (const key of spellings(subject).map((each) => keyOf(path, rule, each, sandbox))) {
         if (!this.#byKey.has(key)) this.#byKey.set(key, []);
         this.#byKey.get(key)?.push(waiver);
@@ -65,15 +74,21 @@ export class Waivers {
       )
       .filter((key) => this.#byKey.has(key));
     for (const key of keys) this.#usedKeys.add(key);
+    if (keys.length === 0)
+      for (const name of names) this.#missed.get(keyOf(name, rule))?.add(subject);
     return keys.flatMap((key) => this.#byKey.get(key) ?? []);
   }
 
   /** A run over part of a root can call a waiver unused only if it checked that file's folder. */
-  unused(checkedFolders: ReadonlySet<string> | "all"): Field<WaiverSettings>[] {
+  unused(checkedFolders: ReadonlySet<string> | "all"): UnusedWaiver[] {
     const used = new Set([...this.#usedKeys].flatMap((key) => this.#byKey.get(key) ?? []));
     return [...this.paths]
       .filter(([, path]) => checkedFolders === "all" || checkedFolders.has(dirname(path)))
-      .flatMap(([waiver]) => (used.has(waiver) ? [] : [waiver]));
+      .filter(([waiver]) => !used.has(waiver))
+      .map(([waiver, path]) => ({
+        waiver,
+        subjects: [...(this.#missed.get(keyOf(path, waiver.value.rule)) ?? [])],
+      }));
   }
 }
 

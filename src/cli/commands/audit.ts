@@ -38,6 +38,13 @@ export class AuditCommand extends CheckingCommand<AuditReport> {
   until = Option.String("--until", {
     description: "Set the last day of those waivers, as YYYY-MM-DD",
   });
+  rule = Option.String("--rule", { description: "Waive only the findings of this rule" });
+  subject = Option.String("--subject", {
+    description: "Waive only the findings with this subject, such as cap:SYS_PTRACE",
+  });
+  sandbox = Option.String("--sandbox", {
+    description: "Waive only the findings of this service, pod or agent",
+  });
   waivers = Option.Boolean("--waivers", true, {
     description: "Use --no-waivers to show waived findings too",
   });
@@ -51,6 +58,10 @@ export class AuditCommand extends CheckingCommand<AuditReport> {
 
   protected async check(options: Options) {
     const { waive: reason, until: expires, targets, waivers } = this;
+    const only = { rule: this.rule, subject: this.subject, sandbox: this.sandbox };
+    const [picker] = Object.entries(only).find(([, value]) => value !== undefined) ?? [];
+    if (picker && reason === undefined)
+      throw new SandpactError("usage", `--${picker} chooses what to waive, so it needs --waive`);
     const readsStdin = targets.includes("-");
     if (readsStdin && targets.length > 1)
       throw new SandpactError("usage", "- reads stdin, and cannot be combined with another PATH");
@@ -69,6 +80,6 @@ export class AuditCommand extends CheckingCommand<AuditReport> {
       throw new SandpactError("usage", "--waive REASON and --until DATE go together; give both");
     if (!waivers) throw new SandpactError("usage", "--waive contradicts --no-waivers");
     const { waive } = await import("../../operations/audit/waive.js");
-    return waive(targets, { reason, expires }, options);
+    return waive(targets, { reason, expires }, only, options);
   }
 }

@@ -1,3 +1,4 @@
+import { closest, quote } from "../../finding/words.js";
 import type { Rule } from "../rule.js";
 
 export const waiverUnused: Rule = {
@@ -10,9 +11,12 @@ export const waiverUnused: Rule = {
   yieldsTo: ["config-locked-rule"],
 
   config: ({ unusedWaivers }) =>
-    unusedWaivers.map((waiver) => {
+    unusedWaivers.map(({ waiver, subjects }) => {
       const rule = waiver.get("rule");
       const message = `the waiver of ${rule.value} matches nothing in ${waiver.get("file").value}`;
-      return { at: rule.place, subject: rule.value, message };
+      const written = waiver.get("subject").value;
+      const near = written && closest(written, subjects);
+      const hint = near && near !== written ? `; did you mean the subject ${quote(near)}?` : "";
+      return { at: rule.place, subject: rule.value, message: message + hint };
     }),
 };

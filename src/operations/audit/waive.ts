@@ -4,24 +4,31 @@ import { withItemsAppended } from "../../document/append-items.js";
 import { parseDocument, whyUnreadable } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
 import { SourceFile } from "../../finding/place.js";
-import { quote } from "../../finding/words.js";
-import type { AuditReport, WaiverSettings } from "../../generated/types.js";
+import { listed, quote } from "../../finding/words.js";
+import type { AuditReport, Finding, WaiverSettings } from "../../generated/types.js";
 import { replaceFile } from "../../host/write.js";
 import { isAuditRule } from "../../lint/rule.js";
 import { RULES } from "../../lint/rules/index.js";
 import type { Options } from "../../options.js";
 import { locatorFor } from "../../project/select.js";
+import type { Config } from "../../registry/config.js";
 import { hasExpired, todayInUtc } from "../../registry/gate.js";
 import { CONFIG_FILES } from "../../registry/layout.js";
 import { labelOf, type Tree } from "../../source/tree.js";
-import { type Audited, audit, auditPaths } from "./index.js";
+import { audit, auditPaths } from "./index.js";
 
 type Terms = Required<Pick<WaiverSettings, "reason" | "expires">>;
 
-/** Records a waiver for each of today's findings in its root's config, and audits again. */
+const CHOICE_KEYS = ["rule", "subject", "sandbox"] as const;
+
+/** What a finding must have in order to be waived. */
+type Choice = Partial<Pick<Finding, (typeof CHOICE_KEYS)[number]>>;
+
+/** Records a waiver for each chosen finding in its root's config, and audits again. */
 export async function waive(
   paths: readonly string[],
   terms: Terms,
+  choice: Choice,
   options: Options,
 ): Promise<AuditReport> {
   requireSound(terms);
@@ -33,7 +40,14 @@ export async function waive(
     throw new SandpactError("usage", `--waive with --config takes one repository: ${why}`);
   }
   // Every text is made before any is written, so that a refusal changes nothing.
-  const edits = audited.flatMap((each) => editFor(tree, each, terms) ?? []);
+  const chosen = chosenAmong(
+    audited.flatMap((each) => each.waivable),
+    choice,
+  );
+  const edits = audited.flatMap(({ config, waivable }) => {
+    const findings = waivable.filter((finding) => chosen.has(finding));
+    return editFor(tree, config, findings, terms) ?? [];
+  });
   for (const { file, write } of edits) attempt(file, write);
   const recorded = edits.map(({ file, waivers }) => ({ file, waivers }));
   return { ...(await audit(paths, options)), recorded };
@@ -47,14 +61,28 @@ function requireSound({ reason, expires }: Terms): void {
     throw new SandpactError("usage", `--until ${expires} is in the past`);
 }
 
-function editFor(tree: Tree, { config, waivable }: Audited, terms: Terms) {
+function chosenAmong(waivable: readonly Finding[], choice: Choice): Set<Finding> {
   const auditRules = new Set(RULES.filter(isAuditRule).map(({ id }) => id));
-  const all = waivable
-    .filter(({ rule }) => auditRules.has(rule))
-    .map(({ rule, file, sandbox, subject }): WaiverSettings => {
-      const fromRoot = labelOf({ cwd: config.root }, resolve(tree.cwd, file));
-      return { rule, file: fromRoot, sandbox, subject, ...terms };
-    });
+  let left = waivable.filter(({ rule }) => auditRules.has(rule));
+  for (const key of CHOICE_KEYS) {
+    const wanted = choice[key];
+    if (wanted === undefined) continue;
+    const known = [...new Set(left.flatMap((finding) => finding[key] ?? []))];
+    if (!known.includes(wanted)) {
+      const others = known.length > 0 ? `; choose ${listed(known.map(quote), "or")}` : "";
+      const message = `no finding that is left to waive has the ${key} ${quote(wanted)}${others}`;
+      throw new SandpactError("usage", message);
+    }
+    left = left.filter((finding) => finding[key] === wanted);
+  }
+  return new Set(left);
+}
+
+function editFor(tree: Tree, config: Config, findings: readonly Finding[], terms: Terms) {
+  const all = findings.map(({ rule, file, sandbox, subject }): WaiverSettings => {
+    const fromRoot = labelOf({ cwd: config.root }, resolve(tree.cwd, file));
+    return { rule, file: fromRoot, sandbox, subject, ...terms };
+  });
   const waivers = [...new Map(all.map((waiver) => [JSON.stringify(waiver), waiver])).values()];
   if (waivers.length === 0) return undefined;
 

@@ -1,7 +1,7 @@
 import { printable } from "../../finding/printable.js";
 import { count, listed } from "../../finding/words.js";
-import type { AuditReport } from "../../generated/types.js";
-import { findingBlock, findingLines, sandboxCount, summaryLine } from "../findings.js";
+import type { AuditReport, Finding } from "../../generated/types.js";
+import { findingBlock, sandboxCount, summaryLine } from "../findings.js";
 import { type Cell, header, lines, type Style, table } from "../style.js";
 import { notesOf, RANKING_COLUMNS, ranking } from "./content.js";
 import { grantTables } from "./digest.js";
@@ -27,7 +27,7 @@ export function auditText(report: AuditReport, style: Style, verbose = false): s
     tables.flatMap((each) => grantLines(each, style)),
     verbose ? unreadLines(report, style) : [],
     verbose
-      ? findingLines(report.findings, style)
+      ? report.findings.flatMap((each) => findingBlock(each, style, subjectLines(each, style)))
       : folds.flatMap((each) => foldLines(each, style)),
     [...notesOf(report), ...(leftOut.length > 0 ? [hint] : [])].map(
       (note) => `${style.cyan("note")}: ${printable(note)}`,
@@ -71,9 +71,17 @@ function unreadLines({ unread = [] }: AuditReport, style: Style): string[] {
   return rows.length > 0 ? [style.bold("Files that are not read"), ...table(rows, "  "), ""] : [];
 }
 
+/** What a waiver knows a finding by. A finding with no subject of its own has its message there. */
+function subjectLines({ rule, subject, message }: Finding, style: Style): string[] {
+  if (!rule.startsWith("audit-") || !subject || subject === message) return [];
+  return [`  ${style.cyan("subject for a waiver")}: ${printable(subject)}`];
+}
+
 function foldLines({ first, total, others, unlisted }: Fold, style: Style): string[] {
-  if (total === 1) return findingBlock(first, style);
+  const subject = subjectLines(first, style);
+  if (total === 1) return findingBlock(first, style, subject);
   return findingBlock(first, style, [
+    ...subject,
     `  ${style.bold(`${total} findings like this`)}, also at:`,
     ...others.map(({ place, text }) => `    ${place}${text && `: ${printable(text)}`}`),
     ...(unlisted > 0 ? [style.dim(`    and ${unlisted} more`)] : []),
