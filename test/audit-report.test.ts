@@ -64,7 +64,7 @@ describe("the report on forty dev containers", () => {
     expect(stdout).toContain("40 findings like this");
 
     const unlisted = report.findings.filter((each) => !stdout.includes(placeOf(each)));
-    const counted = Number(/(\d+) folded warnings/.exec(stdout)?.[1]);
+    const counted = Number(/(\d+) repeated warnings/.exec(stdout)?.[1]);
     const more = [...stdout.matchAll(/^ {4}and (\d+) more$/gm)].map(([, count]) => Number(count));
     expect(more.reduce((sum, count) => sum + count)).toBe(counted);
     expect(unlisted.length).toBeLessThanOrEqual(counted);

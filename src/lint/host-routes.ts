@@ -65,9 +65,11 @@ export const HOST_ROUTES: readonly ((sandbox: NativeSandbox) => NativeGrant[])[]
 /** A finding about one grant. `what` reads on from the sandbox, as in "is privileged". */
 export function grantFault(sandbox: NativeSandbox, each: NativeGrant, what: string): RuleFault {
   const who = sandbox.name ?? "the sandbox";
+  // "is privileged, through privileged" would say it twice.
+  const isEcho = what.split(" ").some((word) => each.cause === `through ${word}`);
   return {
     at: each.at,
     grants: [each.grant],
-    message: `${sandbox.isSidecar ? `the sidecar ${who}` : who} ${what}, ${each.cause}`,
+    message: `${sandbox.isSidecar ? `the sidecar ${who}` : who} ${what}${isEcho ? "" : `, ${each.cause}`}`,
   };
 }

@@ -1,6 +1,7 @@
 import { Bound } from "../../envelope/bound.js";
 import type { Grant } from "../../envelope/grant.js";
 import { isOff } from "../../native/agents/off.js";
+import { OUTSIDE } from "../../native/agents/programs.js";
 import { scriptsOf } from "../../native/agents/scripts.js";
 import { rootOf } from "../../native/root.js";
 import { grantsOf } from "../../registry/listed-grants.js";
@@ -28,7 +29,7 @@ export const auditAgentScript: Rule = {
       // The nearest folder of each counts, since a tool may open one inside another that it denies.
       const [[allow], [deny]] = [granted.covering(write), denied.covering(write)];
       if (!allow || (deny && !new Bound([deny]).covers(allow))) continue;
-      const message = `${sandbox.name} can write to ${name} in its sandbox, and runs it on the host, ${cause}`;
+      const message = `${sandbox.name} can write to ${name} in its sandbox, and runs it on the host, ${cause.replace(OUTSIDE, "")}`;
       yield { at, subject: name, message };
     }
   }),

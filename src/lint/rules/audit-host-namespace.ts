@@ -8,7 +8,7 @@ export const auditHostNamespace: Rule = {
   severity: "error",
   summary: "No container shares the host's network, processes, IPC or user ids.",
   why: "The container can then reach what is private to the host, such as services on loopback and other users' processes.",
-  help: "Remove the setting. Publish the ports that you need instead of sharing the network.",
+  help: "Remove the setting. If it shares the network, publish the ports that you need instead.",
 
   native: (sandbox) =>
     hostNamespaces(sandbox).map((each) => {

@@ -21,6 +21,6 @@ function* unresolvedIn(sandbox: NativeSandbox): Iterable<RuleFault> {
   const explained = new Set(images.map(({ at }) => placeKey(at)));
   for (const each of sandbox.granted) {
     if (each.grant.kind === "unresolved" && !explained.has(placeKey(each.at)))
-      yield grantFault(sandbox, each, `may get more from ${each.grant.name}`);
+      yield grantFault(sandbox, each, `may get more access from ${each.grant.name}`);
   }
 }

@@ -9,7 +9,7 @@ import type { AgentTally } from "./tally.js";
 
 export type More = Pick<NativeGrant, "asksOnce">;
 
-export const OUTSIDE = ", which the sandbox does not hold";
+export const OUTSIDE = ", which works outside the sandbox";
 
 export function grantServer(tally: AgentTally, name: string, server: Setting, more: More): void {
   const cause = `through the MCP server ${shellWord(name)}${OUTSIDE}`;

@@ -153,7 +153,7 @@ function noteSelfWritable(container: Container, files: Files): void {
       kind: "self-writable",
       at: mount.setting.at,
       subject: names.join(", "),
-      message: `the sandbox can rewrite ${listed(names)}, which the host acts on`,
+      message: `the sandbox can rewrite ${listed(names)}, which the host later reads or runs`,
     });
   }
 }

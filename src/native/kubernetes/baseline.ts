@@ -1,7 +1,7 @@
 // The checks of Pod Security's baseline that no other grant shows. Each lifts a confinement.
 import type { Remark } from "../sandbox.js";
 import type { Setting } from "../setting.js";
-import { nameOf, type Pod } from "./pod.js";
+import { inContainer, nameOf, type Pod } from "./pod.js";
 
 const SELINUX_TYPES = ["container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
 const isNotProfile = (type: string) => !["RuntimeDefault", "Localhost"].includes(type);
@@ -60,7 +60,7 @@ function readAnnotations(pod: Pod): void {
     if (!profile || CONFINING_ANNOTATION.test(setting.text() ?? "")) continue;
     const isForAll = !name.startsWith("container.") && pod.containers.length > 0;
     for (const container of isForAll ? pod.containers.map(nameOf) : [scope])
-      lift(pod, setting, "an annotation", `${profile} in ${container}`);
+      lift(pod, setting, "an annotation", `${profile} ${inContainer(container)}`);
   }
 }
 
@@ -73,7 +73,7 @@ function readProfiles(pod: Pod): void {
       const value = setting.text();
       if (!value || !lifts(value)) continue;
       const what = value.toLowerCase() === usual ? profile : `${profile} ${value}`;
-      lift(pod, setting, path[0], `${what} in ${nameOf(container)}`);
+      lift(pod, setting, path[0], `${what} ${inContainer(nameOf(container))}`);
     }
     const unused = pod.containers.every((each) => own(each).isGiven) && fallback.text();
     if (unused && lifts(unused)) pod.tally.remarks.push(overridden(fallback, path[0], unused));
@@ -96,7 +96,7 @@ function readProbes(pod: Pod, container: Setting): void {
       const setting = container.get(...path, action, "host");
       const host = setting.text();
       const through = `${path.at(-1)}, with which the node calls ${host}`;
-      if (host) lift(pod, setting, through, `probe of ${host} in ${nameOf(container)}`);
+      if (host) lift(pod, setting, through, `probe of ${host} ${inContainer(nameOf(container))}`);
     }
   }
 }

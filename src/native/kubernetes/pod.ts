@@ -57,6 +57,9 @@ export function podAt(resource: Resource, site: Site): Pod {
 
 export const nameOf = (container: Setting): string => textAt(container.node, "name") ?? "";
 
+/** Ends a grant's value, which tells the containers of a pod apart. */
+export const inContainer = (name: string): string => `in the container "${name}"`;
+
 export function accountOf({ spec }: Pod): string {
   return spec.get("serviceAccountName").or(spec.get("serviceAccount")).text() ?? "default";
 }

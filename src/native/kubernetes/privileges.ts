@@ -1,6 +1,6 @@
 import { ALL, CAPABILITIES, capabilityName, defaultsKept } from "../../envelope/capabilities.js";
 import type { Setting } from "../setting.js";
-import { nameOf, type Pod } from "./pod.js";
+import { inContainer, nameOf, type Pod } from "./pod.js";
 
 const NAMESPACES = { hostNetwork: "network", hostPID: "pid", hostIPC: "ipc" };
 
@@ -32,7 +32,7 @@ function readContext(pod: Pod, container: Setting): void {
 
   for (const setting of [own.get("privileged"), effective("windowsOptions", "hostProcess")]) {
     if (setting.flag())
-      grantRoute(pod, "privileged", setting, "a container's securityContext", `in ${name}`);
+      grantRoute(pod, "privileged", setting, "securityContext", inContainer(name));
   }
   const user = effective("runAsUser");
   const uid = user.count(0);

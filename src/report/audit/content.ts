@@ -15,7 +15,8 @@ export function ranking({ repositories }: AuditReport) {
       unread: unread > 0 ? String(unread) : "",
     }));
   const reaching = rows.filter(({ reachesHost }) => reachesHost).length;
-  const doubt = rows.length > reaching ? `; ${rows.length - reaching} more in doubt` : "";
+  const doubt =
+    rows.length > reaching ? `; ${rows.length - reaching} more could not be read in full` : "";
   const caption = `${reaching} of ${repositories.length} repositories${doubt}`;
   return { rows, title: `Who can reach the host: ${caption}` };
 }

@@ -19,8 +19,8 @@ export function auditText(report: AuditReport, style: Style, verbose = false): s
   const unlisted = folds.reduce((sum, fold) => sum + fold.unlisted, 0);
   const leftOut = [
     tables.some(({ isCut }) => isCut) && "each sandbox's grants in full",
-    unlisted > 0 && count(unlisted, "folded warning"),
-    ranked.isCut && "some repositories in doubt",
+    unlisted > 0 && count(unlisted, "repeated warning"),
+    ranked.isCut && "some partly read repositories",
   ].filter((part) => part !== false);
   const hint = `Left out: ${listed(leftOut)}. --verbose shows every grant and every repeat.`;
   return lines(
@@ -106,7 +106,7 @@ function rankingLines(report: AuditReport, style: Style, mostInDoubt: number) {
       "",
       style.bold(ranked.title),
       ...table(rows.length > 0 ? [head, ...rows] : [], "  "),
-      ...(more > 0 ? [style.dim(`  and ${more} more in doubt`)] : []),
+      ...(more > 0 ? [style.dim(`  and ${more} more that could not be read in full`)] : []),
     ],
     isCut: more > 0,
   };

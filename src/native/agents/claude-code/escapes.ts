@@ -21,7 +21,7 @@ export function grantExcluded(tally: AgentTally, layers: Layers): void {
   for (const item of layers.items("sandbox.excludedCommands")) {
     const { written = "", place, name } = item;
     const pattern = maskArguments(written.trim());
-    const cause = `through ${name}, which runs it outside the sandbox`;
+    const cause = `through ${name}, which runs a command outside the sandbox`;
     if (pattern === "*") tally.unsandboxed(place, `through ${name}, which matches every command`);
     else tally.grant(outside(pattern), place, cause);
     const isEngine = ENGINE.test(pattern);

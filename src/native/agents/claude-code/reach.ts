@@ -83,7 +83,7 @@ export function grantFiles(tally: AgentTally, layers: Layers, enabled: Setting):
   for (const path of KEPT_READ_ONLY)
     tally.denyPath("rw", path, enabled.place, "by default", { byDefault: true });
 
-  const disk = usual("/", "by default, but for denied paths and the usual stores of credentials");
+  const disk = usual("/", "by default, except denied paths and the usual stores of credentials");
   grantPaths(
     tally,
     "ro",

@@ -88,7 +88,7 @@ export class Disk {
       else tally.mount(access === "write" ? "rw" : "ro", path, at, cause, { byDefault });
       if (access !== "write" && !byDefault) tally.denyPath("rw", path, at, cause);
       if (access !== "write" || !ACTED_ON.test(path)) continue;
-      const message = `Codex's sandbox can rewrite ${path}, which the host acts on`;
+      const message = `Codex's sandbox can rewrite ${path}, which the host later reads or runs`;
       tally.remark("self-writable", setting, message);
     }
     const project = rules.get(".");

@@ -110,7 +110,7 @@ function grantFiles(tally: AgentTally, { value, items }: Section, top: Setting):
   const paths = (key: string) => named(items(`filesystem.${key}`), "path");
   const isOff = value("filesystem.disabled").flag();
   const denied = (key: string) => (isOff ? [] : paths(key));
-  const cause = "by default, but for denied paths";
+  const cause = "by default, except denied paths";
   const disk = { text: "/", setting: top, cause, byDefault: true };
   const guarded = isOff ? [] : named(items("credentials.files"), "path");
   grantPaths(tally, "ro", [disk], [...denied("denyRead"), ...guarded]);
