@@ -308,6 +308,16 @@ describe("what cannot be checked never passes", () => {
     await expectUnusable(cwd, ["validate", "templates", path], cause);
   });
 
+  it.each<Files>([{}, { "templates/README.md": "" }])(
+    "tells a repository with only a policy a step that works: %j",
+    async (files) => {
+      const cwd = folderWith({ ...files, "sandpact.yaml": "policy: { grants: [] }" });
+      await expectUnusable(cwd, ["validate"], "Add a template with `sandpact new NAME`");
+      await sandpact(cwd, ["new", "base", "--runtime", "e2b"]);
+      expect((await sandpact(cwd, ["validate"])).code).toBe(0);
+    },
+  );
+
   it.each<[string, Files]>([
     ["an empty folder", {}],
     ["an empty registry", { "templates/README.md": "" }],

@@ -59,6 +59,9 @@ async function validateStaged(
   }
 }
 
+const ADD_ONE =
+  ". Add a template with `sandpact new NAME`; a repository that only shares a policy needs one too, to check the policy against";
+
 interface Scope extends LintOptions {
   /** Narrows the selections to what a change affects. */
   readonly affected?: Affected;
@@ -78,7 +81,7 @@ export async function validateSelections(
   if (missing)
     throw new SandpactError(
       "usage",
-      `there is nothing to check in ${labelOf(tree, missing)}: it is not a folder`,
+      `there is nothing to check in ${labelOf(tree, missing)}: it is not a folder${registries.length === 1 ? ADD_ONE : ""}`,
     );
 
   const parts: Checked[] = [];
@@ -98,7 +101,10 @@ export async function validateSelections(
         registries.map((registry) => labelOf(tree, registry)),
         "or",
       ) || "a config that lists no templates folder";
-    throw new SandpactError("usage", `there is nothing to check: no template is in ${where}`);
+    throw new SandpactError(
+      "usage",
+      `there is nothing to check: no template is in ${where}${ADD_ONE}`,
+    );
   }
   const summary = summarize(findings, checked, waived);
   return { formatVersion: 1, files, findings, ...(leftOut && { leftOut }), summary };
