@@ -14,6 +14,8 @@ export interface Signers {
 /** What a gate needs in order to approve, besides naming an approver. */
 export interface GatePolicy {
   readonly signers?: Signers;
+  /** A shared config's signers, where `--config` names others. A signature must satisfy both. */
+  readonly sharedSigners?: Signers;
   /** With signers and no scope, no gate approves. */
   readonly scope?: string;
   readonly images?: boolean;

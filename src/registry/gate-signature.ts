@@ -36,15 +36,17 @@ export const signCommand = (id: string) => `sandpact gate ${shellWord(id)} --sig
 export const howToSign = ({ header }: Pick<Signable, "header">) =>
   `Have an approver run \`${signCommand(header.get("template").value ?? "TEMPLATE")}\`.`;
 
-/**
- * Why a gate that is sound in all else has no signature that counts. `holderOf` names the older
- * gate that has a signature, if any does.
- */
-export function signatureFaults(
-  gate: Signable,
-  signers: Signers,
-  holderOf: (signature: string) => string | undefined,
-): Fault[] {
+/** Names the older gate that has a signature, if any does. */
+type HolderOf = (signature: string) => string | undefined;
+
+/** Why a gate that is sound in all else has no signature that counts. */
+export function signatureFaults(gate: Signable, signers: Signers, holderOf: HolderOf): Fault[] {
+  const faults = faultsUnder(gate, signers, holderOf);
+  const { sharedSigners } = gate.policy;
+  return faults.length === 0 && sharedSigners ? faultsUnder(gate, sharedSigners, holderOf) : faults;
+}
+
+function faultsUnder(gate: Signable, signers: Signers, holderOf: HolderOf): Fault[] {
   const { place: at, unmaskedValue: signature } = gate.header.get("signature");
   const fault = (message: string, help = howToSign(gate)) => [
     {
@@ -79,7 +81,7 @@ function whyRefused(
   gate: Signable,
   signature: string,
   { file }: Signers,
-  holderOf: (signature: string) => string | undefined,
+  holderOf: HolderOf,
 ): string | undefined {
   const { header, number, policy } = gate;
   const principal = header.get("approvedBy").value ?? "";
