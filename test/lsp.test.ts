@@ -3,9 +3,18 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import type { CodeAction, Diagnostic, TextDocumentEdit, TextEdit } from "vscode-languageserver";
+import {
+  type CodeAction,
+  type Diagnostic,
+  FileChangeType,
+  type TextDocumentEdit,
+  type TextEdit,
+} from "vscode-languageserver";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import type { ValidateReport } from "../src/generated/types.js";
+import { OpenFiles } from "../src/lsp/open-files.js";
+import { locatorFor, selectTemplate } from "../src/project/select.js";
+import { contextOf } from "../src/registry/image.js";
 import { reportOf, sandpact } from "./support/cli.js";
 import {
   egressTo,
@@ -22,6 +31,8 @@ const [APP, GATE, CONFIG] = [
   "templates/app/trust-gate-v1.md",
   "sandpact.yaml",
 ];
+const [DOCKERFILE, SCRIPT] = ["templates/app/Dockerfile", "templates/app/start.sh"];
+const BUILD = "FROM scratch\n";
 const HOST = "api.example.com";
 const TOKEN = `ghp_${"a1B2c3D4e5F6".repeat(3)}`;
 const PRIVILEGED = "services:\n  app:\n    image: debian\n    privileged: true\n";
@@ -170,8 +181,128 @@ describe("sandpact lsp", () => {
     expect(rulesOf(await editor.diagnostics(APP))).toEqual(["gate-expired"]);
     expect(await editor.hover(APP, HOST)).toMatch(/not approved: .* expired on `2020-02-02`/);
     rmSync(join(root, GATE));
-    await editor.notify("workspace/didChangeWatchedFiles", { changes: [] });
+    await editor.saw(GATE, FileChangeType.Deleted);
     expect(rulesOf(await editor.diagnostics(APP))).toEqual(["gate-unapproved"]);
+  });
+
+  test("shows what a dev container outside the template's folder has against it", async () => {
+    const dev = { runtime: "devcontainer", devcontainerJson: "../../dev.json" };
+    const root = project({ ...templateFiles("dev", dev), "dev.json": '{ "image": "debian" }' });
+    for (const name of ["templates/dev/template.yaml", "dev.json"]) {
+      const editor = await editorIn(root);
+      await editor.type(name);
+      expect(rulesOf(await editor.diagnostics(name)), name).toContain("devcontainer-drift");
+    }
+  });
+
+  test("follows a file that no check read, once another names it", async () => {
+    const editor = await editorIn(project());
+    await editor.type("base.txt", "services: { app: { image: debian } }");
+    expect(await editor.diagnostics("base.txt")).toEqual([]);
+    await editor.type("compose.yaml", "include: [base.txt]");
+    expect(rulesOf(await editor.diagnostics("base.txt"))).not.toContain("audit-privileged");
+    await editor.type("base.txt", PRIVILEGED);
+    expect(rulesOf(await editor.diagnostics("base.txt"))).toContain("audit-privileged");
+  });
+
+  test("shows a fault that is reported in another template, and a stray template", async () => {
+    const stray = "templates/template.yaml";
+    const editor = await editorIn(project(templateFiles("zed", { extends: "app" })));
+    await editor.type(APP, `${reaching(HOST)}extends: zed\n`);
+    await editor.type("templates/zed/template.yaml");
+    await editor.type(stray, reaching(HOST));
+    expect(rulesOf(await editor.diagnostics("templates/zed/template.yaml"))).toEqual([
+      "extends-invalid",
+    ]);
+    expect(rulesOf(await editor.diagnostics(stray))).toEqual(["template-file"]);
+  });
+
+  test("shows a waiver that nothing needs, and not one that a closed template needs", async () => {
+    const root = project(templateFiles("bare"));
+    rmSync(join(root, "templates/bare/README.md"));
+    const waivers = [APP, "templates/bare/template.yaml"].map((file) => ({
+      rule: "readme-missing",
+      file,
+      reason: "It is on trial.",
+    }));
+    const editor = await editorIn(root);
+    await editor.type(CONFIG, JSON.stringify({ waivers }));
+    expect(await editor.diagnostics(CONFIG)).toMatchObject([
+      { code: "waiver-unused", message: expect.stringContaining(APP) },
+    ]);
+  });
+
+  /** A template whose gate approves the files that its image is built from. */
+  async function built() {
+    const template = { runtime: "docker", baseImage: { dockerfile: "Dockerfile" } };
+    const root = project({
+      [CONFIG]: "gates: { images: true }",
+      ...templateFiles("app", { ...template, trustEnvelope: egressTo(HOST) }),
+      [DOCKERFILE]: `\ufeff${BUILD}`,
+      [SCRIPT]: "true\n",
+    });
+    const { digest: image } = Object(
+      contextOf(selectTemplate(locatorFor({ cwd: root }), "app").template),
+    );
+    writeFiles(root, { [GATE]: gateText([HOST], { runtime: "docker", image }) });
+    const editor = await editorIn(root);
+    await editor.type(APP);
+    expect(await editor.diagnostics(APP)).toEqual([]);
+    return { root, editor };
+  }
+
+  test("sees any file of an image change on disk, and then claims no approval", async () => {
+    const { root, editor } = await built();
+    expect(await editor.hover(APP, HOST)).toContain("is approved");
+    writeFiles(root, { [SCRIPT]: "false\n" });
+    expect(await editor.hover(APP, HOST)).toMatch(/not approved: .* the template's image/);
+    await editor.saw(SCRIPT, FileChangeType.Changed);
+    expect(rulesOf(await editor.diagnostics(APP))).toEqual(["gate-image"]);
+  });
+
+  test("judges a file that is not edited by its bytes, and not as the editor shows it", async () => {
+    const { root, editor } = await built();
+    await editor.type(DOCKERFILE, BUILD);
+    expect(await editor.diagnostics(APP)).toEqual([]);
+    const text = `# é\n${reaching(HOST)}`;
+    writeFiles(root, { [APP]: Buffer.from(text, "latin1") });
+    await editor.type(APP, text);
+    expect(rulesOf(await editor.diagnostics(APP))).toContain("parse-error");
+  });
+
+  test("reads for a template only what bears on it, and heeds no other change", async () => {
+    const root = project({ ...templateFiles("child", { extends: "app" }), "dist/a.json": "{}" });
+    const file = { uri: "", path: join(root, APP), version: 1, text: reaching("new.test") };
+    const files = new OpenFiles(root, [file]);
+    await files.verdictOn(file);
+    const heeds = (isEdit: boolean) => (name: string) =>
+      files.footprint.holds(join(root, name), isEdit);
+    const edited = [GATE, "templates/child/template.yaml", "dist/a.json"];
+    expect(edited.filter(heeds(true))).toEqual([GATE]);
+    const made = [CONFIG, "templates/app/trust-gate-v2.md", "dist/b.json", ".git/index.lock"];
+    expect(made.filter(heeds(false))).toEqual(made.slice(0, 2));
+  });
+
+  test("finds the config above a workspace that is opened through a link", async () => {
+    const root = project({ [CONFIG]: "policy: { grants: [] }" });
+    const link = join(folderWith(), "sandboxes");
+    symlinkSync(join(root, "templates"), link);
+    const editor = await editorIn(link);
+    await editor.type("app/template.yaml");
+    expect(rulesOf(await editor.diagnostics("app/template.yaml"))).toEqual(["policy-grant"]);
+  });
+
+  test.each([
+    ["policy: { grants: [] }", "cannot be approved: the policy forbids it"],
+    ["gates: { signers: keys, scope: acme }", "is not valid"],
+    ["extends: { git: file:///absent, ref: v1 }", undefined],
+  ])("claims no approval once the config on disk has %s", async (config, said) => {
+    const root = project({ [CONFIG]: "{}", keys: "" });
+    const editor = await editorIn(root);
+    await editor.type(APP);
+    expect(await editor.hover(APP, HOST)).toContain("is approved");
+    writeFiles(root, { [CONFIG]: config });
+    expect(await editor.hover(APP, HOST)).toEqual(said && expect.stringContaining(said));
   });
 
   test("sees unsaved text through a link", async () => {

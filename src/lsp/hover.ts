@@ -4,12 +4,17 @@ import { formatGrant } from "../envelope/grant.js";
 import type { Location } from "../finding/place.js";
 import { maskSecrets } from "../finding/secrets.js";
 import { type Approval, approvalsIn, ruleOver } from "../operations/editor/about.js";
-import { invalidConfig } from "../registry/config.js";
 import { code } from "../report/markdown.js";
 import type { OpenFile, OpenFiles } from "./open-files.js";
 
 /** A user's text, in which no link, image or HTML takes effect. */
 const inert = (text: string) => code(maskSecrets(text));
+
+const LACKS = {
+  unlisted: "does not cover it",
+  "other-image": "does not approve the template's image",
+  invalid: "is not valid",
+};
 
 export async function hoverAt(
   files: OpenFiles,
@@ -17,12 +22,10 @@ export async function hoverAt(
   position: Position,
 ): Promise<Hover | null> {
   const isHere = (at: Location) => files.touches(at, { start: position, end: position });
-  const { findings, failures } = await files.verdictOn(file);
+  const { findings } = await files.verdictOn(file);
   const ids = new Set(findings.filter(isHere).map(({ rule }) => rule));
   const reasons = await Promise.all(Array.from(ids, (id) => reasonFor(files, file, id)));
-  // Under a config that cannot be read, nobody can say what approves.
-  const isJudged = failures.length === 0 && !findings.some(({ rule }) => rule === invalidConfig.id);
-  const approvals = isJudged ? approvalsIn(files.locator, file.path) : [];
+  const approvals = await approvalsIn(files.anew().locator, file.path);
   const sections = [
     ...reasons.flat(),
     ...approvals.filter(({ at }) => isHere(at)).map(approvalText),
@@ -42,7 +45,8 @@ async function reasonFor({ locator }: OpenFiles, { path }: OpenFile, id: string)
 function approvalText({ grant, state, gate }: Approval): string {
   const name = inert(formatGrant(grant));
   if (state === "archived") return `${name} needs no approval, since the template is archived.`;
-  if (!gate) return `${name} is not approved: the template has no gate.`;
+  if (state === "forbidden") return `${name} cannot be approved: the policy forbids it.`;
+  if (!gate || state === "ungated") return `${name} is not approved: the template has no gate.`;
   const field = (key: "approvedBy" | "date" | "expires") => inert(gate.header.get(key).value ?? "");
   const source = inert(basename(gate.file.path));
   if (state === "approved") {
@@ -51,5 +55,5 @@ function approvalText({ grant, state, gate }: Approval): string {
   }
   if (state === "expired")
     return `${name} is not approved: ${source} expired on ${field("expires")}.`;
-  return `${name} is not approved: ${source} ${state === "invalid" ? "is not valid" : "does not cover it"}.`;
+  return `${name} is not approved: ${source} ${LACKS[state]}.`;
 }

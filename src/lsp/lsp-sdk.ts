@@ -4,10 +4,10 @@ export {
   createConnection,
   DiagnosticSeverity,
   DidChangeWatchedFilesNotification,
+  FileChangeType,
   LSPErrorCodes,
   ResponseError,
   TextDocumentSyncKind,
   TextDocuments,
-  WatchKind,
 } from "vscode-languageserver/node";
 export { TextDocument } from "vscode-languageserver-textdocument";

@@ -1,12 +1,16 @@
 import { resolve } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import type { Position, Range } from "vscode-languageserver";
+import { decode } from "../document/decode.js";
+import { MAX_BUNDLE_BYTES } from "../document/limits.js";
 import type { Location } from "../finding/place.js";
-import { checkOpenFiles, type Verdict } from "../operations/editor/check.js";
+import { checkerOf, type Verdict } from "../operations/editor/check.js";
 import { Locator } from "../registry/locator.js";
 import { DiskTree } from "../source/disk.js";
+import { remembered } from "../source/remembered.js";
 import { labelOf } from "../source/tree.js";
 import { withUnsaved } from "../source/unsaved.js";
+import { Footprint } from "./footprint.js";
 
 export interface OpenFile {
   readonly uri: string;
@@ -15,38 +19,36 @@ export interface OpenFile {
   readonly text: string;
 }
 
-/** Undefined for what is no file on this machine, such as a nameless buffer or an old revision. */
-export function pathOf(uri: string): string | undefined {
-  try {
-    return fileURLToPath(uri);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The editor's files at one moment, laid over the disk. */
 export class OpenFiles {
   readonly locator: Locator;
+  readonly footprint: Footprint;
   readonly #byLabel: ReadonlyMap<string, OpenFile>;
-  #verdicts: Promise<Map<string, Verdict>> | undefined;
+  readonly #check: (path: string) => Promise<Verdict>;
 
   constructor(
     cwd: string,
     readonly all: readonly OpenFile[],
   ) {
-    const bytes = new Map(all.map(({ path, text }) => [path, Buffer.from(text)]));
-    this.locator = new Locator(withUnsaved(new DiskTree(cwd), bytes));
+    const disk = new DiskTree(cwd);
+    const edited = all.filter((file) => !isSaved(disk, file));
+    const bytes = new Map(edited.map(({ path, text }) => [path, Buffer.from(text)]));
+    this.footprint = new Footprint(withUnsaved(disk, bytes));
+    this.locator = new Locator(remembered(this.footprint.tree));
     this.#byLabel = new Map(all.map((file) => [labelOf({ cwd }, file.path), file]));
+    this.#check = checkerOf(
+      this.locator,
+      all.map(({ path }) => path),
+    );
   }
 
-  async verdictOn({ path }: OpenFile): Promise<Verdict> {
-    this.#verdicts ??= checkOpenFiles(
-      this.locator,
-      this.all.map((file) => file.path),
-    );
-    const verdict = (await this.#verdicts).get(path);
-    if (!verdict) throw new Error("a file that is not open has no verdict");
-    return verdict;
+  /** The same texts over the disk as it is now, since not every editor says when that changes. */
+  anew(): OpenFiles {
+    return new OpenFiles(this.locator.tree.cwd, this.all);
+  }
+
+  verdictOn({ path }: OpenFile): Promise<Verdict> {
+    return this.#check(path);
   }
 
   /** An open file keeps the editor's own spelling of its address. */
@@ -69,5 +71,20 @@ export class OpenFiles {
     return !isBefore(own.end, start) && !isBefore(end, own.start);
   }
 }
+
+/** An editor's text has lost the file's encoding, its mark and its line ends, on which a digest rests. */
+function isSaved(disk: DiskTree, { path, text }: OpenFile): boolean {
+  try {
+    const bytes = disk.read(path, MAX_BUNDLE_BYTES);
+    if (!bytes) return false;
+    const saved = decode(bytes);
+    const readings = [saved.text, ...(saved.fault ? [Buffer.from(bytes).toString("latin1")] : [])];
+    return readings.map(plain).includes(plain(text));
+  } catch {
+    return false;
+  }
+}
+
+const plain = (text: string) => text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
 
 const isBefore = (a: Position, b: Position) => (a.line - b.line || a.character - b.character) < 0;

@@ -1,5 +1,6 @@
 import type { CodeAction, Range, TextEdit } from "vscode-languageserver";
 import { printable } from "../finding/printable.js";
+import { isTemplateFile } from "../operations/editor/check.js";
 import { previewFixes } from "../operations/fix/index.js";
 import { diagnosticOf } from "./diagnostics.js";
 import { CodeActionKind, TextDocument } from "./lsp-sdk.js";
@@ -7,11 +8,14 @@ import type { OpenFile, OpenFiles } from "./open-files.js";
 
 /** What `--fix` would do about the findings in a range. A fix that it would refuse is disabled. */
 export async function quickFixes(
-  files: OpenFiles,
+  shown: OpenFiles,
   file: OpenFile,
   range: Range,
 ): Promise<CodeAction[]> {
   const { uri, path, version, text } = file;
+  // Editors ask at every move of the cursor, and only a template has fixes.
+  if (!isTemplateFile(path)) return [];
+  const files = shown.anew();
   const { findings } = await files.verdictOn(file);
   const previews = previewFixes(files.locator, path, Buffer.from(text), findings, (finding) =>
     files.touches(finding, range),

@@ -3,31 +3,22 @@ import type { ClientCapabilities, TextDocumentIdentifier } from "vscode-language
 import { printable } from "../finding/printable.js";
 import { packageVersion } from "../package.js";
 import { failureMessage } from "../report/failure.js";
-import { diagnosticsOf } from "./diagnostics.js";
 import { hoverAt } from "./hover.js";
 import {
   CodeActionKind,
   createConnection,
   DidChangeWatchedFilesNotification,
+  FileChangeType,
   LSPErrorCodes,
   ResponseError,
   TextDocument,
   TextDocumentSyncKind,
   TextDocuments,
-  WatchKind,
 } from "./lsp-sdk.js";
-import { type OpenFile, OpenFiles, pathOf } from "./open-files.js";
+import { type OpenFile, OpenFiles } from "./open-files.js";
+import { Publisher } from "./publisher.js";
 import { quickFixes } from "./quick-fixes.js";
-
-/** A check waits this long for the next key. */
-const PAUSE_MS = 150;
-
-const WATCHERS = [
-  { globPattern: "**/*.{yaml,yml,json,toml,md,rules}" },
-  { globPattern: "**/{.env,.gitignore,*signers*,*Dockerfile*}" },
-  // A deleted folder is reported by its own name alone.
-  { globPattern: "**/*", kind: WatchKind.Delete },
-];
+import { Workspace } from "./workspace.js";
 
 interface Process {
   readonly cwd: string;
@@ -40,29 +31,17 @@ export function serve({ cwd, stdin, stdout }: Process): Promise<never> {
   const connection = createConnection(stdin, stdout);
   const documents = new TextDocuments(TextDocument);
   let client: ClientCapabilities = {};
-  let folder = cwd;
-  let current: OpenFiles | undefined;
-  let pause: NodeJS.Timeout | undefined;
+  let workspace = new Workspace(cwd);
+  const publisher = new Publisher({
+    openFiles: () => new OpenFiles(workspace.cwd, documents.all().flatMap(asOpenFile)),
+    send: (diagnostics) => connection.sendDiagnostics(diagnostics),
+    showFailure,
+  });
 
-  function openFiles(): OpenFiles {
-    current ??= new OpenFiles(folder, documents.all().flatMap(asOpenFile));
-    return current;
-  }
-
-  /** Any file may bear on any other, so all that are open are checked again. */
-  function changed(): void {
-    current = undefined;
-    clearTimeout(pause);
-    pause = setTimeout(() => publish().catch(showFailure), PAUSE_MS);
-  }
-
-  async function publish(): Promise<void> {
-    const files = openFiles();
-    for (const file of files.all) {
-      const diagnostics = await diagnosticsOf(files, file);
-      if (files !== current) return;
-      await connection.sendDiagnostics({ uri: file.uri, version: file.version, diagnostics });
-    }
+  function asOpenFile(document: TextDocument): OpenFile | [] {
+    const { uri, version } = document;
+    const path = workspace.pathOf(uri);
+    return path === undefined ? [] : { uri, path, version, text: document.getText() };
   }
 
   function showFailure(error: unknown): void {
@@ -74,7 +53,7 @@ export function serve({ cwd, stdin, stdout }: Process): Promise<never> {
     about: (files: OpenFiles, file: OpenFile) => Promise<Result>,
   ): Promise<Result | null> {
     try {
-      const files = openFiles();
+      const { files } = publisher;
       const file = files.all.find((each) => each.uri === uri);
       return file ? await about(files, file) : null;
     } catch (error) {
@@ -84,7 +63,7 @@ export function serve({ cwd, stdin, stdout }: Process): Promise<never> {
 
   connection.onInitialize(({ capabilities, workspaceFolders, rootUri }) => {
     client = capabilities;
-    folder = pathOf(workspaceFolders?.[0]?.uri ?? rootUri ?? "") ?? cwd;
+    workspace = new Workspace(cwd, workspaceFolders?.map(({ uri }) => uri) ?? [rootUri ?? ""]);
     return {
       serverInfo: { name: "sandpact", version: packageVersion() },
       capabilities: {
@@ -97,14 +76,19 @@ export function serve({ cwd, stdin, stdout }: Process): Promise<never> {
   connection.onInitialized(() => {
     if (client.workspace?.didChangeWatchedFiles?.dynamicRegistration)
       connection.client
-        .register(DidChangeWatchedFilesNotification.type, { watchers: WATCHERS })
+        .register(DidChangeWatchedFilesNotification.type, { watchers: [{ globPattern: "**/*" }] })
         .catch(showFailure);
   });
-  connection.onDidChangeWatchedFiles(changed);
-  documents.onDidChangeContent(changed);
-  documents.onDidSave(changed);
+  connection.onDidChangeWatchedFiles(({ changes }) => {
+    for (const { uri, type } of changes) {
+      const path = workspace.pathOf(uri);
+      if (path) publisher.changedOnDisk(path, type === FileChangeType.Changed);
+    }
+  });
+  documents.onDidChangeContent(({ document }) => publisher.edited(document.uri));
+  documents.onDidSave(() => publisher.restart());
   documents.onDidClose(({ document: { uri } }) => {
-    changed();
+    publisher.restart();
     connection.sendDiagnostics({ uri, diagnostics: [] }).catch(showFailure);
   });
   connection.onHover(({ textDocument, position }) =>
@@ -117,15 +101,9 @@ export function serve({ cwd, stdin, stdout }: Process): Promise<never> {
       return actions.filter(({ disabled }) => showsDisabled || !disabled);
     }),
   );
-  connection.onShutdown(() => clearTimeout(pause));
+  connection.onShutdown(() => publisher.stop());
 
   documents.listen(connection);
   connection.listen();
   return new Promise(() => {});
-}
-
-function asOpenFile(document: TextDocument): OpenFile | [] {
-  const { uri, version } = document;
-  const path = pathOf(uri);
-  return path === undefined ? [] : { uri, path, version, text: document.getText() };
 }

@@ -22,7 +22,7 @@ export function remembered(tree: Tree): Tree {
   };
 }
 
-function memo<Answer>(ask: (path: string) => Answer): (path: string) => Answer {
+export function memo<Answer>(ask: (path: string) => Answer): (path: string) => Answer {
   const answers = new Map<string, Answer>();
   return (path) => {
     if (!answers.has(path)) answers.set(path, ask(path));

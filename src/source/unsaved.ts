@@ -1,13 +1,14 @@
 import { basename, dirname, join } from "node:path";
 import type { DiskTree } from "./disk.js";
+import { memo } from "./remembered.js";
 import { byName, type EntryKind, type Tree } from "./tree.js";
 
 /** The disk as it would be if these files were saved, with any folders that they need. */
 export function withUnsaved(disk: DiskTree, files: ReadonlyMap<string, Uint8Array>): Tree {
+  const realPath = memo((path) => disk.realPath(path));
   // A file is known by where it really is, since a check may reach it through a link.
   const real = (path: string): string =>
-    disk.realPath(path) ??
-    (dirname(path) === path ? path : join(real(dirname(path)), basename(path)));
+    realPath(path) ?? (dirname(path) === path ? path : join(real(dirname(path)), basename(path)));
   const held = new Map(Array.from(files, ([path, bytes]) => [real(path), bytes]));
   const added = new Map<string, EntryKind>();
   for (const file of held.keys()) {
@@ -25,7 +26,7 @@ export function withUnsaved(disk: DiskTree, files: ReadonlyMap<string, Uint8Arra
 
   return {
     cwd: disk.cwd,
-    realPath: (path) => disk.realPath(path) ?? (addedAt(path) && real(path)),
+    realPath: (path) => realPath(path) ?? (addedAt(path) && real(path)),
     kind: (path) => disk.kind(path) ?? addedAt(path),
     isExecutable: (path) => !addedAt(path) && disk.isExecutable(path),
     list(path) {

@@ -8,6 +8,7 @@ import {
   type CodeAction,
   createMessageConnection,
   type Diagnostic,
+  type FileChangeType,
   type Hover,
   type PublishDiagnosticsParams,
 } from "vscode-languageserver/node";
@@ -32,7 +33,11 @@ export async function editorIn(root: string, args = ["--stdio"]) {
   );
   connection.listen();
   const capabilities = { textDocument: { codeAction: { disabledSupport: true } } };
-  await connection.sendRequest("initialize", { processId: null, rootUri: null, capabilities });
+  await connection.sendRequest("initialize", {
+    processId: null,
+    rootUri: pathToFileURL(root).href,
+    capabilities,
+  });
 
   const uriOf = (name: string) => pathToFileURL(join(root, name)).href;
   const documentOf = (name: string) => documents.get(name) as TextDocument;
@@ -65,6 +70,9 @@ export async function editorIn(root: string, args = ["--stdio"]) {
         ? notify("textDocument/didOpen", { textDocument: { ...textDocument, text } })
         : notify("textDocument/didChange", { textDocument, contentChanges: [{ text }] }));
     },
+    /** Says what became of a file on disk. */
+    saw: (name: string, type: FileChangeType) =>
+      notify("workspace/didChangeWatchedFiles", { changes: [{ uri: uriOf(name), type }] }),
     close(name: string) {
       documents.delete(name);
       return notify("textDocument/didClose", { textDocument: { uri: uriOf(name) } });

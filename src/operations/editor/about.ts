@@ -1,12 +1,15 @@
 import type { Grant } from "../../envelope/grant.js";
+import { SandpactError } from "../../finding/error.js";
 import { type Location, locate } from "../../finding/place.js";
+import { forbidderOf } from "../../lint/ceilings.js";
 import { Linter } from "../../lint/linter.js";
 import { REFUSALS } from "../../lint/refusals.js";
 import type { Rule } from "../../lint/rule.js";
+import { gateImage } from "../../lint/rules/gate-image.js";
 import { RULES } from "../../lint/rules/index.js";
 import { rootOf } from "../../native/root.js";
 import { unapproved } from "../../registry/approval.js";
-import { type Gate, isInForce, todayInUtc } from "../../registry/gate.js";
+import { type Gate, isInForce } from "../../registry/gate.js";
 import { templateFolderAt } from "../../registry/layout.js";
 import type { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
@@ -34,31 +37,49 @@ export async function ruleOver(
 export interface Approval {
   readonly grant: Grant;
   readonly at: Location;
-  readonly state: "approved" | "unlisted" | "expired" | "invalid" | "ungated" | "archived";
+  readonly state:
+    | "approved"
+    | "forbidden"
+    | "unlisted"
+    | "other-image"
+    | "expired"
+    | "invalid"
+    | "ungated"
+    | "archived";
   readonly gate?: Gate;
 }
 
 /** Each grant that a template file or its newest gate names. An inherited one is at `extends`. */
-export function approvalsIn(locator: Locator, path: string): Approval[] {
-  const [selection] = watchedAt(locator, path);
-  if (!selection?.folder) return [];
-  const { registry, folder } = selection;
-  const project = Project.around(locator.tree, locator.configFor(registry), registry);
-  const template = project.load(templateFolderAt(folder));
-  const { gate, granted, fields } = template;
-  const today = todayInUtc();
-  const whyNone = whyNoApproval(template, today);
-  const unlisted = new Set(unapproved(template, today));
-  return [...granted, ...(gate?.listed ?? [])].flatMap((each) => {
-    const at = isInherited(template, each.at) ? fields.get("extends").place : each.at;
-    const state = whyNone ?? (unlisted.has(each) ? "unlisted" : "approved");
-    return at.file.path === path ? { grant: each.grant, at: locate(at), state, gate } : [];
-  });
+export async function approvalsIn(locator: Locator, path: string): Promise<Approval[]> {
+  try {
+    const [selection] = watchedAt(locator, path);
+    if (!selection?.folder) return [];
+    const { registry, folder } = selection;
+    const project = Project.around(locator.tree, locator.configFor(registry), registry);
+    const linter = await Linter.for(project);
+    const template = project.load(templateFolderAt(folder));
+    const { gate, granted, fields } = template;
+    const whyNone = whyNoApproval(template, linter);
+    const unlisted = new Set(unapproved(template, linter.today));
+    return [...granted, ...(gate?.listed ?? [])].flatMap((each) => {
+      const at = isInherited(template, each.at) ? fields.get("extends").place : each.at;
+      const own = unlisted.has(each) ? "unlisted" : "approved";
+      const state = whyNone ?? (forbidderOf(each.grant, project.config) ? "forbidden" : own);
+      return at.file.path === path ? { grant: each.grant, at: locate(at), state, gate } : [];
+    });
+  } catch (error) {
+    // Without the config and its shared copy, nobody can say what approves.
+    if (error instanceof SandpactError) return [];
+    throw error;
+  }
 }
 
-function whyNoApproval({ folder, gate }: Template, today: string): Approval["state"] | undefined {
+function whyNoApproval(template: Template, linter: Linter): Approval["state"] | undefined {
+  const { folder, gate } = template;
   if (folder.archived) return "archived";
   if (!gate) return "ungated";
   if (gate.faults.length > 0) return "invalid";
-  return isInForce(gate, today) ? undefined : "expired";
+  if (!isInForce(gate, linter.today)) return "expired";
+  const hasOtherImage = linter.template(template).some(({ rule }) => rule === gateImage.id);
+  return hasOtherImage ? "other-image" : undefined;
 }

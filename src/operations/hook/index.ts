@@ -167,7 +167,7 @@ function configsRestingOn(locator: Locator, path: string): string[] {
 }
 
 /** The registries of the root that a folder is in. */
-function watchedAround(locator: Locator, folder: string): Selection[] {
+export function watchedAround(locator: Locator, folder: string): Selection[] {
   return ours(locator, wholeOf(locator.configAround(folder)));
 }
 
