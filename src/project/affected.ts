@@ -107,7 +107,9 @@ function plainText(tree: Tree, { path }: TemplateFolder): string {
     const text = name ? folded(readText(tree, join(path, name)).file.text) : "";
     const hasDevcontainer =
       text.includes("devcontainerjson") || names.some((each) => /devcontainer/i.test(each));
-    return hasDevcontainer || ESCAPE.test(text) ? "" : text;
+    // Without such a key it is broken, and its text says nothing of what it rests on.
+    const isTemplate = /trustenvelope|extends/.test(text);
+    return isTemplate && !hasDevcontainer && !ESCAPE.test(text) ? text : "";
   } catch {
     return "";
   }
