@@ -1,5 +1,4 @@
 import { spawnSync } from "node:child_process";
-import { devNull } from "node:os";
 import { join } from "node:path";
 import { beforeAll, expect, it } from "vitest";
 import { stringify } from "yaml";
@@ -19,7 +18,11 @@ const compose = (settings: object = {}): Files => ({
 
 describeUnless(lack, "the hooks, installed by pre-commit from a clone", () => {
   const scratch = scratchFolder();
-  const env = { ...USER_ENV, GIT_CONFIG_GLOBAL: devNull, PRE_COMMIT_HOME: join(scratch, "home") };
+  const env = {
+    ...USER_ENV,
+    GIT_CONFIG_GLOBAL: "/dev/null",
+    PRE_COMMIT_HOME: join(scratch, "home"),
+  };
   let config = "";
 
   beforeAll(async () => {

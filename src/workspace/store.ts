@@ -1,5 +1,4 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { devNull } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { PassThrough, type Readable } from "node:stream";
 import { spawnGit } from "../host/git.js";
@@ -33,7 +32,8 @@ export function storeIn(folder: string): Git {
     HOME: cwd,
     XDG_CONFIG_HOME: cwd,
     GIT_DIR: cwd,
-    GIT_CONFIG_GLOBAL: devNull,
+    // git knows this name on Windows too, and refuses the one that Node gives there.
+    GIT_CONFIG_GLOBAL: "/dev/null",
     GIT_CONFIG_NOSYSTEM: "1",
     // Otherwise glibc grows and trims git's heap for each object, which doubles the time to pack.
     MALLOC_TOP_PAD_: String(4 * 2 ** 20),

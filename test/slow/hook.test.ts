@@ -1,6 +1,5 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, symlinkSync } from "node:fs";
-import { devNull } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { describe, expect, it } from "vitest";
@@ -95,7 +94,7 @@ describe("before a commit", () => {
 
       repository.git("config", "user.name", "test");
       repository.git("config", "user.email", "test@sandpact.test");
-      const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: devNull };
+      const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null" };
       const allowingEmpty = line.replace(/ commit /, "$&--allow-empty ");
       execFileSync("sh", ["-ec", allowingEmpty], { cwd: root, env, stdio: "pipe" });
       repository.git("reset");

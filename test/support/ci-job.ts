@@ -1,6 +1,5 @@
 // Stand-ins for GitHub's and GitLab's runners. git, npm, bash and the job's own steps are real.
 import { mkdirSync } from "node:fs";
-import { devNull } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parse } from "yaml";
@@ -32,7 +31,7 @@ export const offlineEnv = (home = folderWith()) => ({
   PATH: process.env.PATH,
   HOME: home,
   TMPDIR: home,
-  GIT_CONFIG_GLOBAL: devNull,
+  GIT_CONFIG_GLOBAL: "/dev/null",
   npm_config_registry: "http://127.0.0.1:1",
   npm_config_offline: "true",
   npm_config_audit: "false",

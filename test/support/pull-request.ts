@@ -1,6 +1,5 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
-import { devNull } from "node:os";
 import { dirname, join } from "node:path";
 import type { DiffReport } from "../../src/generated/types.js";
 import { reportOf } from "./cli.js";
@@ -9,7 +8,7 @@ import { type Files, folderWith, writeFiles } from "./files.js";
 /** Runs git with none of the developer's own settings. */
 export function gitIn(cwd: string, ...args: string[]): string {
   const identity = ["-c", "user.name=test", "-c", "user.email=test@sandpact.test"];
-  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" };
+  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
   return execFileSync("git", [...identity, ...args], { cwd, env, encoding: "utf8", stdio: "pipe" });
 }
 

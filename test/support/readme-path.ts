@@ -1,5 +1,4 @@
 import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
-import { devNull } from "node:os";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { BIN, execute } from "./cli.js";
@@ -43,7 +42,7 @@ export async function follow(
   gitIn(project, "config", "user.email", "test@sandpact.test");
   const env = {
     PATH: `${join(project, "node_modules/.bin")}:${process.env.PATH}`,
-    GIT_CONFIG_GLOBAL: devNull,
+    GIT_CONFIG_GLOBAL: "/dev/null",
     XDG_STATE_HOME: folderWith(),
     ...variables,
   };
