@@ -84,7 +84,9 @@ exports.loadBundle = (name) => {
  */
 exports.renewCache = (name) => {
   try {
-    fs.accessSync(DIST, fs.constants.W_OK);
+    // A try that must fail would slow every run.
+    for (const folder of [DIST, require("node:os").tmpdir()])
+      fs.accessSync(folder, fs.constants.W_OK);
     if (!isTrusted({ uid: process.geteuid?.() ?? ROOT, mode: 0 }, name)) return;
     const { LD_LIBRARY_PATH, TMPDIR } = process.env;
     require("node:child_process").execFileSync(

@@ -1,14 +1,15 @@
 // Writes a bundle's code cache after a real validation, so that it holds all that one compiles.
 const { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } = require("node:fs");
 const { tmpdir } = require("node:os");
-const { join } = require("node:path");
+const { join, resolve } = require("node:path");
 const { loadBundle } = require("./load.js");
 
 async function writeCache(name) {
-  // A project of its own, since the installation may lie inside the user's.
-  const project = mkdtempSync(join(tmpdir(), "sandpact-cache-"));
+  const project = mkdtempSync(resolve(tmpdir(), "sandpact-cache-"));
   try {
     process.chdir(project);
+    // The top of a repository, so that no config above it is read.
+    mkdirSync(".git");
     writeFileSync("sandpact.yaml", "{}");
     cpSync(join(__dirname, "../templates"), "templates", { recursive: true });
     // The built-in templates are all YAML, and have no fault of form.

@@ -12,7 +12,7 @@ import {
 import { basename, dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { BIN, CHECKOUT, execute } from "../support/cli.js";
-import { folderWith, templateFiles } from "../support/files.js";
+import { folderWith, templateFiles, writeFiles } from "../support/files.js";
 
 const CACHE = `dist/validate.node${process.versions.node.split(".")[0]}.cache`;
 const IS_ROOT = process.getuid?.() === 0;
@@ -91,6 +91,20 @@ describe("the code cache", () => {
     const { ino } = statSync(copy.cache);
     await copy.node("--no-opt", "package/bin/sandpact.js", "validate");
     expect(statSync(copy.cache).ino).toBe(ino);
+  });
+
+  it("is renewed in full, and leaves nothing, with a temporary folder inside a project", async () => {
+    const copy = installation();
+    const { size } = statSync(copy.cache);
+    writeFiles(copy.top, { "sandpact.yaml": "rules: [", "scratch/kept": "" });
+    rmSync(copy.cache);
+    const env = { ...process.env, TMPDIR: "scratch" };
+    await execute(process.execPath, ["package/bin/sandpact.js", "validate"], {
+      cwd: copy.top,
+      env,
+    });
+    expect(statSync(copy.cache).size).toBeGreaterThan(0.95 * size);
+    expect(readdirSync(join(copy.top, "scratch"))).toEqual(["kept"]);
   });
 
   it("leaves no draft when it cannot be replaced", async () => {
