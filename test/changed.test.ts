@@ -7,21 +7,18 @@ import type { Finding } from "../src/generated/types.js";
 import { validate } from "../src/index.js";
 import { diffAgainst } from "../src/operations/diff/index.js";
 import { sandpact } from "./support/cli.js";
-import { egressTo, folderWith, gateFile, templateFiles } from "./support/files.js";
+import {
+  closedDevcontainer,
+  egressTo,
+  folderWith,
+  gateFile,
+  templateFiles,
+} from "./support/files.js";
 import { PullRequest } from "./support/pull-request.js";
 
 const WIDE = { trustEnvelope: egressTo("api.acme.test") };
 const heir = (id: string, parent: string) =>
   templateFiles(id, `id: ${id}\nversion: 1.0.0\ndescription: An heir.\nextends: ${parent}\n`);
-const devcontainer = (settings: object) => ({
-  "dev.json": JSON.stringify({
-    image: "debian",
-    remoteUser: "dev",
-    runArgs: ["--network=none", "--cap-drop=ALL"],
-    workspaceMount: "",
-    ...settings,
-  }),
-});
 const mounting = (id: string, hostPath: string) =>
   templateFiles(id, {
     runtime: "docker",
@@ -55,7 +52,7 @@ const tangled = () =>
     templateFiles("waived"),
     templateFiles("old"),
     templateFiles("dev", { runtime: "devcontainer", devcontainerJson: "../../dev.json" }),
-    devcontainer({}),
+    closedDevcontainer({}),
     heir("dev-child", "dev"),
     templateFiles("built", { runtime: "docker", baseImage: { dockerfile: "Dockerfile" } }),
     { "templates/built/Dockerfile": "FROM scratch\n" },
@@ -81,7 +78,7 @@ const EDITS: Record<string, (repo: PullRequest) => unknown> = {
   "reuse an id": (repo) => repo.write(templateFiles("alone", {}, "templates/archive")),
   "fill a registry": (repo) => repo.write(templateFiles("first", {}, "more")),
   "add a template": (repo) => repo.write(templateFiles("new", WIDE)),
-  "edit a dev container": (repo) => repo.write(devcontainer({ privileged: true })),
+  "edit a dev container": (repo) => repo.write(closedDevcontainer({ privileged: true })),
   "edit a Dockerfile": (repo) => repo.write({ "templates/built/Dockerfile": "FROM debian\n" }),
   "edit behind a link": (repo) => repo.write(templateFiles("linked", WIDE, "elsewhere")),
   "make a mount a link": (repo) => repo.link("data", "/etc"),

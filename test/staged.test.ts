@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { validate } from "../src/index.js";
 import { BIN, sandpact } from "./support/cli.js";
 import {
+  closedDevcontainer,
   egressTo,
   type Files,
   folderWith,
@@ -35,13 +36,7 @@ async function refusal(cwd: string, ...paths: string[]): Promise<string> {
 describe("validate --staged", () => {
   const devcontainer = (settings: object): Files => ({
     ...templateFiles("agent", { runtime: "devcontainer", devcontainerJson: "../../dev.json" }),
-    "dev.json": JSON.stringify({
-      image: "debian",
-      remoteUser: "dev",
-      runArgs: ["--network=none", "--cap-drop=ALL"],
-      workspaceMount: "",
-      ...settings,
-    }),
+    ...closedDevcontainer(settings),
   });
   const child = templateFiles(
     "child",

@@ -7,8 +7,8 @@ import { ENGINES, IMAGES, interceptCli } from "../support/engines.js";
 import { type Changes, egressTo } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 import { type Network, networkLack, startNetwork } from "../support/network.js";
+import { relayedRuntimes, variablesFor } from "../support/relayed.js";
 import { box, runRepository } from "../support/running.js";
-import { SSHD_LACK, startSshd } from "../support/sshd.js";
 
 /** Prints the last line of each HOST:PORT's reply, or why there is none. */
 const GET = [
@@ -62,16 +62,10 @@ describeUnless(networkLack(), "a program that ignores the proxy variables", () =
     });
   });
 
-  const subjects = [
-    { name: "bubblewrap", lack: BUBBLEWRAP_LACK, baseImage: undefined },
-    { name: "ssh", lack: SSHD_LACK, baseImage: undefined },
-    ...ENGINES.map((engine) => ({ ...engine, baseImage: { source: IMAGES.debian } })),
-  ];
-  for (const { name: runtime, lack, baseImage } of subjects) {
+  for (const { runtime, lack, baseImage } of relayedRuntimes()) {
     describeUnless(lack, `on ${runtime}`, () => {
       it("reaches each exact name on its own ports, and nothing else", async () => {
-        const sshd = runtime === "ssh" ? await startSshd([], network.onNear("/")) : undefined;
-        onTestFinished(() => sshd?.stop());
+        const env = await variablesFor(runtime, network.onNear("/"));
         const files = allowing(["allowed.test", "apart.test:8080"], { runtime, baseImage });
         const places = [
           "allowed.test:80",
@@ -79,7 +73,7 @@ describeUnless(networkLack(), "a program that ignores the proxy variables", () =
           "allowed.test:8080",
           "denied.test:80",
         ];
-        const { stdout, stderr } = await run(files, ["--", ...GET, ...places], sshd?.env);
+        const { stdout, stderr } = await run(files, ["--", ...GET, ...places], env);
         expect(stdout, stderr).toBe(
           "hello from allowed.test\nhello from apart.test\nrefused\nunknown\n",
         );

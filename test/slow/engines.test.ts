@@ -14,15 +14,13 @@ import {
   createSandbox,
   requestFor,
   runtimeContract,
+  sized,
 } from "../support/contract.js";
 import { ENGINES, IMAGES, interceptCli, isRunning } from "../support/engines.js";
 import { folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 
 const unique = () => randomBytes(8).toString("hex");
-const sized = (changes: Partial<Spec["compute"]>) => ({
-  compute: { ...closedSpec().compute, ...changes },
-});
 const EVENTUALLY = { timeout: 40_000, interval: 500 };
 
 for (const { name, driver, lack } of ENGINES) {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { text } from "node:stream/consumers";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import type { Listener } from "../../src/egress/relay.js";
 import type { BootReport, PlanReport } from "../../src/generated/types.js";
 import { open } from "../../src/index.js";
@@ -12,11 +12,11 @@ import { launch } from "../../src/sandbox/launch.js";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
 import { reportOf } from "../support/cli.js";
 import { closedSpec, requestFor } from "../support/contract.js";
-import { ENGINES, IMAGES } from "../support/engines.js";
+import { IMAGES } from "../support/engines.js";
 import { type Changes, egressTo, folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
+import { relayedRuntimes, variablesFor } from "../support/relayed.js";
 import { box, runRepository } from "../support/running.js";
-import { SSHD_LACK, startSshd } from "../support/sshd.js";
 
 /** Answers one caller. It does not ask to reuse the address, which the probe must not have spoiled. */
 const perlServer = (family: string, address: string) => [
@@ -37,24 +37,12 @@ function call(address: string, host = "127.0.0.1") {
   return text(connect(Number(address.split(":")[1]), host));
 }
 
-const SUBJECTS = [
-  { runtime: "bubblewrap", lack: BUBBLEWRAP_LACK, server: PERL, image: undefined },
-  { runtime: "ssh", lack: SSHD_LACK, server: PERL, image: undefined },
-  ...ENGINES.map(({ name, lack }) => ({
-    ...{ runtime: name, lack },
-    ...(name === "docker"
-      ? { image: IMAGES.busybox, server: BUSYBOX }
-      : { image: IMAGES.debian, server: PERL }),
-  })),
-];
-
-for (const { runtime, lack, server, image } of SUBJECTS) {
+for (const { runtime, lack, baseImage } of relayedRuntimes(IMAGES.busybox)) {
+  const server = runtime === "docker" ? BUSYBOX : PERL;
   describeUnless(lack, `a port on ${runtime}`, () => {
     it("is proven, answers at the address that run gives and at no other, and ends with the run", async () => {
-      const sshd = runtime === "ssh" ? await startSshd() : undefined;
-      onTestFinished(() => sshd?.stop());
-      const repo = runRepository(serving({ runtime, baseImage: image && { source: image } }));
-      Object.assign(repo.env, sshd?.env);
+      const repo = runRepository(serving({ runtime, baseImage }));
+      Object.assign(repo.env, await variablesFor(runtime));
       const { stdout } = await repo.sandpact(["boot", "box", "--json"]);
       expect((JSON.parse(stdout) as BootReport).results[0]?.checks).toContainEqual(
         expect.objectContaining({ check: "ingress", verdict: "held" }),

@@ -1,16 +1,15 @@
 import { chmodSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { beforeAll, expect, it, onTestFinished } from "vitest";
+import { beforeAll, expect, it } from "vitest";
 import type { BootReport, PlanReport } from "../../src/generated/types.js";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
 import { BIN } from "../support/cli.js";
-import { ENGINES, IMAGES } from "../support/engines.js";
 import { folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 import { type Network, networkLack, startNetwork } from "../support/network.js";
+import { relayedRuntimes, variablesFor } from "../support/relayed.js";
 import { DAEMON, DAEMON_STATE, setupScene } from "../support/setup-hosts.js";
-import { SSHD_LACK, startSshd } from "../support/sshd.js";
 
 const setup = ["allowed.test"];
 
@@ -21,16 +20,10 @@ describeUnless(networkLack(), "set-up's hosts", () => {
     return () => network.stop();
   });
 
-  const subjects = [
-    { name: "bubblewrap", lack: BUBBLEWRAP_LACK, baseImage: undefined },
-    { name: "ssh", lack: SSHD_LACK, baseImage: undefined },
-    ...ENGINES.map((engine) => ({ ...engine, baseImage: { source: IMAGES.debian } })),
-  ];
-  for (const { name: runtime, lack, baseImage } of subjects) {
+  for (const { runtime, lack, baseImage } of relayedRuntimes()) {
     describeUnless(lack, `on ${runtime}`, () => {
       it("are set-up's alone, and nothing that it leaves keeps them", async () => {
-        const sshd = runtime === "ssh" ? await startSshd([], network.onNear("/")) : undefined;
-        onTestFinished(() => sshd?.stop());
+        const env = await variablesFor(runtime, network.onNear("/"));
         const { shell, runs } = setupScene(network, {
           run: `perl get.pl allowed.test/setup apart.test/early git.test/early >/tmp/said
             echo "[$TOKEN$KEY]" >>/tmp/said
@@ -49,7 +42,7 @@ describeUnless(networkLack(), "set-up's hosts", () => {
             },
           },
           grants: ["secret:TOKEN", "broker:KEY@git.test"],
-          env: { ...sshd?.env, TOKEN: "plainly-fake-token", KEY: "plainly-fake-key" },
+          env: { ...env, TOKEN: "plainly-fake-token", KEY: "plainly-fake-key" },
         });
         const { code, stdout, stderr } = await shell(
           `cat /tmp/said; ${DAEMON_STATE}; head -n 1 "$SSL_CERT_FILE"

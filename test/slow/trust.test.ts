@@ -1,15 +1,15 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
-import { beforeAll, expect, it, onTestFinished } from "vitest";
+import { beforeAll, expect, it } from "vitest";
 import { findProgram } from "../../src/host/child.js";
 import { BUBBLEWRAP_LACK } from "../support/bubblewrap.js";
-import { ENGINES, IMAGES } from "../support/engines.js";
+import { IMAGES } from "../support/engines.js";
 import { type Changes, type Files, folderWith } from "../support/files.js";
 import { describeUnless } from "../support/needs.js";
 import { type Network, networkLack, startNetwork } from "../support/network.js";
+import { relayedRuntimes, variablesFor } from "../support/relayed.js";
 import { box, runRepository } from "../support/running.js";
-import { SSHD_LACK, startSshd } from "../support/sshd.js";
 
 const ruled = (changes: Changes = {}, grants: readonly string[] = [], envelope = {}) =>
   box(
@@ -101,23 +101,12 @@ describeUnless(BUBBLEWRAP_LACK ?? networkLack(), "a decrypted host", () => {
   });
 });
 
-const SUBJECTS = [
-  { runtime: "bubblewrap", lack: BUBBLEWRAP_LACK, image: undefined },
-  { runtime: "ssh", lack: SSHD_LACK, image: undefined },
-  ...ENGINES.map(({ name, lack }) => ({
-    ...{ runtime: name, lack },
-    image: name === "docker" ? IMAGES.busybox : IMAGES.debian,
-  })),
-];
-
-for (const { runtime, lack, image } of SUBJECTS) {
+for (const { runtime, lack, baseImage } of relayedRuntimes(IMAGES.busybox)) {
   describeUnless(lack, `the roots of a sandbox on ${runtime}`, () => {
     it("gain only the certificates of --ca-file, and nothing without it", async () => {
-      const sshd = runtime === "ssh" ? await startSshd() : undefined;
-      onTestFinished(() => sshd?.stop());
       const root = `${rootCertificates[0]}\n`;
-      const repo = runRepository(box({ runtime, baseImage: image && { source: image } }));
-      Object.assign(repo.env, sshd?.env);
+      const repo = runRepository(box({ runtime, baseImage }));
+      Object.assign(repo.env, await variablesFor(runtime));
       const pem = `${root}-----BEGIN PRIVATE ${"KEY"}-----\nAAAA\n-----END PRIVATE KEY-----\n`;
       const SANDPACT_CA_FILE = join(folderWith({ "ca.pem": pem }), "ca.pem");
       const show = 'cat "$NODE_EXTRA_CA_CERTS"; grep -c BEGIN "$SSL_CERT_FILE"';

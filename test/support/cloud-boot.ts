@@ -5,6 +5,7 @@ import { parseTarget, type Target } from "../../src/envelope/target.js";
 import type { BootReport } from "../../src/generated/types.js";
 import type { StandInServer } from "../stand-ins/shared/server.js";
 import { BIN, execute } from "./cli.js";
+import type { Subject } from "./contract.js";
 import { type Files, folderWith } from "./files.js";
 import { type Network, startNetwork } from "./network.js";
 
@@ -13,6 +14,18 @@ type Cloud = Pick<StandInServer<"exec">, "url" | "bridge" | "calls" | "inject"> 
 };
 
 export const targets = (...entries: string[]) => entries.map((each) => parseTarget(each) as Target);
+
+/** Gives a function that starts a stand-in, and adds the subject that reaches it. */
+export function cloudStarter<Behaviour, Started extends Pick<Cloud, "env">>(
+  runtime: Subject["runtime"],
+  driver: Subject["driver"],
+  start: (behaviour?: Behaviour) => Promise<Started>,
+) {
+  return async (behaviour?: Behaviour) => {
+    const cloud = await start(behaviour);
+    return { ...cloud, subject: { runtime, driver, machine: { env: cloud.env } } };
+  };
+}
 
 /** Boots in a private network, where the controls reach the canary. Call it inside a `describe`. */
 export function cloudBooter() {

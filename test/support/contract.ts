@@ -36,6 +36,17 @@ export function closedSpec(changes: Partial<Spec> = {}): Spec {
   return { id: "contract", compute, root: false, env: {}, ...nothing, ...changes };
 }
 
+/** The part of a spec that changes some limits. */
+export const sized = (changes: Partial<Spec["compute"]>) => ({
+  compute: { ...closedSpec().compute, ...changes },
+});
+
+/** The same subject, on a machine with some variables changed. */
+export const withVariables = (subject: Subject, env: NodeJS.ProcessEnv): Subject => ({
+  ...subject,
+  machine: { env: { ...subject.machine.env, ...env } },
+});
+
 /** A request for a sandbox with an owner of its own. */
 export function requestFor(
   runtime: RuntimeName,

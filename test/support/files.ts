@@ -75,6 +75,13 @@ export function gatedFiles(id: string, hosts: string[], registry = "templates"):
   };
 }
 
+/** A dev container's file, `dev.json`, that asks for nothing but these settings. */
+export function closedDevcontainer(settings: object): Files {
+  const closed = { remoteUser: "dev", runArgs: ["--network=none", "--cap-drop=ALL"] };
+  const all = { image: "debian", ...closed, workspaceMount: "", ...settings };
+  return { "dev.json": JSON.stringify(all) };
+}
+
 /** A valid gate. `header` changes its front matter. */
 export function gateFile(
   id: string,

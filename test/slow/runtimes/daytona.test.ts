@@ -5,11 +5,10 @@ import { Readable } from "node:stream";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { driver } from "../../../src/runtimes/daytona/launch.js";
 import { planDaytona } from "../../../src/runtimes/daytona/plan.js";
-import type { Spec } from "../../../src/runtimes/spec.js";
-import { admits, type Behaviour, KEY, startDaytona } from "../../stand-ins/daytona.js";
+import { admits, KEY, startDaytona } from "../../stand-ins/daytona.js";
 import { guestLack } from "../../stand-ins/shared/guest.js";
 import { BIN, execute } from "../../support/cli.js";
-import { abandonBoot, cloudBooter, targets } from "../../support/cloud-boot.js";
+import { abandonBoot, cloudBooter, cloudStarter, targets } from "../../support/cloud-boot.js";
 import {
   capture,
   closedSpec,
@@ -17,6 +16,8 @@ import {
   requestFor,
   runtimeContract,
   type Subject,
+  sized,
+  withVariables,
 } from "../../support/contract.js";
 import { egressTo, type Files, folderWith, templateFiles } from "../../support/files.js";
 import { LACKS_BUSYBOX } from "../../support/loose-sandbox.js";
@@ -26,8 +27,6 @@ import { planAllowsNoMore } from "../../support/plan-property.js";
 import { box, runRepository } from "../../support/running.js";
 
 const manyNames = (count: number) => Array.from({ length: count }, (_, n) => `h${n}.test:*`);
-const sized = (compute: Partial<Spec["compute"]>) =>
-  planDaytona(closedSpec({ compute: { ...closedSpec().compute, ...compute } }));
 
 const acceptedGaps = ["capabilities", "root"].map((field) => ({ field, reason: "Daytona's." }));
 const ONE_HOST = box(
@@ -38,13 +37,7 @@ const ONE_HOST = box(
   ["egress:allowed.test:*", "secret:TOKEN", "gap:capabilities", "gap:root", "root"],
 );
 
-async function setUp(behaviour?: Behaviour) {
-  const cloud = await startDaytona(behaviour);
-  return {
-    ...cloud,
-    subject: { runtime: "daytona" as const, driver, machine: { env: cloud.env } },
-  };
-}
+const setUp = cloudStarter("daytona", driver, startDaytona);
 
 describe("the plan", () => {
   planAllowsNoMore(planDaytona, (options) => ({
@@ -86,7 +79,9 @@ describe("the plan", () => {
   });
 
   it("shows a size as asked and as granted, and prices what is granted", () => {
-    const { options, enforcement, price } = sized({ cpu: 0.5, memoryMb: 1500, diskMb: 6144 });
+    const { options, enforcement, price } = planDaytona(
+      closedSpec(sized({ cpu: 0.5, memoryMb: 1500, diskMb: 6144 })),
+    );
     expect(options).toMatchObject({ cpu: 1, memory: 2, disk: 6 });
     expect(enforcement.memory.reason).toContain("1500 MiB asked, 2048 MiB granted");
     expect([enforcement.cpu.status, enforcement.disk.status]).toEqual(["partial", "enforced"]);
@@ -95,7 +90,7 @@ describe("the plan", () => {
 
   // https://github.com/NousResearch/hermes-agent/issues/28804
   it("never rounds a lifetime to none, and leaves the deadline with Daytona", () => {
-    const { options, enforcement } = sized({ timeoutSeconds: 20 });
+    const { options, enforcement } = planDaytona(closedSpec(sized({ timeoutSeconds: 20 })));
     expect(options).toMatchObject({ ttlMinutes: 1, autoDeleteInterval: 0 });
     expect(enforcement.timeout.reason).toContain("20 s asked, 60 s granted");
   });
@@ -181,9 +176,8 @@ describe("a create", () => {
     [{ DAYTONA_API_URL: "ftp://a.test" }, "DAYTONA_API_URL is not an http"],
     [{ DAYTONA_API_URL: "http://127.0.0.1:1" }, "the connection failed"],
   ])("with %j says %s", async (changes, reason) => {
-    const { env } = await setUp();
-    const machine = { env: { ...env, ...changes } };
-    await expect(createSandbox({ runtime: "daytona", driver, machine })).rejects.toThrow(reason);
+    const { subject } = await setUp();
+    await expect(createSandbox(withVariables(subject, changes))).rejects.toThrow(reason);
   });
 });
 

@@ -2,17 +2,17 @@ import fc from "fast-check";
 import { beforeEach, describe, expect, it } from "vitest";
 import { driver } from "../../../src/runtimes/fly-machines/launch.js";
 import { planFly } from "../../../src/runtimes/fly-machines/plan.js";
-import {
-  allowsPort,
-  type Behaviour,
-  isValidSize,
-  KEY,
-  startFly,
-} from "../../stand-ins/fly-machines.js";
+import { allowsPort, isValidSize, KEY, startFly } from "../../stand-ins/fly-machines.js";
 import { guestLack } from "../../stand-ins/shared/guest.js";
 import { BIN, execute, sandpact } from "../../support/cli.js";
-import { abandonBoot, cloudBooter, targets } from "../../support/cloud-boot.js";
-import { capture, closedSpec, createSandbox, runtimeContract } from "../../support/contract.js";
+import { abandonBoot, cloudBooter, cloudStarter, targets } from "../../support/cloud-boot.js";
+import {
+  capture,
+  closedSpec,
+  createSandbox,
+  runtimeContract,
+  withVariables,
+} from "../../support/contract.js";
 import { egressTo, folderWith, gateFile, templateFiles } from "../../support/files.js";
 import { describeUnless } from "../../support/needs.js";
 import { networkLack } from "../../support/network.js";
@@ -21,13 +21,7 @@ import { planAllowsNoMore } from "../../support/plan-property.js";
 const sized = (cpu: number, memoryMb: number) =>
   planFly(closedSpec({ compute: { ...closedSpec().compute, cpu, memoryMb } }));
 
-async function setUp(behaviour?: Behaviour) {
-  const cloud = await startFly(behaviour);
-  return {
-    ...cloud,
-    subject: { runtime: "fly-machines" as const, driver, machine: { env: cloud.env } },
-  };
-}
+const setUp = cloudStarter("fly-machines", driver, startFly);
 
 describe("the plan", () => {
   planAllowsNoMore(planFly, ({ networkPolicy, machine: { config } }) => ({
@@ -107,8 +101,9 @@ describe("a machine", () => {
     const lost = { answer: { status: 502 }, takesEffect: true };
     cloud.inject("postPolicy", lost);
     cloud.inject("create", { answer: { status: 429, headers: { "retry-after": "0" } } }, lost);
-    const machine = { env: { ...cloud.env, FLY_API_TOKEN: `FlyV1 ${KEY}` } };
-    const { id } = await createSandbox({ runtime: "fly-machines", driver, machine });
+    const { id } = await createSandbox(
+      withVariables(cloud.subject, { FLY_API_TOKEN: `FlyV1 ${KEY}` }),
+    );
     expect([cloud.running().map((vm) => vm.id), cloud.policies.size]).toEqual([[id], 1]);
   });
 
@@ -118,10 +113,8 @@ describe("a machine", () => {
     [{ FLY_APP: "../x" }, {}, "neither runtimeOptions.app nor FLY_APP"],
     [{}, { app: "another" }, "404: app not found"],
   ])("with %j and %j says %s", async (changes, options, reason) => {
-    const machine = { env: { ...(await setUp()).env, ...changes } };
-    await expect(
-      createSandbox({ runtime: "fly-machines", driver, machine }, { options }),
-    ).rejects.toThrow(reason);
+    const subject = withVariables((await setUp()).subject, changes);
+    await expect(createSandbox(subject, { options })).rejects.toThrow(reason);
   });
 
   // https://github.com/benchflow-ai/benchflow/pull/663

@@ -12,7 +12,7 @@ import { REFUSED } from "../../../src/runtimes/support/bubblewrap/seccomp.js";
 import { exec } from "../../../src/sandbox/exec.js";
 import { processesWith, wrapped } from "../../support/booting.js";
 import { BUBBLEWRAP_LACK, CGROUP_LACK } from "../../support/bubblewrap.js";
-import { closedSpec, requestFor, type Subject } from "../../support/contract.js";
+import { closedSpec, requestFor, type Subject, sized } from "../../support/contract.js";
 import { folderWith } from "../../support/files.js";
 import { busyboxRoot, LACKS_BUSYBOX } from "../../support/loose-sandbox.js";
 import { describeUnless } from "../../support/needs.js";
@@ -22,9 +22,6 @@ const LOCAL: Subject = { runtime: "bubblewrap", driver: local, machine: { env: p
 const uniqueSeconds = () => `600.${randomBytes(4).readUInt32BE()}`;
 const sleepers = (seconds: string) => processesWith(`sleep\0${seconds}`, ["cmdline"]);
 const eventually = (check: () => void) => vi.waitFor(check, 20_000);
-const sized = (limits: Partial<Spec["compute"]>) => ({
-  compute: { ...closedSpec().compute, ...limits },
-});
 
 async function create(
   { runtime, driver, machine }: Subject,

@@ -7,27 +7,22 @@ import { ConnectionLost } from "../../../src/runtimes/driver.js";
 import { driver } from "../../../src/runtimes/sprites/launch.js";
 import { planSprites } from "../../../src/runtimes/sprites/plan.js";
 import { guestLack } from "../../stand-ins/shared/guest.js";
-import { allowsName, type Behaviour, startSprites } from "../../stand-ins/sprites.js";
-import { abandonBoot, cloudBooter, targets } from "../../support/cloud-boot.js";
+import { allowsName, startSprites } from "../../stand-ins/sprites.js";
+import { abandonBoot, cloudBooter, cloudStarter, targets } from "../../support/cloud-boot.js";
 import {
   capture,
   closedSpec,
   createSandbox,
   expectKilledWithInputUnread,
   runtimeContract,
+  withVariables,
 } from "../../support/contract.js";
 import { egressTo, gateFile, templateFiles } from "../../support/files.js";
 import { describeUnless } from "../../support/needs.js";
 import { networkLack } from "../../support/network.js";
 import { planAllowsNoMore } from "../../support/plan-property.js";
 
-async function setUp(behaviour?: Behaviour) {
-  const cloud = await startSprites(behaviour);
-  return {
-    ...cloud,
-    subject: { runtime: "sprites" as const, driver, machine: { env: cloud.env } },
-  };
-}
+const setUp = cloudStarter("sprites", driver, startSprites);
 
 describe("the plan", () => {
   planAllowsNoMore(planSprites, ({ create, networkPolicy }) => ({
@@ -115,9 +110,7 @@ describe("a sprite", () => {
   ])("is not made with %j", async (change, reason) => {
     const cloud = await setUp();
     if ("SANDPACT_REQUEST_TIMEOUT_MS" in change) cloud.inject("create", { answer: "silence" });
-    await expect(
-      createSandbox({ runtime: "sprites", driver, machine: { env: { ...cloud.env, ...change } } }),
-    ).rejects.toThrow(reason);
+    await expect(createSandbox(withVariables(cloud.subject, change))).rejects.toThrow(reason);
     expect(cloud.created).toEqual([]);
   });
 

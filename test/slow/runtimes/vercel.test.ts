@@ -4,15 +4,17 @@ import { ConnectionLost } from "../../../src/runtimes/driver.js";
 import { driver } from "../../../src/runtimes/vercel/launch.js";
 import { planVercel } from "../../../src/runtimes/vercel/plan.js";
 import { guestLack } from "../../stand-ins/shared/guest.js";
-import { admits, type Behaviour, startVercel } from "../../stand-ins/vercel.js";
+import { admits, startVercel } from "../../stand-ins/vercel.js";
 import { handle, rulesFor } from "../../stand-ins/vercel-rules.js";
-import { abandonBoot, cloudBooter, targets } from "../../support/cloud-boot.js";
+import { abandonBoot, cloudBooter, cloudStarter, targets } from "../../support/cloud-boot.js";
 import {
   capture,
   closedSpec,
   createSandbox,
   expectKilledWithInputUnread,
   runtimeContract,
+  sized,
+  withVariables,
 } from "../../support/contract.js";
 import { egressTo, gateFile, templateFiles } from "../../support/files.js";
 import { describeUnless } from "../../support/needs.js";
@@ -20,13 +22,9 @@ import { networkLack } from "../../support/network.js";
 import { planAllowsNoMore } from "../../support/plan-property.js";
 import { discloses } from "../../support/work-runtimes.js";
 
-const computing = (changes: object) => ({ compute: { ...closedSpec().compute, ...changes } });
 const SIXTEEN_PORTS = { ingressPorts: Array.from({ length: 16 }, (_, n) => 3000 + n) };
 
-async function setUp(behaviour?: Behaviour) {
-  const cloud = await startVercel(behaviour);
-  return { ...cloud, subject: { runtime: "vercel" as const, driver, machine: { env: cloud.env } } };
-}
+const setUp = cloudStarter("vercel", driver, startVercel);
 
 describe("the plan", () => {
   planAllowsNoMore(planVercel, ({ networkPolicy, env }) => ({
@@ -64,7 +62,7 @@ describe("the plan", () => {
     [3, 512, 4],
     [1, 9000, 6],
   ])("gives %d vCPU and %d MiB as %d vCPU with their memory", (cpu, memoryMb, vcpus) => {
-    const { options, limits, enforcement } = planVercel(closedSpec(computing({ cpu, memoryMb })));
+    const { options, limits, enforcement } = planVercel(closedSpec(sized({ cpu, memoryMb })));
     expect([options.resources, limits]).toEqual([
       { vcpus },
       { cpu: vcpus, memoryMb: vcpus * 2048 },
@@ -100,8 +98,8 @@ describe("a sandbox", () => {
   });
 
   it.each([
-    [computing({ cpu: 8 }), "vcpus must be"],
-    [computing({ timeoutSeconds: 3600 }), "at most 45m"],
+    [sized({ cpu: 8 }), "vcpus must be"],
+    [sized({ timeoutSeconds: 3600 }), "at most 45m"],
     [SIXTEEN_PORTS, "at most 15 ports"],
   ])("fails with Vercel's reason, and no second try, for %j", async (changes, reason) => {
     const cloud = await setUp();
@@ -123,9 +121,7 @@ describe("a sandbox", () => {
     [{ VERCEL_TOKEN: "fake.oidc.token" }, "holds an OIDC token"],
   ])("is not asked for with %j", async (change, reason) => {
     const cloud = await setUp();
-    await expect(
-      createSandbox({ runtime: "vercel", driver, machine: { env: { ...cloud.env, ...change } } }),
-    ).rejects.toThrow(reason);
+    await expect(createSandbox(withVariables(cloud.subject, change))).rejects.toThrow(reason);
     expect(cloud.calls()).toEqual([]);
   });
 
