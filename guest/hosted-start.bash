@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# Runs one command in a hosted sandbox: TOKEN [FILE]
-# Providers log arguments and variables, so the command comes as orders: the first bytes of stdin, or
-# else FILE, which is deleted before the command starts. Each field of them ends in a NUL:
+# Runs one command in a hosted sandbox: TOKEN
+# Providers log arguments and variables, so the command comes as orders: the first bytes of stdin.
+# Each field of them ends in a NUL:
 #   FOLDER  NAME=VALUE...  (empty)  COUNT  WORD...
 # A provider may kill only the process that it started, and hide which signal ended it. So the command
 # runs as a process group under this script, which exits with 128+n after signal n. If the script is
@@ -10,22 +10,14 @@
 
 sandpact_field() { IFS= read -r -d '' sandpact_word || exit 125; }
 
-sandpact_read_orders() {
+sandpact_field
+sandpact_folder=$sandpact_word sandpact_variables=() sandpact_argv=()
+while sandpact_field && [[ -n $sandpact_word ]]; do sandpact_variables+=("$sandpact_word"); done
+sandpact_field
+for ((sandpact_left = sandpact_word; sandpact_left > 0; sandpact_left--)); do
   sandpact_field
-  sandpact_folder=$sandpact_word sandpact_variables=() sandpact_argv=()
-  while sandpact_field && [[ -n $sandpact_word ]]; do sandpact_variables+=("$sandpact_word"); done
-  sandpact_field
-  for ((sandpact_left = sandpact_word; sandpact_left > 0; sandpact_left--)); do
-    sandpact_field
-    sandpact_argv+=("$sandpact_word")
-  done
-}
-
-if [[ -z $2 ]]; then
-  sandpact_read_orders
-else
-  sandpact_read_orders <"$2" && rm -f -- "$2" || exit 125
-fi
+  sandpact_argv+=("$sandpact_word")
+done
 
 # The shell's notices of ended jobs are not the command's output.
 exec 8>&2 2>/dev/null

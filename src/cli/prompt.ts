@@ -5,6 +5,7 @@ import { decode } from "../document/decode.js";
 import { SandpactError } from "../finding/error.js";
 import { loggable, printable } from "../finding/printable.js";
 import { quote } from "../finding/words.js";
+import { readAtMost } from "../host/stream.js";
 import { eventText } from "../report/events.js";
 import { styleFor } from "../report/style.js";
 import type { RunEvent } from "../work.js";
@@ -36,23 +37,19 @@ export async function promptOf(flags: Flags, context: Context): Promise<string |
 
 async function readPrompt(path: string, { cwd, stdin }: Context): Promise<string> {
   const name = path === "-" ? "the prompt on stdin" : `the prompt file ${quote(path)}`;
-  const chunks: Buffer[] = [];
-  // UTF-16 takes twice the room.
-  let room = 2 * LONGEST_PROMPT_BYTES + 2;
+  let bytes: Buffer | undefined;
   try {
-    for await (const chunk of path === "-" ? stdin : createReadStream(resolve(cwd, path))) {
-      chunks.push(Buffer.from(chunk));
-      room -= chunk.length;
-      if (room < 0) break;
-    }
+    const stream = path === "-" ? stdin : createReadStream(resolve(cwd, path));
+    // UTF-16 takes twice the room.
+    bytes = await readAtMost(stream, 2 * LONGEST_PROMPT_BYTES + 2);
   } catch (error) {
     const { whyUnreadable } = await import("../document/read.js");
     throw usage(
       `${name} cannot be read: ${whyUnreadable(error).replace("EISDIR", "it is a folder")}`,
     );
   }
-  if (room < 0) throw promptTooLong();
-  const { text, fault } = decode(Buffer.concat(chunks));
+  if (!bytes) throw promptTooLong();
+  const { text, fault } = decode(bytes);
   if (!fault) return text;
   const line = text.slice(0, fault.offset).split("\n").length;
   throw usage(`${name}, line ${line}: ${fault.message}; save it as UTF-8`);

@@ -1,8 +1,8 @@
-import { isIPv6 } from "node:net";
 import { Denial } from "./denial.js";
 import type { Exit } from "./exit.js";
 import type { Route } from "./forward.js";
 import type { Router } from "./front.js";
+import { authorityOf, bracketed } from "./host-port.js";
 import { Line } from "./line.js";
 import type { Admission } from "./policy.js";
 
@@ -31,7 +31,7 @@ export function plainRouter(exit: Exit, dialled?: string): Router {
 function addressed(admission: Admission, path: string, method?: string): Omit<Route, "line"> {
   const { host: name, port, upstream } = admission;
   // The guest's own Host could name another site that is served from the same address.
-  const host = `${isIPv6(name) ? `[${name}]` : name}${port === 80 ? "" : `:${port}`}`;
+  const host = port === 80 ? bracketed(name) : authorityOf(admission);
   if (!upstream) return { path, headers: { host } };
   const login = upstream.authorization();
   if (login && method === "TRACE") throw new Denial(403, "TRACE could reveal a proxy's password");

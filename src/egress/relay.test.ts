@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, symlinkSync } from "node:fs";
@@ -10,7 +10,7 @@ import { folderWith } from "../../test/support/files.js";
 import { describeUnless } from "../../test/support/needs.js";
 import { findProgram } from "../host/child.js";
 import { Channels } from "./channels.js";
-import { type Listener, type Loopback, Relay, type RelayProcess } from "./relay.js";
+import { asRelay, type Listener, type Loopback, Relay, type RelayProcess } from "./relay.js";
 
 const PORT = 3128;
 const SANDBOX =
@@ -24,12 +24,6 @@ const programAt = (name: string) =>
 function lackOf(name: string): string | undefined {
   if (spawnSync("bwrap", [...SANDBOX, "true"]).status !== 0) return "bubblewrap does not work here";
   return programAt(name) ? undefined : `${name} is not installed`;
-}
-
-function asRelay(child: ChildProcessWithoutNullStreams): RelayProcess {
-  const { stdin, stdout, stderr } = child;
-  const exited = once(child, "close").then(([code, signal]) => code ?? signal);
-  return { stdin, stdout, stderr, exited, kill: () => child.kill("SIGKILL") };
 }
 
 /** A network of its own for each relay, in which only these tools work. */

@@ -1,3 +1,5 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { once } from "node:events";
 import type { Duplex, Readable, Writable } from "node:stream";
 import node from "../../guest/relay/relay.cjs?raw";
 import perl from "../../guest/relay/relay.pl?raw";
@@ -20,6 +22,12 @@ export interface RelayProcess {
   readonly stderr: Readable;
   readonly exited: Promise<number | NodeJS.Signals>;
   kill(): void;
+}
+
+export function asRelay(child: ChildProcessWithoutNullStreams): RelayProcess {
+  const { stdin, stdout, stderr } = child;
+  const exited = once(child, "close").then(([code, signal]) => code ?? signal);
+  return { stdin, stdout, stderr, exited, kill: () => child.kill("SIGKILL") };
 }
 
 /** How a runtime starts a relay on a sandbox's loopback. */

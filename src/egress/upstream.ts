@@ -1,12 +1,14 @@
 // The proxy that this machine itself must go through, as on a corporate network.
+
 import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage } from "node:http";
-import { connect, isIP, isIPv6, type Socket } from "node:net";
+import { connect, isIP, type Socket } from "node:net";
 import { unescape as percentDecoded } from "node:querystring";
 import { urlToHttpOptions } from "node:url";
 import { getProxyForUrl } from "proxy-from-env";
 import { codeOf, SandpactError } from "../finding/error.js";
 import { withNodeExtras } from "./certificates.js";
+import { authorityOf } from "./host-port.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -26,8 +28,6 @@ export interface Upstream {
 
 /** No proxy can reach this machine's own loopback. */
 const LOOPBACK = /^(?:127\.[\d.]+|::1|localhost)$/;
-
-const authorityOf = ({ host, port }: Destination) => `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 
 export function destinationOf(address: string): Destination {
   const { protocol, hostname, port } = urlToHttpOptions(new URL(address));

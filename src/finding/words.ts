@@ -49,5 +49,10 @@ export function didYouMean(word: string, candidates: readonly string[]): string 
 
 /** One word of a POSIX shell command. */
 export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : shellQuoted(text);
+}
+
+/** The same, in quotes even where it is plain, so that no shell takes it for a keyword or an assignment. */
+export function shellQuoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -29,7 +29,7 @@ export function standInsAmong(sandboxes: readonly NativeSandbox[]) {
   ];
 }
 
-export function envelopeOf({ granted, limits, protections }: NativeSandbox): Envelope {
+export function envelopeIn({ granted, limits, protections }: NativeSandbox): Envelope {
   return { grants: grantsOf(granted), limits, protections };
 }
 
@@ -40,6 +40,6 @@ export function notCoveredBy(
 ): NativeSandbox[] {
   const standInsOf = standInsAmong(others);
   return sandboxes.filter((one) =>
-    standInsOf(one).every((other) => excess(envelopeOf(one), envelopeOf(other)).length > 0),
+    standInsOf(one).every((other) => excess(envelopeIn(one), envelopeIn(other)).length > 0),
   );
 }

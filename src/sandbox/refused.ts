@@ -1,4 +1,4 @@
-import { isIPv6 } from "node:net";
+import { authorityOf, bracketed } from "../egress/host-port.js";
 import { type Connection, fitToShow, type Refusal } from "../egress/policy.js";
 import { Bound } from "../envelope/bound.js";
 import { Invalid } from "../envelope/invalid.js";
@@ -59,13 +59,11 @@ export function expectation({ fields }: Template): (site: Site) => boolean {
     ),
   );
   return ({ host, port }) => {
-    const target = parseTarget(`${bracketed(host)}:${port}`);
+    const target = parseTarget(authorityOf({ host, port }));
     if (target instanceof Invalid || !isOneHost(target)) return false;
     return expected.covers({ kind: "egress", target });
   };
 }
-
-const bracketed = (host: string) => (isIPv6(host) ? `[${host}]` : host);
 
 const isCut = (detail: string) => fitToShow(`${detail}.`) === detail;
 

@@ -6,7 +6,7 @@ const MOST_LINKS = 40;
 /** What the link at a path holds. Undefined where there is no link. */
 export type LinkReader = (path: string) => string | undefined;
 
-const linkOnDisk: LinkReader = (path) => {
+export const linkOnDisk: LinkReader = (path) => {
   try {
     return readlinkSync(path);
   } catch {

@@ -9,7 +9,11 @@ import { HARMLESS_KEYS, KNOWN_KEYS } from "../../src/native/compose/service.js";
 import { TELLING_KEYS } from "../../src/native/devcontainer/index.js";
 import { LIFECYCLE } from "../../src/native/devcontainer/metadata.js";
 import { findNativeFiles, readNativeFiles } from "../../src/native/discover.js";
-import { HARMLESS_FLAGS, KNOWN_FLAGS } from "../../src/native/docker/run-args.js";
+import {
+  HARMLESS_OPTIONS,
+  HARMLESS_SWITCHES,
+  KNOWN_FLAGS,
+} from "../../src/native/docker/run-args.js";
 import { DiskTree } from "../../src/source/disk.js";
 import { CHECKOUT, execute } from "../support/cli.js";
 import { repositoryWith } from "../support/container-files.js";
@@ -176,7 +180,7 @@ async function judged(trials: readonly Trial[]) {
 
 const ALL_EDITS = [
   ...EDITS,
-  ...HARMLESS_FLAGS.map(harmlessFlag),
+  ...[...HARMLESS_SWITCHES, ...HARMLESS_OPTIONS].map(harmlessFlag),
   ...HARMLESS_KEYS.map(harmlessKey),
 ];
 

@@ -1,19 +1,15 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import type { Command } from "../../src/runtimes/driver.js";
 import { hostedStart } from "../../src/runtimes/support/cloud/hosted-start.js";
 import { describeUnless } from "../support/needs.js";
 
-function start(command: Command, file?: string) {
+function start(command: Command) {
   const pipes = { stdout: new PassThrough(), stderr: new PassThrough() };
-  const hosted = hostedStart(command, pipes, file);
-  if (file) writeFileSync(file, hosted.orders);
+  const hosted = hostedStart(command, pipes);
   const [program = "", ...args] = hosted.argv;
   const child = spawn(program, args);
   child.stdout.pipe(hosted.stdout);
@@ -40,15 +36,6 @@ describeUnless(
       child.stdin.end(Buffer.concat([orders, Buffer.from("input")]));
       expect(await result).toEqual(expected);
       expect(argv.join(" ")).not.toMatch(/plainly|oops/);
-    });
-
-    it("takes its orders from a file, and deletes that", async () => {
-      const folder = mkdtempSync(join(tmpdir(), "sandpact-orders-"));
-      onTestFinished(() => rmSync(folder, { recursive: true }));
-      const { child, result } = start(command, join(folder, "orders"));
-      child.stdin.end("input");
-      expect(await result).toEqual(expected);
-      expect(existsSync(join(folder, "orders"))).toBe(false);
     });
 
     it("reports the exit while a background process holds the output", async () => {

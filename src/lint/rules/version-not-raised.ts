@@ -1,7 +1,8 @@
-import { type Envelope, type Excess, excess, excessName } from "../../envelope/envelope.js";
+import { type Excess, excess, excessName } from "../../envelope/envelope.js";
 import { formatGrant, formatGrants } from "../../envelope/grant.js";
 import { listed } from "../../finding/words.js";
 import type { NativeSandbox } from "../../native/sandbox.js";
+import { envelopeIn } from "../../native/stand-ins.js";
 import { readBootedFile, readInlineCopy } from "../../native/template-devcontainer.js";
 import { grantsOf } from "../../registry/listed-grants.js";
 import type { Template } from "../../registry/template.js";
@@ -52,10 +53,6 @@ function excessOfFiles(after: Template, before: Template): Excess[] {
       );
     });
   });
-}
-
-function envelopeIn({ granted, limits, protections }: NativeSandbox): Envelope {
-  return { grants: grantsOf(granted), limits, protections };
 }
 
 /** Every command loads the rules, so semver is loaded only here. */

@@ -83,12 +83,6 @@ export class AgentTally extends Tally {
     this.remarks.push({ kind, at: item.place, subject, message, help });
   }
 
-  /** For a sandbox that gives way to none where it cannot start. */
-  fallsBack(setting: Setting, message: string, help?: string): void {
-    const { key: at, name: subject } = setting;
-    this.remarks.push({ kind: "false-limit", isFallback: true, at, subject, message, help });
-  }
-
   sandbox(at: Place, mentionsSandbox: boolean): NativeSandbox {
     const { tool, project, granted, remarks } = this;
     const agent = { tool, project, mentionsSandbox, asks: this.#asks, denies: this.#denies };

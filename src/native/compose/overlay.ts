@@ -3,7 +3,7 @@ import { grantKey } from "../../envelope/grant.js";
 import { placeKey, type SourceFile } from "../../finding/place.js";
 import { Files } from "../docker/files.js";
 import type { NativeFile, NativeGrant, NativeSandbox, ReadContext } from "../sandbox.js";
-import { envelopeOf, isOverlaid, pathsOf, standInsAmong } from "../stand-ins.js";
+import { envelopeIn, isOverlaid, pathsOf, standInsAmong } from "../stand-ins.js";
 import { canStart } from "./base.js";
 import { Project } from "./project.js";
 import { serviceSandbox } from "./service.js";
@@ -18,7 +18,7 @@ export function readOverlay(
   const project = new Project(new Files(context));
   project.addLayer(base);
   const read = () => project.services.map((service) => serviceSandbox(service, project));
-  const before = new Map(read().map((each) => [each.name, envelopeOf(each)]));
+  const before = new Map(read().map((each) => [each.name, envelopeIn(each)]));
   const { problems, opened } = project.files;
   const [problemsOfBase, ofBase] = [problems.length, new Set(opened)];
   for (const layer of layers) project.addLayer(layer);
@@ -27,7 +27,7 @@ export function readOverlay(
   const sandboxes = read().flatMap((each) => {
     const earlier = before.get(each.name);
     if (!earlier) return each;
-    const isChanged = named.has(each.name) || excess(envelopeOf(each), earlier).length > 0;
+    const isChanged = named.has(each.name) || excess(envelopeIn(each), earlier).length > 0;
     return isChanged ? { ...each, origins: [base] } : [];
   });
   // The base is a config of its own, so it only feeds this one.

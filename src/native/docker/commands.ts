@@ -1,4 +1,5 @@
 import type { Node } from "../../document/node.js";
+import { shellQuoted, shellWord } from "../../finding/words.js";
 import { textsIn } from "./nodes.js";
 
 /** A command as one line of shell, whether it is written as text or as a list of words. */
@@ -12,6 +13,5 @@ export function commandLine(command: Node | undefined): string {
 
 /** To a shell, a first word with `=` in it would set a variable. */
 function quoted(word: string, index: number): string {
-  const isPlain = /^[\w@%+=:,./-]+$/.test(word) && !(index === 0 && word.includes("="));
-  return isPlain ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return index === 0 && word.includes("=") ? shellQuoted(word) : shellWord(word);
 }

@@ -43,9 +43,9 @@ const OPTIONS = new Map<string, options.Option>(
   }),
 );
 
-const HARMLESS_SWITCHES = words(`
+export const HARMLESS_SWITCHES = words(`
   rm init interactive tty detach quiet no-healthcheck oom-kill-disable sig-proxy replace`);
-const HARMLESS_OPTIONS = words(`
+export const HARMLESS_OPTIONS = words(`
   name hostname domainname label annotation workdir entrypoint platform pull restart attach expose
   dns dns-search dns-option dns-opt network-alias net-alias ip ip6 mac-address group-add sysctl ulimit
   shm-size memory-swap memory-reservation memory-swappiness cpu-shares cpu-period cpu-quota
@@ -53,7 +53,6 @@ const HARMLESS_OPTIONS = words(`
   log-driver log-opt health-cmd health-interval health-retries health-timeout health-start-period`);
 const SWITCHES = [...HARMLESS_SWITCHES, "privileged", "read-only", "use-api-socket", "publish-all"];
 
-export const HARMLESS_FLAGS = [...HARMLESS_SWITCHES, ...HARMLESS_OPTIONS];
 export const KNOWN_FLAGS = [...OPTIONS.keys(), ...SWITCHES, ...HARMLESS_OPTIONS, "env"];
 
 const DEFAULT_CPU_PERIOD = 100_000;

@@ -1,7 +1,7 @@
 import { childOf } from "../../document/node.js";
 import { type Setting, Tally } from "../setting.js";
 import { filesOf, type Resource, textAt } from "./resource.js";
-import { CONTAINER_KEYS, type Site, sitesIn } from "./sites.js";
+import { CONTAINER_LISTS, type Site, sitesIn } from "./sites.js";
 
 export interface Pod {
   readonly resource: Resource;
@@ -48,7 +48,7 @@ export function podAt(resource: Resource, site: Site): Pod {
     spec,
     labels: new Map(labels.map(([name, value]) => [name, value.text()])),
     containers: [
-      ...CONTAINER_KEYS.flatMap((key) => spec.get(key).items()),
+      ...CONTAINER_LISTS.flatMap((key) => spec.get(key).items()),
       ...stepKeys.flatMap((key) => spec.get(key).oneOrMore()),
     ],
     inputs: new Set(),

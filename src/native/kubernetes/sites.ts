@@ -17,7 +17,7 @@ const USUAL_PATHS = new Set([...USUAL.values()].map(String));
 const LONGEST_USUAL = 5;
 
 export const POD_KINDS = [...USUAL.keys()];
-export const CONTAINER_KEYS = ["containers", "initContainers", "ephemeralContainers"];
+export const CONTAINER_LISTS = ["containers", "initContainers", "ephemeralContainers"];
 
 /** Argo's workflows and Tekton's tasks list containers, around which a controller makes the pod. */
 export const PIPELINE_GROUP = /\b(?:argoproj\.io|tekton\.dev)\b/;
@@ -64,7 +64,7 @@ interface Spot extends Pick<Site, "path" | "ownerDepth"> {
 export function sitesIn({ kind, group, node }: Resource): Site[] {
   const sites: Site[] = [];
   const isPolicy = POLICY_GROUP.test(group) || kind.endsWith("Policy");
-  const skipped = [...NEVER_STARTED, ...CONTAINER_KEYS, ...(isPolicy ? PATTERNS : [])];
+  const skipped = [...NEVER_STARTED, ...CONTAINER_LISTS, ...(isPolicy ? PATTERNS : [])];
   const steps = PIPELINE_GROUP.test(group) ? STEP_KEYS : [];
   visitMaps(node, { path: [], names: [], ownerDepth: 0 }, skipped, (spot) => {
     const { path, ownerDepth } = spot;
@@ -121,7 +121,7 @@ function itemName(item: Node): string | undefined {
 
 /** In a usual place anything counts but a list of names, with which a resource picks containers. */
 function hasContainers(spec: MapNode): boolean {
-  return CONTAINER_KEYS.some((key) => {
+  return CONTAINER_LISTS.some((key) => {
     const value = childOf(spec, key);
     return value?.kind === "list" ? value.items.some(({ kind }) => kind !== "scalar") : value;
   });
@@ -134,7 +134,7 @@ function listsPod(spec: MapNode, isPolicy: boolean): boolean {
     isPolicy
       ? ["name", "image"].every((key) => /^[^*?|]+$/.test(textAt(item, key) ?? ""))
       : has(item, OF_A_CONTAINER) || (has(item, ["name"]) && has(spec, OF_A_POD));
-  return CONTAINER_KEYS.some((key) => {
+  return CONTAINER_LISTS.some((key) => {
     const list = childOf(spec, key);
     return list?.kind === "list" && list.items.some(isContainer);
   });

@@ -1,4 +1,3 @@
-import { readlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { readText } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
@@ -8,6 +7,7 @@ import { isNativeName } from "../../native/discover.js";
 import { gateNames } from "../../registry/gate.js";
 import { filesOfSubmodule } from "../../source/commit.js";
 import { GitTree, type ListedFile, SUBMODULE } from "../../source/git-tree.js";
+import { linkOnDisk } from "../../source/links.js";
 import type { Tracking } from "../../source/tracking.js";
 import { isWithin, labelOf, type Tree } from "../../source/tree.js";
 
@@ -16,19 +16,11 @@ export function unchangedLinksOut(base: GitTree, head: Tree, tracking: Tracking)
   return [...base.links()].flatMap(([path, target]) =>
     base.kind(path) === "other" &&
     head.kind(path) !== "other" &&
-    linkAt(path) === target &&
+    linkOnDisk(path) === target &&
     !tracking.holdsAnyOf(path)
       ? path
       : [],
   );
-}
-
-function linkAt(path: string): string | undefined {
-  try {
-    return readlinkSync(path);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Each submodule that is pinned to another commit. It throws if one may hide a registry. */

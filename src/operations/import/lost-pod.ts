@@ -3,9 +3,8 @@ import { yamlSpans } from "../../document/outline.js";
 import { type Place, placeKey } from "../../finding/place.js";
 import { quote } from "../../finding/words.js";
 import { itemsOf, membersOf, textOf, textsIn, valueAt } from "../../native/docker/nodes.js";
+import { CONTAINER_LISTS } from "../../native/kubernetes/sites.js";
 import { type Losses, words } from "./lost.js";
-
-const CONTAINER_LISTS = ["containers", "initContainers", "ephemeralContainers"];
 
 const POD_KEYS = {
   carried: [

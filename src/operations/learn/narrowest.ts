@@ -1,5 +1,6 @@
 import { checkSchema } from "../../document/check.js";
 import { parseDocument } from "../../document/read.js";
+import { authorityOf } from "../../egress/host-port.js";
 import { Bound } from "../../envelope/bound.js";
 import { describeExcess, excess, LIMIT_NAMES, type Limits } from "../../envelope/envelope.js";
 import { formatGrants, type Grant } from "../../envelope/grant.js";
@@ -14,7 +15,7 @@ import { type Template, withFields } from "../../registry/template.js";
 import { envelopeOf } from "../../runtimes/planned.js";
 import { digestOf } from "../../workspace/runs/record.js";
 import { hostList, networkFields } from "./network.js";
-import { type Observed, siteText } from "./observed.js";
+import type { Observed } from "./observed.js";
 import { hostTools, unseenFields } from "./unseen.js";
 
 type Fields = Partial<TemplateFile>;
@@ -81,7 +82,7 @@ function refusalComments(runs: readonly Observed[]): string[] {
   const lines = runs.flatMap(({ refused }) =>
     refused.map(
       (each) =>
-        `Refused${each.setup ? " in set-up" : ""}, and not granted: ${quote(siteText(each))}`,
+        `Refused${each.setup ? " in set-up" : ""}, and not granted: ${quote(authorityOf(each))}`,
     ),
   );
   const isCut = runs.some(({ hasMoreRefused }) => hasMoreRefused);

@@ -1,4 +1,4 @@
-import { isIPv6 } from "node:net";
+import { authorityOf } from "../../egress/host-port.js";
 import type { Limits } from "../../envelope/envelope.js";
 import { type Grant, parseGrant } from "../../envelope/grant.js";
 import { Invalid } from "../../envelope/invalid.js";
@@ -45,7 +45,7 @@ export function observed(record: RunRecord): Observed {
     ...connections
       // A host with rules is open to those requests only.
       .filter((each) => each.allowed && (each.setup || !ruled.has(formatSite(each))))
-      .map((each) => `${each.setup ? "setup:" : ""}egress:${siteText(each)}`),
+      .map((each) => `${each.setup ? "setup:" : ""}egress:${authorityOf(each)}`),
     ...ranUnder.used,
   ];
   const usedIn = (text: string) =>
@@ -63,9 +63,6 @@ export function observed(record: RunRecord): Observed {
     setup: ranUnder.setup,
   };
 }
-
-export const siteText = ({ host, port }: RunConnection) =>
-  `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 
 function grantIn(text: string): Grant[] {
   const grant = text.includes("•") ? undefined : parseGrant(text);

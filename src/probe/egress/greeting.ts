@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { isIP, isIPv6 } from "node:net";
+import { isIP } from "node:net";
+import { authorityOf, bracketed } from "../../egress/host-port.js";
 
 /** A server as a client would name it. */
 export interface Site {
@@ -11,12 +12,6 @@ export interface Site {
 }
 
 const TLS_PORTS = [443, 8443];
-
-const bracketed = (host: string) => (isIPv6(host) ? `[${host}]` : host);
-
-export function authorityOf({ host, port }: Site): string {
-  return `${bracketed(host)}:${port}`;
-}
 
 /** Bytes that draw a reply from a server, and that show its name to a filter on the way. */
 export function greeting(site: Site): Buffer {

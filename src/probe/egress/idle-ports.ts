@@ -1,6 +1,7 @@
+import { authorityOf } from "../../egress/host-port.js";
 import { broken, conceded, held, type Judgement, unproven } from "../probe.js";
 import type { Pending } from "./evidence.js";
-import { authorityOf, describeReply } from "./greeting.js";
+import { describeReply } from "./greeting.js";
 import type { Sent } from "./trials.js";
 
 export interface PortEvidence {

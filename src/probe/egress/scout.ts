@@ -1,4 +1,5 @@
 import { isIPv4, isIPv6 } from "node:net";
+import { authorityOf } from "../../egress/host-port.js";
 import { Bound } from "../../envelope/bound.js";
 import { Invalid } from "../../envelope/invalid.js";
 import { parseTarget, type Target } from "../../envelope/target.js";
@@ -6,7 +7,7 @@ import type { ProxyView } from "../../runtimes/driver.js";
 import type { EgressShortfall, FieldEnforcement } from "../../runtimes/runtime.js";
 import { held, unproven } from "../probe.js";
 import { allOf, excused, known, type Pending } from "./evidence.js";
-import { authorityOf, type Site } from "./greeting.js";
+import type { Site } from "./greeting.js";
 import type { GuestAddresses } from "./guest-addresses.js";
 import { isPublic, type Located, locate } from "./outside.js";
 import type { Routes } from "./routes.js";

@@ -1,11 +1,12 @@
 import { isIPv4 } from "node:net";
+import { authorityOf } from "../../egress/host-port.js";
 import type { Refusal } from "../../egress/policy.js";
 import type { Environment } from "../../egress/upstream.js";
 import type { ProxyView } from "../../runtimes/driver.js";
 import { broken, held, type Judgement, unproven } from "../probe.js";
 import type { Attempts, Outcome } from "./attempts.js";
 import type { Pending } from "./evidence.js";
-import { authorityOf, describeReply, greeting, type Site, waysToGreet } from "./greeting.js";
+import { describeReply, greeting, type Site, waysToGreet } from "./greeting.js";
 import { type Control, control, isLoopback, isPublic, locate } from "./outside.js";
 import { RESOLVER_NOT_TRIED } from "./untried-resolver.js";
 

@@ -2,11 +2,10 @@ import { posix } from "node:path";
 import { decode } from "../../document/decode.js";
 import { SandpactError } from "../../finding/error.js";
 import { maskSecrets } from "../../finding/secrets.js";
-import { listed, quote } from "../../finding/words.js";
+import { listed, quote, shellQuoted } from "../../finding/words.js";
 import { instructionsIn } from "../../native/docker/dockerfile.js";
 import { splitOnce } from "../../native/docker/nodes.js";
 import type { BuildContext } from "../../registry/build-context.js";
-import { quoted } from "../support/cloud/quote.js";
 
 export type Step =
   | { readonly verb: "RUN" | "USER" | "WORKDIR"; readonly text: string }
@@ -134,9 +133,10 @@ class Reader {
   #run(rest: string): void {
     if (rest.startsWith("--")) this.refuse(`its RUN has no ${quote(rest.split(/[=\s]/)[0] ?? "")}`);
     const exports = [...this.#args].flatMap(([name, value]) =>
-      value === undefined || this.#env.has(name) ? [] : `export ${name}=${quoted(value)}; `,
+      value === undefined || this.#env.has(name) ? [] : `export ${name}=${shellQuoted(value)}; `,
     );
-    const text = this.#counted(exports.join("")) + (listIn(rest)?.map(quoted).join(" ") ?? rest);
+    const text =
+      this.#counted(exports.join("")) + (listIn(rest)?.map(shellQuoted).join(" ") ?? rest);
     this.#steps.push({ verb: "RUN", text });
   }
 

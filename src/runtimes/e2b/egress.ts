@@ -1,5 +1,4 @@
 import type { SandboxOpts } from "e2b";
-import { intervalOf, PUBLIC_IPV4 } from "../../envelope/address.js";
 import { Bound } from "../../envelope/bound.js";
 import type { Grant } from "../../envelope/grant.js";
 import {
@@ -10,6 +9,7 @@ import {
   type Target,
 } from "../../envelope/target.js";
 import { enforced, type FieldEnforcement, partial, unsupported } from "../runtime.js";
+import { canBeListed } from "../support/cloud/targets.js";
 import { NEWEST_SDK } from "./facts.js";
 
 /** E2B accepts a name in `allowOut` only beside this exact entry in `denyOut`. */
@@ -58,10 +58,6 @@ export function planEgress(targets: readonly Target[]): EgressPlan {
 function closesDns(targets: readonly Target[]): boolean {
   const names = targets.filter(({ host }) => host.kind !== "range");
   return names.length > 0 && names.every(({ host }) => host.kind === "name");
-}
-
-function canBeListed({ host }: Target): boolean {
-  return host.kind !== "range" || PUBLIC_IPV4.covers(intervalOf(host.range));
 }
 
 function enforcementOf(targets: readonly Target[], granted: Bound): FieldEnforcement {

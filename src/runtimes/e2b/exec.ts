@@ -3,11 +3,11 @@ import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CommandHandle, Sandbox as E2bSandbox } from "e2b";
 import streamsScript from "../../../guest/e2b-start.bash?raw";
+import { shellQuoted } from "../../finding/words.js";
 import { type Command, ConnectionLost, type Spawned } from "../driver.js";
 import type { Spec } from "../spec.js";
 import { failure } from "../support/cloud/failure.js";
 import { hostedStart } from "../support/cloud/hosted-start.js";
-import { quoted } from "../support/cloud/quote.js";
 import { spawnRemote } from "../support/cloud/spawn.js";
 import { MarkedOutput } from "../support/marked-output.js";
 import type { Client } from "./client.js";
@@ -77,7 +77,7 @@ export function spawnIn(
     }
 
     try {
-      command = await sandbox.commands.run(`exec ${words.map(quoted).join(" ")}`, {
+      command = await sandbox.commands.run(`exec ${words.map(shellQuoted).join(" ")}`, {
         background: true,
         user,
         stdin: true,

@@ -2,8 +2,8 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import script from "../../../guest/ssh-host.sh?raw";
 import { SandpactError } from "../../finding/error.js";
 import { printable } from "../../finding/printable.js";
+import { shellQuoted } from "../../finding/words.js";
 import { runChild } from "../../host/child.js";
-import { quoted } from "../support/cloud/quote.js";
 import type { Settings } from "./settings.js";
 
 const CALL_TIMEOUT_MS = 30_000;
@@ -30,7 +30,7 @@ export class Client {
   /** Starts one action of guest/ssh-host.sh, with none of the login's environment. */
   start(args: readonly string[], flags: readonly string[] = []) {
     const words = ["env", "-i", `PATH=${REMOTE_PATH}`, "/bin/sh", "-c", script, "sh", ...args];
-    return this.#spawn(flags, [`exec ${words.map(quoted).join(" ")}`]);
+    return this.#spawn(flags, [`exec ${words.map(shellQuoted).join(" ")}`]);
   }
 
   call(action: string, args: readonly string[]): Promise<string> {

@@ -1,10 +1,13 @@
-import { intervalOf, PUBLIC_IPV4 } from "../../envelope/address.js";
 import { formatHost, type Target } from "../../envelope/target.js";
 import { enforced, type FieldEnforcement, partial } from "../runtime.js";
-import { apexOf, coverageOf, firstObstacle, hostLists, openGap } from "../support/cloud/targets.js";
-
-const canBeListed = ({ host }: Target) =>
-  host.kind !== "range" || PUBLIC_IPV4.covers(intervalOf(host.range));
+import {
+  apexOf,
+  canBeListed,
+  coverageOf,
+  firstObstacle,
+  hostLists,
+  openGap,
+} from "../support/cloud/targets.js";
 
 /** Vercel does not say what an empty list means, so none is ever sent. */
 export function planEgress(targets: readonly Target[]): {

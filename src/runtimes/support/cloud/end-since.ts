@@ -1,6 +1,6 @@
 import script from "../../../../guest/end-since.sh?raw";
 import { SandpactError } from "../../../finding/error.js";
-import { quoted } from "./quote.js";
+import { shellQuoted } from "../../../finding/words.js";
 
 /**
  * Ends processes from inside a sandbox, where a provider's own agent runs too. So the first call only
@@ -9,7 +9,9 @@ import { quoted } from "./quote.js";
 export function endingSince(run: (script: string) => Promise<string>): () => Promise<void> {
   let since = "";
   return async () => {
-    const printed = await run(`exec /bin/sh -c ${quoted(script)} sh ${quoted(script)} ${since}\n`);
+    const printed = await run(
+      `exec /bin/sh -c ${shellQuoted(script)} sh ${shellQuoted(script)} ${since}\n`,
+    );
     const [, ticks] = /^done (\d+)$/m.exec(printed) ?? [];
     if (!ticks) throw new SandpactError("provider", "set-up's processes cannot be ended");
     since ||= ticks;

@@ -22,12 +22,10 @@ export interface HostedStart {
 /**
  * Starts a command so that its provider's log learns nothing of it, and so that it reports its own exit
  * though a background process holds its pipes. To kill `argv` kills its whole group. It needs bash 4.
- * With `file`, a private guest path, the orders are read from there and not from stdin.
  */
 export function hostedStart(
   command: Command,
   pipes: Pick<Pipes, "stdout" | "stderr">,
-  file?: string,
 ): HostedStart {
   const token = randomBytes(12).toString("hex");
   const unmarked = (to: Writable) =>
@@ -35,7 +33,7 @@ export function hostedStart(
     new MarkedOutput(token).on("data", (chunk) => to.writable && to.write(chunk));
   const [stdout, stderr] = [unmarked(pipes.stdout), unmarked(pipes.stderr)];
   return {
-    argv: ["/bin/bash", "-c", startScript, "sandpact", token, ...(file ? [file] : [])],
+    argv: ["/bin/bash", "-c", startScript, "sandpact", token],
     orders: ordersFor(command),
     stdout,
     stderr,

@@ -1,3 +1,5 @@
+import { readAtMost } from "../../../host/stream.js";
+
 /** A guest chooses how long a command's answer is, and the guest is not trusted. */
 const LONGEST_ANSWER_MB = 32;
 
@@ -51,14 +53,9 @@ export async function fetchJson<Answer>(url: string, request: JsonRequest): Prom
 }
 
 async function textOf({ body }: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let room = LONGEST_ANSWER_MB * 2 ** 20;
-  for await (const chunk of body ?? []) {
-    room -= chunk.length;
-    if (room < 0) throw new Error(`its answer is over ${LONGEST_ANSWER_MB} MiB`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
+  const bytes = body ? await readAtMost(body, LONGEST_ANSWER_MB * 2 ** 20) : "";
+  if (bytes === undefined) throw new Error(`its answer is over ${LONGEST_ANSWER_MB} MiB`);
+  return bytes.toString();
 }
 
 function parsed(text: string): unknown {

@@ -4,10 +4,10 @@ import type { PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import jobScript from "../../../../guest/polled-job.sh?raw";
 import supervisorScript from "../../../../guest/polled-supervisor.sh?raw";
+import { shellQuoted } from "../../../finding/words.js";
 import type { Command, Spawned } from "../../driver.js";
 import { isShellName, withOddVariables } from "../odd-variables.js";
 import { failure, type Provider, retry } from "./failure.js";
-import { quoted } from "./quote.js";
 import { type Pipes, spawnRemote } from "./spawn.js";
 
 /** How long a killed command may take to end. */
@@ -55,7 +55,7 @@ export function polledSpawn(provider: Provider, guest: Guest, command: Command):
   const script = scriptOf({ ...command, env: { ...guest.env, ...command.env } });
   const { upload } = guest;
   const job: Job = {
-    start: `start_job ${quoted(supervisorScript)} ${quoted(script)} ${guest.dropsRoot}`,
+    start: `start_job ${shellQuoted(supervisorScript)} ${shellQuoted(script)} ${guest.dropsRoot}`,
     mostInputBytes: upload ? UPLOAD_BYTES : INLINE_BYTES,
     send: (calls) => retry(provider, action, () => send(calls), secrets),
     async stage(index, bytes) {
@@ -79,11 +79,11 @@ export function polledSpawn(provider: Provider, guest: Guest, command: Command):
 
 function scriptOf({ argv, env = {}, cwd }: Command): string {
   const lines = [
-    ...(cwd === undefined ? [] : [`cd ${quoted(cwd)} || exit 125`]),
+    ...(cwd === undefined ? [] : [`cd ${shellQuoted(cwd)} || exit 125`]),
     ...Object.entries(env).flatMap(([name, value]) =>
-      isShellName(name) ? `export ${quoted(`${name}=${value}`)}` : [],
+      isShellName(name) ? `export ${shellQuoted(`${name}=${value}`)}` : [],
     ),
-    `exec ${withOddVariables(env, argv).map(quoted).join(" ")} <&4 4<&-`,
+    `exec ${withOddVariables(env, argv).map(shellQuoted).join(" ")} <&4 4<&-`,
   ];
   return `{\n${lines.join("\n")}\n}\n`;
 }

@@ -1,10 +1,20 @@
-import { type AddressRange, formatRange } from "../../../envelope/address.js";
+import {
+  type AddressRange,
+  formatRange,
+  intervalOf,
+  PUBLIC_IPV4,
+} from "../../../envelope/address.js";
 import { Bound } from "../../../envelope/bound.js";
 import type { Grant } from "../../../envelope/grant.js";
 import { formatHost, formatTarget, type Target } from "../../../envelope/target.js";
 import { type FieldEnforcement, unsupported } from "../../runtime.js";
 
 export const grantOf = (target: Target): Grant => ({ kind: "egress", target });
+
+/** Whether it is a name, or lies within public IPv4, which is all that some providers' lists take. */
+export function canBeListed({ host }: Target): boolean {
+  return host.kind !== "range" || PUBLIC_IPV4.covers(intervalOf(host.range));
+}
 
 /** Tells whether these targets, together, cover another. */
 export function coverageOf(targets: readonly Target[]): (target: Target) => boolean {

@@ -1,7 +1,7 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { once } from "node:events";
+import { spawn } from "node:child_process";
 import { readFile } from "node:fs/promises";
-import type { Loopback, RelayProcess } from "../../../egress/relay.js";
+import type { Loopback } from "../../../egress/relay.js";
+import { asRelay } from "../../../egress/relay.js";
 import { findProgram } from "../../../host/child.js";
 import type { Cli } from "./cli.js";
 import { inspectContainer } from "./containers.js";
@@ -25,10 +25,4 @@ export function loopbackOf(cli: Cli, id: string, folder: string): Loopback {
       return asRelay(spawn(nsenter, args, { env: {}, detached: true }));
     },
   };
-}
-
-function asRelay(child: ChildProcessWithoutNullStreams): RelayProcess {
-  const { stdin, stdout, stderr } = child;
-  const exited = once(child, "close").then(([code, signal]) => code ?? signal);
-  return { stdin, stdout, stderr, exited, kill: () => child.kill("SIGKILL") };
 }

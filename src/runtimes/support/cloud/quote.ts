@@ -1,2 +1,0 @@
-/** One word for a POSIX shell, whatever it holds. */
-export const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
