@@ -1,4 +1,4 @@
-import { SourceFile } from "../finding/place.js";
+import { SourceFile, startOf } from "../finding/place.js";
 import { decode, encodingOf } from "./decode.js";
 import { parseJson } from "./json.js";
 import type { Node } from "./node.js";
@@ -118,7 +118,9 @@ export function parse(bytes: Uint8Array, syntax: Syntax): { text: string; root: 
   const problems: Problem[] = [];
   try {
     const read = syntax === "json" ? parseJson : parseYaml;
-    const root = fault ? undefined : read(new SourceFile("", "", text), text, problems);
+    const file = new SourceFile("", "", text);
+    const nothing: Node = { kind: "scalar", place: startOf(file), value: null, text: "" };
+    const root = fault ? undefined : (read(file, text, problems) ?? nothing);
     if (root && problems.length === 0) return { text, root };
   } catch (error) {
     if (!(error instanceof ParseFailure)) throw error;

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import type { Edit } from "../generated/types.js";
-import { withEdits } from "./edit.js";
+import { withEdits, withItemsAppended } from "./edit.js";
 
 const set = (path: string, value: unknown): Edit => ({
   action: "set",
@@ -71,6 +71,38 @@ describe("in YAML", () => {
     ["a: [", set("a", 1), "not valid YAML"],
   ])("refuses %j", (before, edits, why) => {
     expect(() => edited("a.yaml", before, edits)).toThrow(why);
+  });
+});
+
+describe("appended items", () => {
+  const appended = (bytes: Buffer) =>
+    Buffer.from(withItemsAppended(bytes, "l", [{ a: 1, b: undefined }, { a: 2 }]));
+
+  it.each([
+    ["", "l:\n  - a: 1\n  - a: 2\n"],
+    ["# why", "# why\nl:\n  - a: 1\n  - a: 2\n"],
+    ["---\n", "---\nl:\n  - a: 1\n  - a: 2\n"],
+    ["  z: 1 # why\n", "  z: 1 # why\n  l:\n    - a: 1\n    - a: 2\n"],
+    ["l:\n- |\n  x\n\nz: 1", "l:\n- |\n  x\n- a: 1\n- a: 2\n\nz: 1"],
+    ["l:\n  - x # why", "l:\n  - x # why\n  - a: 1\n  - a: 2\n"],
+    ["l:\nz: 1\n", "l:\n  - a: 1\n  - a: 2\nz: 1\n"],
+    ["l: # why\nz: 1\n", "l: # why\n  - a: 1\n  - a: 2\nz: 1\n"],
+    ["l: ~", "l:\n  - a: 1\n  - a: 2\n"],
+    ["l: [] # why\nz: 1\n", "l: # why\n  - a: 1\n  - a: 2\nz: 1\n"],
+    ["l: [x] # why\n", 'l: [x,\n  {"a":1},\n  {"a":2}] # why\n'],
+    ["{ l: [] }", '{ l: [\n  {"a":1},\n  {"a":2}] }'],
+    ["{ z: 1 }", '{ z: 1, l: [{"a":1},{"a":2}] }'],
+  ])("go into %j", (before, after) => {
+    expect(String(appended(Buffer.from(before)))).toBe(after);
+  });
+
+  it("keep the encoding and the line ends", () => {
+    const saved = (text: string) => Buffer.from(`\ufeffl:\r\n- x\r\n${text}`, "utf16le");
+    expect(appended(saved(""))).toEqual(saved("- a: 1\r\n- a: 2\r\n"));
+  });
+
+  it.each(["m: &m [x]\nl: *m\n", "l: &l [x]\nm: *l\n"])("are refused by %j", (before) => {
+    expect(() => appended(Buffer.from(before))).toThrow("alias");
   });
 });
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Edit } from "../generated/types.js";
+import { appendItems } from "./append-items.js";
 import { Draft, EditFailure, parse, type Syntax } from "./draft.js";
 import { removeItems } from "./edit-list.js";
 import { renameKey, setValue } from "./edit-map.js";
@@ -34,6 +35,24 @@ export function withEdits(fileName: string, bytes: Uint8Array, edits: readonly E
   const result = draft.toBytes();
   if (readsAs(result, draft.syntax, intended(draft.root, distinct))) return result;
   throw new EditFailure("the edit would change more than it should, as it does through an alias");
+}
+
+/** The same for a YAML file, with more items in the list at a top-level key. */
+export function withItemsAppended(
+  bytes: Uint8Array,
+  name: string,
+  items: readonly object[],
+): Uint8Array {
+  const draft = new Draft(bytes, "yaml");
+  appendItems(draft, name, items);
+  const value = Object(plainValue(draft.root));
+  // A field that is undefined is not written.
+  value[name] = [value[name] ?? [], JSON.parse(JSON.stringify(items))].flat();
+  const result = draft.toBytes();
+  if (readsAs(result, "yaml", value)) return result;
+  throw new EditFailure(
+    `more ${name} would make it too long, or change something else, as they do through an alias`,
+  );
 }
 
 function descend({ root }: Draft, path: Path): Node | undefined {

@@ -1,9 +1,8 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { withItemsAppended } from "../../document/append-items.js";
-import { parseDocument, whyUnreadable } from "../../document/read.js";
+import { withItemsAppended } from "../../document/edit.js";
+import { whyUnreadable } from "../../document/read.js";
 import { SandpactError } from "../../finding/error.js";
-import { SourceFile } from "../../finding/place.js";
 import { listed, quote } from "../../finding/words.js";
 import type { AuditReport, Finding, WaiverSettings } from "../../generated/types.js";
 import { replaceFile } from "../../host/write.js";
@@ -88,18 +87,11 @@ function editFor(tree: Tree, config: Config, findings: readonly Finding[], terms
 
   const path = config.file ? realpathSync(config.file.path) : join(config.root, CONFIG_FILES[0]);
   const file = config.file?.label ?? labelOf(tree, path);
-  const text = attempt(file, () => {
-    // The config's own text has its secrets masked, and its line ends changed.
-    const edited = withItemsAppended(
-      config.file ? readFileSync(path, "utf8") : "",
-      "waivers",
-      waivers,
-    );
-    const [problem] = parseDocument({ file: new SourceFile(path, file, edited) }, "yaml").problems;
-    if (problem) throw new Error(problem.message);
-    return edited;
-  });
-  return { file, waivers: waivers.length, write: () => replaceFile(path, text) };
+  // The config's own text has its secrets masked, and its line ends changed.
+  const bytes = attempt(file, () =>
+    withItemsAppended(config.file ? readFileSync(path) : Buffer.of(), "waivers", waivers),
+  );
+  return { file, waivers: waivers.length, write: () => replaceFile(path, bytes) };
 }
 
 function attempt<Result>(file: string, step: () => Result): Result {
