@@ -1,18 +1,18 @@
 import { dirname, join, resolve } from "node:path";
-import { MAX_DEPTH } from "../../document/limits.js";
 import type { Node } from "../../document/node.js";
 import type { Fault } from "../../finding/finding.js";
 import type { Place } from "../../finding/place.js";
 import { isWithin } from "../../source/tree.js";
 import { parseManifest, topicsOf } from "../kubernetes/manifest.js";
 import type { Manifest } from "../kubernetes/parse.js";
-import { edited, nodeAt, type Resource, textAt } from "../kubernetes/resource.js";
+import { edited, type Resource, textAt } from "../kubernetes/resource.js";
 import type { NativeGrant, ReadContext } from "../sandbox.js";
 import { type Setting, Tally } from "../setting.js";
-import { applyOperation } from "./json-patch.js";
+import { Budget, limitResources, Refusal } from "./budget.js";
+import { chartsOf } from "./charts.js";
 import { KUSTOMIZATION_FILES, parseInline, readKustomization } from "./kustomization.js";
-import { valuesIn, withValue } from "./nodes.js";
-import { strategicMerge } from "./strategic-merge.js";
+import { valuesIn } from "./nodes.js";
+import { patched } from "./patch.js";
 import { type Matcher, namedBy, targetOf } from "./target.js";
 import { inNamespace, marked, renamed, type Transformer, withImage } from "./transformers.js";
 
@@ -25,15 +25,7 @@ const GRANT_NOTHING = [
   ...["apiVersion", "kind", "metadata", "replicas", "sortOptions", "buildMetadata"],
   ...["configMapGenerator", "secretGenerator", "generatorOptions"],
 ];
-const MOST_RESOURCES = 5000;
-const MOST_STEPS = 1_000_000;
 const MOST_LEVELS = 32;
-
-class Refusal extends Error {
-  constructor(readonly fault: Fault) {
-    super(fault.message);
-  }
-}
 
 /** What `kustomize build` makes of one kustomization, as far as that bears on a pod. */
 export class Build {
@@ -49,7 +41,7 @@ export class Build {
   /** The folders of the Helm charts that it takes from the repository. */
   readonly charts = new Set<string>();
   readonly #tally = new Tally();
-  #steps = 0;
+  readonly #budget = new Budget();
   /** How many kustomizations it takes in, each as often as it is named. */
   #included = 0;
   #refusal: Refusal | undefined;
@@ -83,7 +75,7 @@ export class Build {
     const top = this.#tally.read(root);
     const list = (...keys: string[]) => keys.flatMap((key) => top.get(key).items());
     this.#skipAllBut(top, [...APPLIED, ...GRANT_NOTHING]);
-    this.#noteCharts(root);
+    for (const folder of chartsOf(root, this.context)) this.charts.add(folder);
     for (const entry of list("resources", "bases")) this.#gather(entry, trail);
     for (const entry of list("components")) {
       const component = this.#kustomizationAt(entry, trail);
@@ -95,23 +87,6 @@ export class Build {
     this.#mark(top);
     for (const entry of list("patchesJson6902")) this.#patchEntry(entry);
     for (const rule of list("images", "imageTags")) this.#transform(rule, withImage(rule));
-  }
-
-  #noteCharts(root: Node): void {
-    const charts = ["helmCharts", "helmChartInflationGenerator"].flatMap((key) => {
-      const list = nodeAt(root, key);
-      return list?.kind === "list" ? list.items : [];
-    });
-    for (const chart of charts) {
-      const home = textAt(chart, "chartHome") || textAt(root, "helmGlobals", "chartHome");
-      const name = textAt(chart, "name") ?? textAt(chart, "chartName") ?? "";
-      // A chart that was pulled at some version is kept under that version.
-      for (const each of [name, `${name}-${textAt(chart, "version")}`]) {
-        const folder = resolve(dirname(root.place.file.path), home || "charts", each);
-        if (isWithin(folder, this.context.root) && this.context.tree.kind(folder) === "folder")
-          this.charts.add(folder);
-      }
-    }
   }
 
   #mark(top: Setting): void {
@@ -174,7 +149,7 @@ export class Build {
       const message = `the kustomizations include each other, or nest over ${MOST_LEVELS} deep`;
       throw new Refusal({ at: entry.place, message, help: "Remove this entry." });
     }
-    if (++this.#included > MOST_RESOURCES) throw tooLarge(entry.place, "has over 5,000 resources");
+    limitResources(entry.place, ++this.#included);
     return readKustomization(tree, path) ?? this.#missing(entry);
   }
 
@@ -204,10 +179,10 @@ export class Build {
   }
 
   #add(resources: readonly Resource[], origin: string, at: Place): void {
-    this.#spend(at, resources.length);
+    this.#budget.spend(at, resources.length);
     for (const each of resources)
       this.resources.push({ ...each, origins: [origin, ...(each.origins ?? [])] });
-    if (this.resources.length > MOST_RESOURCES) throw tooLarge(at, "has over 5,000 resources");
+    limitResources(at, this.resources.length);
   }
 
   #patchEntry(entry: Setting): void {
@@ -226,7 +201,7 @@ export class Build {
     for (const patch of parsed?.documents ?? []) {
       const matches = target ?? namedBy(patch);
       const found = this.#update(patch.place, (resource) =>
-        matches(resource) ? this.#patched(resource, patch) : resource,
+        matches(resource) ? patched(resource, patch, this.#budget, this.#tally) : resource,
       );
       isUsed ||= found;
       if (found || target || this.#mayMiss(patch)) continue;
@@ -243,29 +218,10 @@ export class Build {
     return isAlone || /^(?:ConfigMap|Secret)$/.test(textAt(patch, "kind") ?? "");
   }
 
-  #patched(resource: Resource, patch: Node): Resource {
-    if (patch.kind === "list")
-      return patch.items.reduce((each, operation) => this.#operated(each, operation), resource);
-    this.#weigh(patch, patch.place);
-    const merged = strategicMerge(resource, patch);
-    if (!merged) return { ...edited(resource, resource.node, patch.place), isRemoved: true };
-    return edited(resource, withIdentityOf(resource.node, merged), patch.place);
-  }
-
-  #operated(resource: Resource, operation: Node): Resource {
-    const node = applyOperation(resource.node, operation);
-    // Each copy could double the resource.
-    this.#weigh(node ?? operation, operation.place);
-    if (node) return edited(resource, node, operation.place);
-    const name = `${textAt(operation, "op")} ${textAt(operation, "path")}`.slice(0, 200);
-    this.#tally.unresolved(name, operation.place, "since this operation cannot be applied");
-    return { ...resource };
-  }
-
   #transform({ isGiven, node, place }: Setting, transformer: Transformer): void {
     if (!node || !isGiven) return;
     this.#update(place, (resource) => {
-      this.#weigh(node, place);
+      this.#budget.weigh(node, place);
       return edited(resource, transformer(resource), place);
     });
   }
@@ -273,35 +229,8 @@ export class Build {
   /** True if any resource is touched. */
   #update(at: Place, change: (resource: Resource) => Resource): boolean {
     const olds = this.resources;
-    this.#spend(at, olds.length);
+    this.#budget.spend(at, olds.length);
     this.resources = olds.map((each) => (each.isRemoved ? each : change(each)));
     return this.resources.some((each, index) => each !== olds[index]);
   }
-
-  #weigh(node: Node, at: Place): void {
-    for (const [, depth] of valuesIn(node)) {
-      if (depth > MAX_DEPTH) throw tooLarge(at, `nests a value over ${MAX_DEPTH} deep`);
-      this.#spend(at, 1);
-    }
-  }
-
-  #spend(at: Place, steps: number): void {
-    this.#steps += steps;
-    if (this.#steps > MOST_STEPS) throw tooLarge(at, "takes over a million steps");
-  }
-}
-
-function tooLarge(at: Place, how: string): Refusal {
-  const help = "Split it, or audit the output of `kustomize build`.";
-  return new Refusal({ at, message: `the kustomization ${how}`, help });
-}
-
-/** A merge changes neither what a resource is nor what it is called. */
-function withIdentityOf(old: Node, merged: Node): Node {
-  const paths = [["apiVersion"], ["kind"], ["metadata", "name"], ["metadata", "namespace"]];
-  const nothing: Node = { kind: "scalar", place: old.place, value: null, text: "" };
-  return paths.reduce(
-    (node, path) => withValue(node, path, nodeAt(old, ...path) ?? nothing),
-    merged,
-  );
 }

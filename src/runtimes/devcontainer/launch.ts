@@ -5,13 +5,18 @@ import { engine } from "../docker/launch.js";
 import type { CreateRequest, Driver, Instance, Machine } from "../driver.js";
 import { toProviderLabels } from "../labels.js";
 import { Cli } from "../support/engine/cli.js";
-import { containerName, imageDigestOf, inspectContainer } from "../support/engine/containers.js";
+import {
+  containerName,
+  imageDigestOf,
+  inspect,
+  inspectContainer,
+} from "../support/engine/containers.js";
 import type { Container } from "../support/engine/engine.js";
 import { engineTransport, spawnThrough } from "../support/engine/exec.js";
 import { diagnoseEngine, hostOf, unboundNotes } from "../support/engine/host.js";
 import { obtainImage } from "../support/engine/image.js";
+import { ENGINE_MOUNTS } from "../support/engine/mounts.js";
 import { requireSameFiles } from "../support/engine/same-files.js";
-import { ENGINE_MOUNTS, inspect } from "../support/engine/sandbox.js";
 import { createRunFolder, runFolder } from "../support/run-folder.js";
 import { type Copy, makeCopy, placeCopy } from "./copy.js";
 import { type Deadline, watchDeadline } from "./deadline.js";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Driver, Listed } from "../../driver.js";
+import type { Driver, Inspection, Listed } from "../../driver.js";
 import { fromProviderLabels, type Labels, toProviderLabels } from "../../labels.js";
 import type { Cli } from "./cli.js";
 import type { Container, Engine } from "./engine.js";
@@ -87,3 +87,13 @@ export async function inspectContainer(cli: Cli, id: string): Promise<Container>
 /** Podman leaves out the algorithm. */
 export const imageDigestOf = ({ Image }: Container): string =>
   Image.includes(":") ? Image : `sha256:${Image}`;
+
+export async function inspect(engine: Engine, cli: Cli, id: string): Promise<Inspection> {
+  const container = await inspectContainer(cli, id);
+  const { NanoCpus, Memory } = container.HostConfig;
+  return {
+    lifetimeSeconds: engine.lifetimeSeconds(container),
+    cpu: NanoCpus ? NanoCpus / 1e9 : undefined,
+    memoryMb: Memory ? Memory / 2 ** 20 : undefined,
+  };
+}

@@ -49,3 +49,9 @@ function writableMountBelow(folder: string, table: string): string | undefined {
     )
     .find((path) => path.startsWith(`${folder}/`));
 }
+
+/** What an engine mounts in every container. */
+export const ENGINE_MOUNTS = [
+  ...["/proc", "/sys", "/dev", "/run/.containerenv"],
+  ...["/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/passwd", "/etc/group"],
+];
