@@ -8,7 +8,7 @@ via_perl() { perl -e "$exchange_pl" "$1" "$2" "$3" "$wait"; }
 via_bash() { timeout "$wait" bash -c 'exec 3<>"/dev/tcp/$0/$1" && cat >&3 && exec dd bs=1 count="$2" <&3' "$@"; }
 # The sleeper holds nc's input open, and is ended as soon as nc is.
 via_nc() {
-  { sleep $((wait + 1)) & echo $!; cat; wait; } |
+  { sleep $((wait + 1)) & echo $!; exec cat; } |
     (read -r sleeper; timeout "$wait" nc "$1" "$2"; code=$?; kill "$sleeper"; exit $code)
 }
 
@@ -21,9 +21,10 @@ exchange() {
     dd bs=1 count=$(($3 + 13)) | od -An -v -tx1 | tr -d ' \n'
 } 2>/dev/null
 attempt() {
-  say "reply.$1" "$(shift; exchange "$@")"
-  # BusyBox's timeout leaves a process for up to a second, and the next attempt may need its room.
-  [ "$tool" != nc ] || sleep 1
+  reply=$(shift; exchange "$@")
+  say "reply.$1" "$reply"
+  # Unless it ran out (143), BusyBox's timeout leaves a process for a second, in the next attempt's room.
+  [ "$tool" != nc ] || [ "$reply" = ff313433 ] || sleep 1
 }
 
 # A tool is proven by a reply on the guest's own loopback: from the proxy, or from a listener.
