@@ -1,7 +1,7 @@
 import type { CodeAction, Range, TextEdit } from "vscode-languageserver";
 import { printable } from "../finding/printable.js";
-import { isTemplateFile } from "../operations/editor/check.js";
 import { previewFixes } from "../operations/fix/index.js";
+import { isTemplateFile } from "../registry/layout.js";
 import { diagnosticOf } from "./diagnostics.js";
 import { CodeActionKind, TextDocument } from "./lsp-sdk.js";
 import type { OpenFile, OpenFiles } from "./open-files.js";

@@ -11,6 +11,8 @@ export const SHARED_FOLDER = "sandpact.shared";
 export const TEMPLATE_FILES = ["template.yaml", "template.yml", "template.json"];
 export const CONFIG_FILES = ["sandpact.yaml", "sandpact.yml"] as const;
 
+export const isTemplateFile = (path: string): boolean => TEMPLATE_FILES.includes(basename(path));
+
 export function isConfig(path: string): boolean {
   return CONFIG_FILES.some((name) => name === basename(path));
 }

@@ -13,7 +13,7 @@ import {
   DEFAULT_REGISTRY,
   isConfig,
   isCopied,
-  TEMPLATE_FILES,
+  isTemplateFile,
 } from "../../registry/layout.js";
 import { Locator } from "../../registry/locator.js";
 import { Project } from "../../registry/project.js";
@@ -31,8 +31,6 @@ import { Side } from "./side.js";
 
 const NO_JUDGE =
   "So no shared policy can judge this change. If the change is the repair, keep it to what `sandpact update` writes, see that `sandpact update --check` and `sandpact validate` pass, and have an owner merge it without this check.";
-
-const isTemplateFile = (path: string) => TEMPLATE_FILES.includes(basename(path));
 
 /** The roots of the working tree and of a commit. It throws if either could not be judged. */
 export async function readSides(commit: string, options: DiffOptions & Confinement) {

@@ -5,7 +5,7 @@ import {
   DEFAULT_REGISTRY,
   hasTemplateFile,
   isConfig,
-  TEMPLATE_FILES,
+  isTemplateFile,
   templateFolderAt,
   templateFolders,
 } from "../../registry/layout.js";
@@ -52,7 +52,7 @@ export class Side {
   strays(registries: readonly string[]): string[] {
     const { tree } = this;
     const foldersAt = (path: string) => {
-      if (TEMPLATE_FILES.includes(basename(path))) return dirname(path);
+      if (isTemplateFile(path)) return dirname(path);
       if (basename(path) === DEFAULT_REGISTRY)
         return templateFolders(tree, path).map((folder) => folder.path);
       return hasTemplateFile(tree, path) ? path : [];

@@ -13,7 +13,7 @@ import {
   CONFIG_FILES,
   existing,
   isConfig,
-  TEMPLATE_FILES,
+  isTemplateFile,
   templateFolderAt,
 } from "../../registry/layout.js";
 import type { Locator, Selection } from "../../registry/locator.js";
@@ -106,7 +106,6 @@ function unlessBadConfig(error: unknown): never[] {
   throw error;
 }
 
-export const isTemplateFile = (path: string) => TEMPLATE_FILES.includes(basename(path));
 const isGate = (path: string) => gateNames([{ name: basename(path) }]).length > 0;
 
 /** Open files that need the same check share its result. */

@@ -11,8 +11,8 @@ import {
   existing,
   hasTemplateFile,
   isConfig,
+  isTemplateFile,
   SHARED_FOLDER,
-  TEMPLATE_FILES,
   templateFolders,
 } from "../../registry/layout.js";
 import { Locator, type Selection, wholeOf } from "../../registry/locator.js";
@@ -62,7 +62,7 @@ async function checkCommit(commit: Commit): Promise<Objection | undefined> {
   if (next) {
     const locator = new Locator(next.tree);
     // Read one by one, each file would cost its own git processes.
-    next.tree.prefetch(next.changed.filter((path) => TEMPLATE_FILES.includes(basename(path))));
+    next.tree.prefetch(next.changed.filter(isTemplateFile));
     const selections = selectionsFor(locator, next.changed);
     next.tree.prefetch(selections.map(({ registry }) => registry));
     const affected = new Affected(changedIn(next.tree, next.changed));
@@ -142,7 +142,7 @@ export function watchedAt(locator: Locator, path: string): Selection[] {
   if (resting.length > 0) return resting.flatMap((config) => ours(locator, locator.select(config)));
   if (isConfig(path)) return ours(locator, locator.select(path));
   const isInTemplate =
-    TEMPLATE_FILES.includes(basename(path)) ||
+    isTemplateFile(path) ||
     [...upToGitTop(tree, dirname(path))].some((folder) => hasTemplateFile(tree, folder));
   const selections = isInTemplate ? locator.select(path) : [];
   // Any template may have extended one that is gone.
