@@ -9,7 +9,7 @@ via_bash() { timeout "$wait" bash -c 'exec 3<>"/dev/tcp/$0/$1" && cat >&3 && exe
 # The sleeper holds nc's input open, and is ended as soon as nc is.
 via_nc() {
   { sleep $((wait + 1)) & echo $!; exec cat; } |
-    (read -r sleeper; timeout "$wait" nc "$1" "$2"; code=$?; kill "$sleeper"; exit $code)
+    (read -r sleeper || exit 2; timeout "$wait" nc "$1" "$2"; code=$?; kill "$sleeper"; exit $code)
 }
 
 # exchange ADDRESS PORT COUNT FORMAT
