@@ -164,6 +164,16 @@ describe("gate", () => {
     expect((await sandpact(cwd, ["validate", "--max-warnings", "0"])).code).toBe(0);
   });
 
+  test.each([
+    ["approves everything", GRANTS, {}, [expect.stringContaining("v1.md already approves")]],
+    ["lacks a grant", ["egress:a.test"], {}, undefined],
+    ["has expired", GRANTS, { expires: "2026-01-02" }, undefined],
+  ])("after a gate that %s, says whether the draft is needed", async (_, grants, header, notes) => {
+    const cwd = folderWith({ ...AGENT, ...gateFile("agent", grants, { header }) });
+    const { code, report } = await reportOf<GateReport>(cwd, ["gate", "agent"]);
+    expect([code, existsSync(join(cwd, V2)), report.notes]).toEqual([0, true, notes]);
+  });
+
   test("overwrites no draft", async () => {
     const cwd = folderWith({ ...AGENT, [V2]: "Half written." });
     expect((await reportOf<GateReport>(cwd, ["gate", "agent"])).report.file).toBe(

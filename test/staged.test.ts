@@ -1,4 +1,4 @@
-import { chmodSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { validate } from "../src/index.js";
@@ -68,7 +68,9 @@ describe("validate --staged", () => {
     const onDisk = await validate([], { cwd: repo.root });
     repo.write(good);
     expect(await rulesOf(repo.root)).not.toContain(rule);
-    expect(await validate([], { cwd: repo.root, staged: true })).toEqual(onDisk);
+    // Only the advice may speak of what is on disk.
+    const findings = onDisk.findings.map((each) => ({ ...each, help: expect.any(String) }));
+    expect(await validate([], { cwd: repo.root, staged: true })).toEqual({ ...onDisk, findings });
   });
 
   it("says that a correction must be staged too", async () => {
@@ -86,6 +88,23 @@ describe("validate --staged", () => {
     expect(await staged(repo.commit().root)).toEqual([]);
     repo.git("rm", "--cached", GATE_FILE);
     expect(await staged(repo.root)).toEqual(["gate-unapproved"]);
+  });
+
+  it("names a gate that waits for `git add`, and otherwise asks for a draft", async () => {
+    const repo = new PullRequest(WIDE, gateFile("agent", ["root"]));
+    const help = async () =>
+      (await validated(repo.root, "--staged")).findings.find(
+        ({ rule }) => rule === "gate-unapproved",
+      )?.help;
+    const text = readFileSync(join(repo.root, GATE_FILE), "utf8");
+    repo.write({ [GATE_FILE]: text.replace(/\r?\n/g, "\r\n") });
+    expect(await help()).toContain("`sandpact gate templates/agent`");
+    repo.write(GATE);
+    expect(await help()).toContain(`\`git add ${GATE_FILE}\``);
+    repo.write(gateFile("agent", ["egress:api.acme.test"], { number: 2 }));
+    expect(await help()).toContain("`git add templates/agent/trust-gate-v2.md`");
+    repo.git("add", "templates/agent/trust-gate-v2.md");
+    expect(await staged(repo.root)).toEqual([]);
   });
 
   it("works before the first commit, and in a SHA-256 repository", async () => {

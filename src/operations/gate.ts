@@ -19,7 +19,7 @@ import {
   selectTemplate,
 } from "../project/select.js";
 import { neverApproved } from "../registry/approval.js";
-import { gateFileName, gateNames, todayInUtc } from "../registry/gate.js";
+import { gateFileName, gateNames, isInForce, todayInUtc } from "../registry/gate.js";
 import { type GateDraft, gateText } from "../registry/gate-draft.js";
 import type { GatePolicy } from "../registry/gate-policy.js";
 import { imageOf } from "../registry/image.js";
@@ -44,7 +44,7 @@ export async function draftGate(reference: string, options: Options): Promise<Ga
   const next = await nextGate(reference, options);
   const { template, grants, added, image } = next.draft;
   const file = saveGate(next, next.number, (path) => createFile(path, gateText(next.draft)));
-  const notes = policyNotes(next);
+  const notes = [...repeatNotes(next), ...policyNotes(next)];
   return {
     formatVersion: 1,
     template,
@@ -55,6 +55,15 @@ export async function draftGate(reference: string, options: Options): Promise<Ga
     ...(next.policy.signers && { needsSignature: true }),
     ...(notes.length > 0 && { notes }),
   };
+}
+
+/** The draft is still written, since that is how a gate is renewed. */
+function repeatNotes({ template: { gate }, policy, draft }: NextGate): string[] {
+  if (!gate || !isInForce(gate, draft.date) || draft.added.length > 0) return [];
+  if (policy.images && gate.header.get("image").value !== draft.image) return [];
+  return [
+    `${gate.file.label} already approves all of this, but only the newest gate counts; delete the draft, unless you mean to renew or narrow that approval.`,
+  ];
 }
 
 /** The draft is still written, since the policy's owners may be about to allow it. */

@@ -10,6 +10,7 @@ import type { ValidateOptions } from "../options.js";
 import { Affected } from "../project/affected.js";
 import { collated, summarize } from "../project/findings.js";
 import { locatorFor, selectPaths } from "../project/select.js";
+import { withUnstagedGate } from "../project/unstaged-gate.js";
 import { type Config, pathFrom } from "../registry/config.js";
 import { withDescendants } from "../registry/descendants.js";
 import { isCopied, type TemplateFolder, templateFolderAt } from "../registry/layout.js";
@@ -17,7 +18,7 @@ import type { Locator, Selection } from "../registry/locator.js";
 import { Project } from "../registry/project.js";
 import { copyHolding, sharedConfigs } from "../registry/shared/bind.js";
 import { changedInIndex, changedOnDisk } from "../source/changed.js";
-import { isWithin, labelOf } from "../source/tree.js";
+import { isWithin, labelOf, type Tree } from "../source/tree.js";
 
 export async function validate(
   paths: readonly string[],
@@ -51,7 +52,8 @@ async function validateStaged(
     const selections = await selectPaths(locator, paths);
     tree.prefetch(byProject(locator, selections).flatMap(({ project }) => project.registries));
     const affected = options.changed ? new Affected(changedInIndex(tree)) : undefined;
-    return await validateSelections(locator, selections, { ...options, affected });
+    const scope = { ...options, affected, disk: onDisk.tree };
+    return await validateSelections(locator, selections, scope);
   } catch (error) {
     if (!(error instanceof SandpactError)) throw error;
     // The files on disk may be sound, so the message must say which ones are meant.
@@ -65,6 +67,8 @@ const ADD_ONE =
 interface Scope extends LintOptions {
   /** Narrows the selections to what a change affects. */
   readonly affected?: Affected;
+  /** The working tree, when the git index is checked. */
+  readonly disk?: Tree;
 }
 
 export async function validateSelections(
@@ -142,7 +146,7 @@ export async function checkProject(
 
   const registries = [...new Set(chosen.map(({ registry }) => registry))];
   const ofRegistries = registries.flatMap((registry) => linter.registry(registry));
-  const own = checkTemplates(project, linter, from(undefined));
+  const own = checkTemplates(project, linter, from(undefined), options.disk);
   const checkedEverything = config.registries.every((registry) => whole.has(registry));
   const findings = [...ofRegistries, ...own.findings, ...linter.config({ checkedEverything })];
   const parts: Checked[] = [{ ...own, findings }];
@@ -174,13 +178,15 @@ function checkTemplates(
   project: Project,
   linter: Linter,
   folders: readonly TemplateFolder[],
+  disk?: Tree,
 ): Checked {
   tuneFor(folders.length);
   const files: string[] = [];
   const findings = folders.flatMap((folder) => {
     const template = project.load(folder);
     files.push(template.file.label);
-    return linter.template(template);
+    const found = linter.template(template);
+    return disk ? withUnstagedGate(found, template, disk) : found;
   });
   return { files, findings, waived: linter.waived };
 }
