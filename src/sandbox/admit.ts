@@ -60,13 +60,16 @@ export function requireProof(
   );
 }
 
-/** What the checks found that admits the work, but would lose its output. */
+/** What the checks found that admits the work, but may fail it or lose its output. */
 export function warningsOf(checks: readonly Check[]): string[] {
-  return checks
-    .filter(({ check, verdict }) =>
+  return checks.flatMap(({ check, verdict, observed }) => {
+    // An allowed host that is down widens nothing.
+    if (check.startsWith("egress:allow:") && verdict === "unproven")
+      return `${check} is unproven, so the command may not reach that host: ${observed}`;
+    const isWarning =
       check === "requests"
         ? verdict === "conceded"
-        : check.startsWith(WRITABLE) && verdict === "broken",
-    )
-    .map(({ observed }) => observed);
+        : check.startsWith(WRITABLE) && verdict === "broken";
+    return isWarning ? observed : [];
+  });
 }

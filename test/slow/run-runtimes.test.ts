@@ -239,6 +239,7 @@ describeUnless(BUBBLEWRAP_LACK ?? networkLack(), "run behind the proxy", () => {
       "allowed.test:8080",
     ]);
     expect(stderr).toContain("sandpact gate box");
+    expect(stderr.match(/\S+(?= is unproven)/g)).toEqual(["egress:allow:absent.test"]);
     expect(network.log()).toContain("http allowed.test /index");
     expect(network.log().join()).not.toContain("/file");
   });

@@ -83,7 +83,7 @@ export class RunCommand extends Command<Context> {
     description: "Test blocked egress with this URL, which must not be allowed",
   });
   allowUnproven = Option.Boolean("--allow-unproven", {
-    description: "Run even if an egress, mount or secret probe is inconclusive",
+    description: "Run even if blocked egress, mounts or secrets are unproven",
   });
   template = Option.String({ name: "TEMPLATE" });
   argv = Option.Rest({ name: "COMMAND" });
