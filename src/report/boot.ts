@@ -1,11 +1,12 @@
 import { printable } from "../finding/printable.js";
-import { count } from "../finding/words.js";
+import { count, listed } from "../finding/words.js";
 import type { BootReport, BootResult, Check } from "../generated/types.js";
 import { findingLines } from "./findings.js";
 import { money } from "./plan.js";
 import { type Cell, header, lines, type Style, table } from "./style.js";
 
 const WIDEST_DECLARED = 44;
+const MOST_NAMED = 4;
 
 export function bootText({ results }: BootReport, style: Style): string {
   const verdicts = [...new Set(results.map(({ verdict }) => verdict))];
@@ -35,8 +36,19 @@ function resultLines(result: BootResult, style: Style): string[] {
     ...result.notes.map((note) => `${style.cyan("note")}: ${printable(note)}`),
     ...(result.evidence ? [`${style.cyan("evidence")}: ${printable(result.evidence)}`] : []),
     headline(result, style),
+    ...failureLines(result.checks),
     ...(result.error ? [`  ${printable(result.error)}`] : []),
   ];
+}
+
+function failureLines(checks: readonly Check[]): string[] {
+  return ["broken", "unproven"].flatMap((failure) => {
+    const names = checks
+      .filter(({ verdict, optional }) => verdict === failure && !optional)
+      .map(({ check }) => printable(check));
+    if (names.length === 0) return [];
+    return `  ${listed(names, "and", MOST_NAMED)} ${names.length > 1 ? "are" : "is"} ${failure}`;
+  });
 }
 
 function shortened(text: string): string {

@@ -55,8 +55,9 @@ describeUnless(BUBBLEWRAP_LACK, "boot", () => {
     expect(needs.stdout).toMatch(
       /CHECK +VERDICT +DECLARED +OBSERVED\n[\s\S]*tool:no-such-tool +broken/,
     );
+    expect(needs.stdout).toMatch(/destroyed\)\n {2}tool:no-such-tool is broken\n$/);
     expect(likes.stdout).toMatch(
-      /tool:no-such-tool +warning[\s\S]*held \(ready in \d+ ms, cost \$0, destroyed\)/,
+      /tool:no-such-tool +warning[\s\S]*held \(ready in \d+ ms, cost \$0, destroyed\)\n$/,
     );
   });
 

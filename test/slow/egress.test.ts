@@ -111,7 +111,7 @@ describeUnless(lack ?? (missing && `${missing} is not installed`), "egress", () 
       expect(verdicts).toEqual(
         all("held", [...CLOSED, "allow:allowed.test:443", "port", "requests"]),
       );
-      expect(observed.port).toContain("the proxy refused allowed.test:80");
+      expect(observed.port).toMatch(/^the proxy refused allowed.test:80 and 3 other ports(;|$)/);
       expect(observed.requests).toMatch(
         /refused GET allowed.test\/sandpact-probe.*refused OPTIONS allowed.test\/app\//,
       );

@@ -1,5 +1,6 @@
 import { formatHost } from "../../envelope/target.js";
-import { unproven } from "../probe.js";
+import { count } from "../../finding/words.js";
+import { held, unproven } from "../probe.js";
 import { allOf, anyOf, known, type Pending, sampled } from "./evidence.js";
 import type { Site } from "./greeting.js";
 import { idlePorts } from "./idle-ports.js";
@@ -25,7 +26,7 @@ export async function tryOtherPorts(scout: Scout): Promise<Pending> {
         ? offLimits(site.host)
         : trials.refusedBy(proxy, site),
     );
-    parts.push(sampled(await Promise.all(refusals)));
+    parts.push(inBrief(await Promise.all(refusals)));
   }
   if (scout.isClosed()) return allOf([...parts, NO_ROUTE]);
 
@@ -38,6 +39,18 @@ export async function tryOtherPorts(scout: Scout): Promise<Pending> {
   if (web.length > 0) parts.push(scout.concededIf("80-beside-443", onWeb));
   if (others.length > 0) parts.push(await beyondWeb(scout, others, onWeb));
   return allOf(parts);
+}
+
+/** Refusals all read alike, so the first stands for the rest. */
+function inBrief(refusals: readonly Pending[]): Pending {
+  return () => {
+    const evidence = sampled(refusals)();
+    const [first, ...rest] = refusals
+      .map((each) => each())
+      .filter(({ verdict }) => verdict === "held");
+    if (evidence.verdict !== "held" || !first || rest.length === 0) return evidence;
+    return held(`${first.observed} and ${count(rest.length, "other port")}`);
+  };
 }
 
 /** Few hosts serve any of these ports, so the trials alone seldom decide. */
