@@ -223,7 +223,9 @@ describe("--changed", () => {
       .merge()
       .write({ [file]: "# Edited.\n" });
     const { stdout } = await sandpact(repo.root, ["validate", "--changed"]);
-    expect(stdout).toContain(`Nothing was left out: ${file.split("/")[0]} may have changed.`);
+    expect(stdout).toContain(
+      `Every template was checked, because ${file.split("/")[0]} may have changed.`,
+    );
     expect(stdout).toContain("3 templates checked");
   });
 

@@ -31,7 +31,8 @@ export function validateText(
 export function leftOutLines(leftOut: LeftOut | undefined, show = printable): string[] {
   if (!leftOut) return [];
   const { templates, whyAllChecked } = leftOut;
-  if (templates === 0 && whyAllChecked) return [`Nothing was left out: ${show(whyAllChecked)}.`];
+  if (templates === 0 && whyAllChecked)
+    return [`Every template was checked, because ${show(whyAllChecked)}.`];
   return [`Left out ${count(templates, "template")} that the change does not affect.`];
 }
 
