@@ -119,10 +119,13 @@ export function findProgram(
   name: string,
   { env }: { env: Readonly<NodeJS.ProcessEnv> },
 ): string | undefined {
-  const candidates = (env.PATH ?? "")
+  // A copy of Windows's environment keeps its own spelling of the name.
+  const [folders = "", file] =
+    process.platform === "win32" ? [env.PATH ?? env.Path, `${name}.exe`] : [env.PATH, name];
+  const candidates = folders
     .split(delimiter)
     .filter(isAbsolute)
-    .map((folder) => join(folder, name));
+    .map((folder) => join(folder, file));
   return candidates.find((path) => {
     try {
       accessSync(path, files.X_OK);

@@ -1,6 +1,7 @@
 import { type StdioOptions, spawn, spawnSync } from "node:child_process";
 import { devNull } from "node:os";
 import { SandpactError } from "../finding/error.js";
+import { findProgram } from "./child.js";
 
 /** Which repository a git command works on, and with which settings. */
 export interface Git {
@@ -23,15 +24,21 @@ const HARDENING = [
 /** Only a command that writes runs hooks, and one that reads may be asked where they are. */
 const NO_HOOKS = settings([`core.hooksPath=${devNull}`]);
 
+/** Windows looks for a bare name in the working directory first, where a repository may have a git.exe. */
+function program(): string {
+  if (process.platform !== "win32") return "git";
+  return findProgram("git", process) ?? String.raw`C:\Program Files\Git\cmd\git.exe`;
+}
+
 /** For a command that only reads. */
 export function spawnGitSync({ cwd, env }: Git, args: readonly string[], input?: string) {
-  return spawnSync("git", [...HARDENING, ...args], { cwd, env, input, maxBuffer: Infinity });
+  return spawnSync(program(), [...HARDENING, ...args], { cwd, env, input, maxBuffer: Infinity });
 }
 
 export function spawnGit({ cwd, env }: Git, args: readonly string[], output?: number) {
   const stdio: StdioOptions = ["pipe", output ?? "pipe", "pipe"];
   // Detached, so that a Ctrl-C does not cut short a patch or a merge.
-  const child = spawn("git", [...HARDENING, ...NO_HOOKS, ...args], {
+  const child = spawn(program(), [...HARDENING, ...NO_HOOKS, ...args], {
     cwd,
     env,
     stdio,
@@ -52,7 +59,7 @@ export function spawnGit({ cwd, env }: Git, args: readonly string[], output?: nu
 
 /** For a fetch. It keeps the terminal, where git and ssh ask for a password. */
 export function spawnGitAtTerminal({ cwd, env }: Git, args: readonly string[]) {
-  return spawn("git", [...HARDENING, ...NO_HOOKS, ...args], { cwd, env });
+  return spawn(program(), [...HARDENING, ...NO_HOOKS, ...args], { cwd, env });
 }
 
 function readGit(cwd: string, args: readonly string[], input?: string) {
