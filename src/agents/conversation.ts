@@ -1,7 +1,8 @@
 import { lstatSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join } from "node:path";
 import AGENT_HOME from "../../guest/agent-home.sh?raw";
 import { replaceFile } from "../host/write.js";
+import { labelOf } from "../source/tree.js";
 import type { Scene } from "../workspace/job.js";
 import { textOf } from "../workspace/names.js";
 import type { Secrets } from "../workspace/runs/secrets.js";
@@ -24,7 +25,7 @@ export function savedConversation(runFolder: string): Conversation {
   if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return new Map();
   const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
-    .map(({ parentPath, name }) => relative(folder, join(parentPath, name)))
+    .map(({ parentPath, name }) => labelOf({ cwd: folder }, join(parentPath, name)))
     .filter((path) => PATH.test(path));
   return new Map(paths.map((path) => [path, readFileSync(join(folder, path), "utf8")]));
 }

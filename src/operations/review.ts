@@ -1,10 +1,10 @@
 import { createReadStream } from "node:fs";
-import { relative } from "node:path";
 import type { ReviewedRun, ReviewReport, RunRecord } from "../generated/types.js";
 import type { Options } from "../options.js";
 import { locatorFor } from "../project/select.js";
 import { isGitTop, upToGitTop } from "../source/ancestors.js";
 import { findCheckout } from "../source/checkout.js";
+import { labelOf } from "../source/tree.js";
 import { keptIn } from "../workspace/keep.js";
 import { type Change, editsOf, withChangeOf } from "../workspace/runs/change.js";
 import { flagsOf } from "../workspace/runs/flags-of.js";
@@ -22,7 +22,7 @@ export function storeAround(options: Options) {
 
 function reviewed(record: RunRecord, { cwd, store }: ReturnType<typeof storeAround>): ReviewedRun {
   const { formatVersion, secretsAt, ranUnder, ...run } = record;
-  const fromHere = (path: string) => relative(cwd, path);
+  const fromHere = (path: string) => labelOf({ cwd }, path);
   return {
     ...run,
     patch: run.patch && fromHere(run.patch),

@@ -26,7 +26,7 @@ export function findCheckout(cwd: string): Checkout | undefined {
   if (found.status !== 0)
     throw new SandpactError("usage", `git cannot read ${cwd}: ${String(found.stderr).trim()}`);
   const [top = "", prefix = "", gitDir = "", objectFormat = ""] = String(found.stdout).split("\n");
-  return { top, prefix, gitDir: resolve(top, prefix, gitDir), objectFormat };
+  return { top: resolve(top), prefix, gitDir: resolve(top, prefix, gitDir), objectFormat };
 }
 
 /** The folder that git takes this checkout's hooks from, and where it and each hook really are. */

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import glob from "fast-glob";
 import type { Entry, Tree } from "./tree.js";
 
@@ -11,13 +12,15 @@ export function pathsMatching(
   pattern: string,
   options: Pick<glob.Options, "cwd" | "dot"> = {},
 ): string[] {
+  // fast-glob spells a path with slashes on Windows too, and a tree knows only the system's spelling.
+  const kindOf = (path: string) => tree.kind(resolve(path));
   const stat = (path: string) => {
-    const kind = tree.kind(path);
+    const kind = kindOf(path);
     if (kind) return asNodeEntry({ name: path, kind, isLink: false });
     throw Object.assign(new Error("it does not exist"), { code: "ENOENT" });
   };
   const fs = {
-    readdirSync: (path: string) => (tree.kind(path) ? tree.list(path).map(asNodeEntry) : []),
+    readdirSync: (path: string) => (kindOf(path) ? tree.list(resolve(path)).map(asNodeEntry) : []),
     lstatSync: stat,
     statSync: stat,
   };

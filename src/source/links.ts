@@ -20,16 +20,17 @@ export const linkOnDisk: LinkReader = (path) => {
  */
 export function follow(path: string, linkAt = linkOnDisk): { links: string[]; end: string } {
   const links: string[] = [];
-  const steps = path.split(sep).reverse();
   let end = parse(path).root;
+  const steps = path.slice(end.length).split(sep).reverse();
   while (steps.length > 0) {
     const next = join(end, steps.pop() ?? "");
     const target = links.length < MOST_LINKS ? linkAt(next) : undefined;
     if (target === undefined) end = next;
     else {
       links.push(next);
-      end = parse(target).root || end;
-      steps.push(...target.split("/").reverse());
+      const { root } = parse(target);
+      end = root || end;
+      steps.push(...target.slice(root.length).replaceAll("/", sep).split(sep).reverse());
     }
   }
   return { links, end };

@@ -1,4 +1,4 @@
-import { relative } from "node:path";
+import { relative, sep } from "node:path";
 import type { Node } from "../../document/node.js";
 import { readBuild } from "../docker/build.js";
 import { Container, type Setting, settingOf } from "../docker/container.js";
@@ -53,7 +53,7 @@ function mountWorkspace(container: Container, { node, scope, workspace, mounted 
   const cause = "by default, since there is no workspaceMount";
   container.mounts.push({
     type: "bind",
-    source: `./${relative(workspace, mounted.source)}`,
+    source: `./${relative(workspace, mounted.source).replaceAll(sep, "/")}`,
     target: mounted.target,
     isReadOnly: false,
     byDefault: true,
