@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { auditIn, compose, DEVCONTAINER, devcontainer } from "./support/auditing.js";
 import { sandpact } from "./support/cli.js";
 import { type Files, folderWith, writeFiles } from "./support/files.js";
+import { needsPosix } from "./support/posix.js";
 import { gitIn } from "./support/pull-request.js";
 
 const composeIn = (...folders: string[]): Files =>
@@ -194,6 +195,7 @@ describe("discovery", () => {
   );
 
   it.skipIf(process.getuid?.() === 0)("reports a folder that cannot be listed", async () => {
+    needsPosix("files' modes");
     const root = folderWith(composeIn("shut", "open"));
     chmodSync(join(root, "shut"), 0);
     const { found } = await auditIn(root).finally(() => chmodSync(join(root, "shut"), 0o700));

@@ -6,6 +6,7 @@ import type { ValidateReport } from "../src/generated/types.js";
 import { auditIn, compose, configIn, DEVCONTAINER, devcontainer } from "./support/auditing.js";
 import { reportOf, sandpact } from "./support/cli.js";
 import { folderWith, templateFiles, writeFiles } from "./support/files.js";
+import { needsPosix } from "./support/posix.js";
 
 const REASON = 'Known: "old" # config\nsecond line';
 const WAIVE = ["--waive", REASON, "--until", "2999-01-31"];
@@ -81,6 +82,7 @@ describe("audit --waive", () => {
     for (const kept of before.match(keepsLines ? /.+/g : /#.*/g) ?? [])
       expect(after).toContain(kept);
     expect(/[^\r]\n/.test(after)).toBe(!before.includes("\r"));
+    needsPosix("files' modes");
     expect(statSync(join(root, "sandpact.yaml")).mode & 0o777).toBe(0o600);
     expect(readdirSync(root)).toEqual([".devcontainer", "sandpact.yaml"]);
   });

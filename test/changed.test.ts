@@ -14,6 +14,7 @@ import {
   gateFile,
   templateFiles,
 } from "./support/files.js";
+import { needsPosix } from "./support/posix.js";
 import { PullRequest } from "./support/pull-request.js";
 
 const WIDE = { trustEnvelope: egressTo("api.acme.test") };
@@ -194,6 +195,7 @@ describe("--changed", () => {
   });
 
   it("sees an edit that keeps a file's size and time, where git trusts those", async () => {
+    needsPosix("the time of a file's last change");
     const repo = family();
     const path = join(repo.root, "templates/child/template.yaml");
     utimesSync(path, 1e9, 1e9);

@@ -8,6 +8,7 @@ import { readCodeQuality, readCommands, readJunit, readSarif } from "./support/c
 import { sandpact } from "./support/cli.js";
 import { egressTo, folderWith, templateData, templateFiles } from "./support/files.js";
 import { describeUnless } from "./support/needs.js";
+import { needsPosix } from "./support/posix.js";
 import { PullRequest } from "./support/pull-request.js";
 
 const WIDE = { version: "1.1.0", trustEnvelope: egressTo("one.test") };
@@ -128,6 +129,7 @@ describe("--output", () => {
     ["templates/a/template.yaml", "it is a template, a gate or a config"],
     ["", "needs a file's name"],
   ])("%j exits 2 before any work", async (file, cause) => {
+    if (file.includes(".md/")) needsPosix("ENOTDIR");
     const outcome = await sandpact(folderWith(templateFiles("a")), ["validate", "--output", file]);
     expect(outcome).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(cause) });
   });

@@ -15,6 +15,7 @@ import type { Tree } from "../src/source/tree.js";
 import { reportOf, sandpact } from "./support/cli.js";
 import { type Changes, type Files, folderWith, templateFiles } from "./support/files.js";
 import { validated } from "./support/findings.js";
+import { needsPosix } from "./support/posix.js";
 import { PullRequest, QUIET } from "./support/pull-request.js";
 
 const PINNED = `base@sha256:${"a".repeat(64)}`;
@@ -113,6 +114,7 @@ describe("the context's digest", () => {
   });
 
   test("follows all that a build is sent, and nothing else", () => {
+    needsPosix("files' modes");
     const request = new PullRequest(built({}, { Other: "FROM scratch" }));
     const after = (files: Files) => digestIn(new DiskTree(request.write(files).root));
     const first = after({});
@@ -162,6 +164,7 @@ describe("plans", () => {
 });
 
 test("diff lists a change to the context, for a child too", async () => {
+  needsPosix("files' modes");
   const request = new PullRequest(built({}, { old: "" }), CHILD);
   expect(await request.diff()).toMatchObject(QUIET);
   request.write(inFolder({ Dockerfile: "FROM other", new: "" })).remove("templates/a/old");
@@ -222,6 +225,7 @@ describe("import", () => {
   });
 
   test("carries a Dockerfile with what it copies", async () => {
+    needsPosix("files' modes");
     const { folder, carried, left, report } = await imported({
       ...compose("box"),
       "box/Dockerfile": `FROM ${PINNED}\nCOPY *.sh ./etc/ /\n`,

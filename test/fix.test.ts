@@ -15,6 +15,7 @@ import {
   templateFiles,
 } from "./support/files.js";
 import { validated } from "./support/findings.js";
+import { needsPosix } from "./support/posix.js";
 
 const FILE = "templates/agent/template.yaml";
 const textOf = (root: string, file = FILE) => readFileSync(join(root, file), "utf8");
@@ -141,6 +142,7 @@ ${FILE}: fixed: remove SYS_ADMIN from capAdd [capability-forbidden]
     expect(textOf(root)).toBe(
       text.replace("- api.acme.test   # for reviews", "# for reviews").replace(" SYS_ADMIN", ""),
     );
+    needsPosix("files' modes");
     expect(statSync(join(root, FILE)).mode & 0o777).toBe(0o676);
     expect(statSync(join(root, FILE)).ino, "it is replaced, and not written over").not.toBe(ino);
     expect(readdirSync(join(root, "templates/agent"))).toHaveLength(3);

@@ -6,6 +6,7 @@ import type { ReviewReport } from "../src/generated/types.js";
 import { createRunStore } from "../src/workspace/runs/store.js";
 import { reportOf } from "./support/cli.js";
 import { type Files, folderWith, templateFiles, writeFiles } from "./support/files.js";
+import { needsPosix } from "./support/posix.js";
 
 const SANDBOX = "a sandbox's settings";
 const INSTALL = "an install script";
@@ -19,6 +20,7 @@ interface Step {
 
 /** The flags that `review show` finds in a change, of which the record tells nothing. */
 async function flagsFor(base: Step, change: Step) {
+  needsPosix("sh");
   const cwd = folderWith();
   const sh = (line: string) => execFileSync("sh", ["-ec", line], { cwd, encoding: "utf8" });
   const take = ({ files = {}, shell = ":" }: Step) => {

@@ -6,9 +6,11 @@ import { prepare } from "../src/project/prepare.js";
 import { locatorFor, selectTemplate } from "../src/project/select.js";
 import { guardMounts } from "../src/sandbox/guard-checkout.js";
 import { type Files, folderWith, templateFiles } from "./support/files.js";
+import { needsPosix } from "./support/posix.js";
 
 /** Guards a template with one mount, in a repository that `shell` has changed. */
 async function guarded(mode: "ro" | "rw", hostPath: string, files: Files = {}, shell = ":") {
+  needsPosix("sh");
   const list = mode === "ro" ? "readOnlyMounts" : "writableMounts";
   const trustEnvelope = { allowHostMounts: true, [list]: [{ hostPath, containerPath: "/m" }] };
   const template = templateFiles("box", { runtime: "bubblewrap", trustEnvelope });

@@ -6,6 +6,7 @@ import { grantsOf } from "../src/registry/listed-grants.js";
 import { ConfinedTree } from "../src/source/confined.js";
 import { DiskTree } from "../src/source/disk.js";
 import type { Tree } from "../src/source/tree.js";
+import { labelOf } from "../src/source/tree.js";
 import { type Files, folderWith } from "./support/files.js";
 import { context, pod, policy, resource, yaml } from "./support/pods.js";
 import { PullRequest } from "./support/pull-request.js";
@@ -27,7 +28,7 @@ function read(files: Files, treeOf = (root: string): Tree => new DiskTree(root))
   const file = kubernetesFormat.read(join(root, "k/pod.yaml"), { tree: treeOf(root), root });
   return {
     grants: file?.sandboxes.flatMap(({ granted }) => formatGrants(grantsOf(granted))),
-    inputs: file?.inputs?.map(({ path }) => path.slice(root.length + 1)).sort(),
+    inputs: file?.inputs?.map(({ path }) => labelOf({ cwd: root }, path)).sort(),
   };
 }
 

@@ -50,7 +50,7 @@ describe("a file that may bear on a pod and cannot be read", () => {
   test.each([
     ["x/a.yaml", `${yaml(resource("ClusterRoleBinding", {}))}---\n{{ broken`],
     ["x/a.json", JSON.stringify(service).repeat(2)],
-    ["x/nul.yaml", `${yaml(service)}---\n\0`],
+    ["x/zero.yaml", `${yaml(service)}---\n\0`],
     ["x/large.yaml", `${yaml(policy())}#${"x".repeat(2 ** 20)}`],
   ])("%s fails once, and only while it is new or edited", async (path, text) => {
     const change = new PullRequest(ISOLATED, { "j/pod.yaml": yaml(pod()) });

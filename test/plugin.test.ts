@@ -10,6 +10,7 @@ import { BIN, CHECKOUT } from "./support/cli.js";
 import { folderWith, templateFiles, writeFiles } from "./support/files.js";
 import { connect } from "./support/mcp.js";
 import { describeUnless } from "./support/needs.js";
+import { needsPosix } from "./support/posix.js";
 import { gitIn, PullRequest } from "./support/pull-request.js";
 
 const PLUGIN = join(CHECKOUT, "plugin");
@@ -27,6 +28,7 @@ function programs(links: Readonly<Record<string, string>>): string {
 
 /** Runs the hook that the plugin gives for an event, as Claude Code does: through a shell. */
 function fire(moment: string, tool: string, cwd: string, env: NodeJS.ProcessEnv) {
+  needsPosix("sh");
   const [{ matcher, hooks: handlers }] = hooks[moment];
   expect(matcher.split("|")).toContain(tool);
   const tool_input = { command: "git commit", file_path: "templates/torn/template.yaml" };
@@ -66,6 +68,7 @@ describe("the plugin", () => {
   });
 
   it("starts the server on the project, and gives the reviewer only tools that read", async () => {
+    needsPosix("sh");
     const { mcpServers } = JSON.parse(
       read(".mcp.json")
         .replace("${CLAUDE_PLUGIN_ROOT}", PLUGIN)

@@ -7,6 +7,7 @@ import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { BIN, CHECKOUT, execute } from "./support/cli.js";
 import { folderWith, writeFiles } from "./support/files.js";
+import { needsPosix } from "./support/posix.js";
 import { gitIn } from "./support/pull-request.js";
 
 const STORED = join(import.meta.dirname, "released/stored");
@@ -143,6 +144,7 @@ describe("the saved runs", () => {
       " M notes.txt\n D old.txt\n?? data.bin\n?? tool.sh\n",
     );
     expect([read("notes.txt"), read("data.bin")]).toEqual(["one\ntwo\n", "\x00\x01\x02"]);
+    needsPosix("files' modes");
     expect(statSync(join(cwd, "tool.sh")).mode & 0o100).not.toBe(0);
     await run("review", "drop", edits.id);
     expect((await json("review")).runs).toHaveLength(2);

@@ -15,6 +15,7 @@ import { createRunStore } from "../src/workspace/runs/store.js";
 import { wrapped } from "./support/booting.js";
 import { BIN, execute, reportOf, sandpact } from "./support/cli.js";
 import { type Files, folderWith } from "./support/files.js";
+import { needsPosix } from "./support/posix.js";
 import { PullRequest } from "./support/pull-request.js";
 
 const BASE = { "a.txt": "one\n", "sub/b.txt": "two\n", "old/c.txt": "three\n" };
@@ -90,6 +91,7 @@ it("shows flags first, then a patch that a terminal does not obey", async () => 
 });
 
 it("ends quietly when the reader of a long patch has seen enough", async () => {
+  needsPosix("sh");
   const { root } = runThat((repo) => repo.write({ long: "line\n".repeat(100_000) }));
   const script = '{ "$0" "$1" review show abc; echo "exit $?" >&2; } | head -1';
   const { stderr } = await execute("sh", ["-c", script, process.execPath, BIN], { cwd: root });
@@ -162,6 +164,7 @@ it("refuses each path that is not in the working tree", async () => {
 });
 
 it("runs no filter, though the patch brings its script and turns it on", async () => {
+  needsPosix("sh");
   const { repo, root } = runThat(
     (repo) =>
       repo.write({ "f.sh": "touch ran; cat\n", "z/.gitattributes": "* filter=f\n", "zz/x": "x\n" }),

@@ -7,6 +7,7 @@ import type { ShowReport } from "../src/generated/types.js";
 import { reportOf, sandpact } from "./support/cli.js";
 import { type Files, folderWith, gateFile, templateFiles } from "./support/files.js";
 import { validated } from "./support/findings.js";
+import { IS_WINDOWS } from "./support/posix.js";
 
 const YAML = `id: a
 version: 1.0.0
@@ -157,7 +158,7 @@ describe("gives one error with the cause and the line", () => {
   });
 });
 
-describe.skipIf(process.platform === "win32")("what is not a regular file", () => {
+describe.skipIf(IS_WINDOWS)("what is not a regular file", () => {
   const link = (target: string) => (path: string) => symlinkSync(target, path);
   const pipe = (path: string) => execFileSync("mkfifo", [path]);
 

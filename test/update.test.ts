@@ -19,6 +19,7 @@ import {
   relock,
   updateIn,
 } from "./support/policy-repository.js";
+import { needsPosix } from "./support/posix.js";
 import { PullRequest } from "./support/pull-request.js";
 import { schemaErrors } from "./support/schemas.js";
 
@@ -118,6 +119,7 @@ describe("update", () => {
   test("runs no hook or filter, and leaves nothing behind", async () => {
     const [home, scratch] = [folderWith(), folderWith()];
     const source = new PolicyRepository(SHARED, { ".gitattributes": "* filter=mark" });
+    needsPosix("sh");
     const mark = `touch ${home}/ran`;
     writeFiles(home, {
       ".gitconfig": `[core]\nhooksPath=${home}\n[filter "mark"]\nsmudge=${mark}\n`,
@@ -140,6 +142,12 @@ describe("update", () => {
 
 describe("update refuses, and keeps the copy as it was,", () => {
   const add = (files: Files) => (source: PolicyRepository) => source.write(files);
+  /** Through the index alone, since a file system may take the two names for one. */
+  function addLowerCase(source: PolicyRepository): void {
+    const blob = source.git("rev-parse", "HEAD:templates/base/README.md").trim();
+    source.git("update-index", "--add", "--cacheinfo", `100644,${blob},templates/base/readme.md`);
+    source.git("update-index", "--skip-worktree", "templates/base/readme.md");
+  }
   test.each<[string, (source: PolicyRepository) => unknown, string]>([
     ["a link", (source) => source.link("templates/base/peek", "README.md"), "is a link"],
     [
@@ -171,7 +179,7 @@ describe("update refuses, and keeps the copy as it was,", () => {
       add({ ...configFile({ gates: { signers: "lock.json", scope: "a" } }), "lock.json": "" }),
       "take the place",
     ],
-    ["names that differ in case", add({ "templates/base/readme.md": "" }), "take the place"],
+    ["names that differ in case", addLowerCase, "take the place"],
     ["a backslash", add({ "templates/base/..\\x": "" }), "no name that every system"],
     [
       "a large file",

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { BIN, execute, sandpact } from "./support/cli.js";
 import { egressTo, folderWith, templateFiles, writeFiles } from "./support/files.js";
+import { IS_WINDOWS } from "./support/posix.js";
 import { PullRequest } from "./support/pull-request.js";
 
 const FIXABLE = { runtime: "docker", trustEnvelope: { capAdd: ["SYS_ADMIN"] } };
@@ -15,7 +16,7 @@ function contentsOf(root: string): Record<string, string> {
   return Object.fromEntries(paths.map((path) => [path, readFileSync(path, "utf8")]));
 }
 
-describe.skipIf(process.platform === "win32")("a command that writes", () => {
+describe.skipIf(IS_WINDOWS)("a command that writes", () => {
   test.each([
     ["init", "--workflow"],
     ["init", "--hook"],

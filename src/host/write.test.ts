@@ -15,6 +15,6 @@ it("writes through a link, which stays one", () => {
 it("leaves no draft behind when it fails", () => {
   const folder = folderWith();
   mkdirSync(join(folder, "taken"));
-  expect(() => replaceFile(join(folder, "taken"), "new")).toThrow("EISDIR");
+  expect(() => replaceFile(join(folder, "taken"), "new")).toThrow(/EISDIR|EPERM/);
   expect(readdirSync(folder)).toEqual(["taken"]);
 });

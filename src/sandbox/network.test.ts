@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { expect, it, onTestFinished } from "vitest";
 import { closedSpec } from "../../test/support/contract.js";
+import { needsPosix } from "../../test/support/posix.js";
 import type { Loopback } from "../egress/relay.js";
 import { openNetwork } from "./network.js";
 
@@ -17,6 +18,7 @@ const loopback: Loopback = {
 };
 
 it("publishes no port while set-up runs, and the same one afterwards", async () => {
+  needsPosix("sh");
   const server = createServer((client) => client.on("error", () => {}).end("hello"));
   await once(server.listen(0, "127.0.0.1"), "listening");
   const ingressPorts = [(server.address() as AddressInfo).port];

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { dirname, join, normalize } from "node:path";
+import { join, posix } from "node:path";
 import { expect, test } from "vitest";
 import { CHECKOUT } from "../support/cli.js";
 import { PAGES, textOf } from "../support/manual.js";
@@ -8,7 +8,7 @@ const proseOf = (page: string) => textOf(page).replace(/^```[\s\S]*?^```$/gm, ""
 
 function linksIn(page: string): { file: string; anchor?: string }[] {
   return Array.from(proseOf(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g), (match) => ({
-    file: match[1] ? normalize(join(dirname(page), match[1])) : page,
+    file: match[1] ? posix.join(posix.dirname(page), match[1]) : page,
     anchor: match[2],
   }));
 }

@@ -1,9 +1,10 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the formats' own variables
 import { symlinkSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { findNativeFiles, readNativeFiles } from "../../src/native/discover.js";
 import { DiskTree } from "../../src/source/disk.js";
+import { labelOf } from "../../src/source/tree.js";
 import { sandpact } from "../support/cli.js";
 import { askedFor, repositoryWith } from "../support/container-files.js";
 import { feature } from "../support/devcontainer.js";
@@ -214,7 +215,7 @@ it.each<[object, string[]]>([
   [{ image: "a", securityOpt: ["seccomp=profile.json"] }, ["profile.json"]],
   [
     { image: "a", initializeCommand: { a: "cd scripts && sh 'a b.sh'", b: ["make", "x"] } },
-    ["Makefile", "scripts/a b.sh"],
+    ["GNUmakefile", "scripts/a b.sh"],
   ],
   [
     { image: "a", initializeCommand: 'bash "${localWorkspaceFolder}"/scripts/c.sh;true' },
@@ -233,7 +234,7 @@ it.each<[object, string[]]>([
     "a.env",
     "own.env",
     "profile.json",
-    "Makefile",
+    "GNUmakefile",
     "scripts/a b.sh",
     "scripts/c.sh",
     ".dockerignore",
@@ -248,7 +249,7 @@ it.each<[object, string[]]>([
   const inputs = foundIn(root).flatMap(({ inputs = [], parts }) =>
     inputs.filter(({ path }) => !parts.includes(path)),
   );
-  expect(inputs.map(({ path }) => relative(root, path)).sort()).toEqual(
+  expect(inputs.map(({ path }) => labelOf({ cwd: root }, path)).sort()).toEqual(
     [".devcontainer/devcontainer-lock.json", ...names].sort(),
   );
 });

@@ -7,6 +7,7 @@ import type { SetupReport } from "../../src/generated/types.js";
 import { validate } from "../../src/index.js";
 import { reportOf, sandpact } from "../support/cli.js";
 import { egressTo, type Files, folderWith, templateFiles, writeFiles } from "../support/files.js";
+import { needsPosix } from "../support/posix.js";
 import { gitIn } from "../support/pull-request.js";
 import { schemaOf } from "../support/setting-up.js";
 
@@ -163,6 +164,7 @@ describe("init --hook", () => {
     ["sandpact validate --staged", 0o644, 1],
     ["# sandpact validate --staged", 0o755, 1],
   ])("takes the hook %j for its own only if it runs (%#)", async (line, mode, code) => {
+    needsPosix("files' modes");
     const top = repositoryWith();
     writeFiles(top, { ".git/hooks/.keep": "" });
     writeFileSync(join(top, ".git/hooks/pre-commit"), `#!/bin/sh\n${line}\n`, { mode });

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { findProgram } from "../../src/host/child.js";
 import { BIN, type Outcome } from "./cli.js";
 import { type Changes, type Files, folderWith, templateFiles } from "./files.js";
+import { needsPosix } from "./posix.js";
 
 export function localTemplate(id: string, changes: Changes = {}): Files {
   return templateFiles(id, { runtime: "bubblewrap", ...changes });
@@ -66,6 +67,7 @@ export function bootRoot(files: Files = {}) {
 
 /** A PATH on which `program` is a script. `$REAL` in it is the real program. */
 export function wrapped(program: string, script: string): { PATH: string } {
+  needsPosix("sh");
   const real = findProgram(program, { env: process.env });
   const folder = folderWith({
     [program]: `#!/bin/sh\nPATH=/usr/bin:/bin REAL='${real}'\n${script}\n`,

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
+import { needsPosix } from "./posix.js";
 
 export type Files = Readonly<Record<string, string | Uint8Array>>;
 
@@ -16,6 +17,7 @@ export function folderWith(files: Files = {}): string {
 
 export function writeFiles(folder: string, files: Files): void {
   for (const [name, content] of Object.entries(files)) {
+    if (/[<>:"|?*\\\p{Cc}]/u.test(name)) needsPosix("any character in a file's name");
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);
   }

@@ -10,7 +10,9 @@ import { BIN } from "./cli.js";
 /** The SDK's own client, connected to a server that ends with the test. */
 export async function connect(server: Partial<StdioServerParameters>) {
   const client = new Client({ name: "test", version: "1.0.0" });
-  await client.connect(new StdioClientTransport({ command: BIN, args: ["mcp"], ...server }));
+  const { command, args = ["mcp"] } = server;
+  const start = command ? { command } : { command: process.execPath, args: [BIN, ...args] };
+  await client.connect(new StdioClientTransport({ ...server, ...start }));
   onTestFinished(() => client.close());
 
   async function call(name: string, input: Record<string, unknown> = {}) {

@@ -1,6 +1,9 @@
 // No test may reach a provider: an SDK that is not given a stand-in's address finds a closed port.
 // The live test alone is exempt, and only when it is asked for.
+import fs from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { expect } from "vitest";
+import { IS_WINDOWS, needsPosix } from "./posix.js";
 
 const isLive =
   process.env.SANDPACT_LIVE_E2B === "1" && expect.getState().testPath?.endsWith("live.test.ts");
@@ -36,3 +39,9 @@ for (const name of ["KUBERNETES_SERVICE_HOST", "SANDPACT_KUBE_CONTEXT", "SANDPAC
 // With no runtime program, a microsandbox boot stops before it pulls an image.
 process.env.MSB_API_URL = "http://127.0.0.1:1";
 if (process.env.SANDPACT_LIVE_MICROSANDBOX !== "1") process.env.MSB_PATH = "/nonexistent/msb";
+
+// On Windows a link takes a privilege to make, and git checks one out as a plain file.
+if (IS_WINDOWS) {
+  fs.symlinkSync = () => needsPosix("links");
+  syncBuiltinESMExports();
+}

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, it } from "vitest";
+import { needsPosix } from "../../../test/support/posix.js";
 import { recipeOf } from "./dockerfile.js";
 
 function recipe(text: string, ...paths: string[]) {
@@ -15,6 +16,7 @@ it.each([
   ["gives an ARG to a command", 'ARG A="1 2"\nRUN printenv A', "1 2"],
   ["leaves an ARG with no default unset", "ARG TOKEN\nRUN printenv TOKEN || echo none", "none"],
 ])("%s", (_, body, printed) => {
+  needsPosix("sh");
   const [step, ...more] = stepsOf(body);
   const text = step?.verb === "RUN" ? step.text : "";
   const env = { PATH: process.env.PATH };

@@ -1,9 +1,11 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { folderWith } from "../../../test/support/files.js";
+import { needsPosix } from "../../../test/support/posix.js";
 import { createRunFolder, listRunFolders, removeRunFolder, runFolder } from "./run-folder.js";
 
 it("lists and removes a folder that a kill left without its record", () => {
+  needsPosix("TMPDIR");
   const tmp = folderWith();
   vi.stubEnv("TMPDIR", tmp);
   onTestFinished(() => void vi.unstubAllEnvs());

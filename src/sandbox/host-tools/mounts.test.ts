@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { type Files, folderWith } from "../../../test/support/files.js";
 import { layOut } from "../../../test/support/layout.js";
+import { needsPosix } from "../../../test/support/posix.js";
 import type { ResolvedMount } from "../../runtimes/driver.js";
 import { BASE_ENV } from "../../runtimes/support/bubblewrap/plan.js";
 import { toolMounts } from "./mounts.js";
@@ -20,6 +21,7 @@ function shown(
   files: Files,
   { names = ["it"], env = {}, templateEnv = {}, required, declared }: Scene = {},
 ) {
+  needsPosix("a host that can run bubblewrap");
   const home = folderWith();
   layOut(home, files);
   const expanded = Object.entries(env).map(([name, value]) => [name, value.replaceAll("~", home)]);

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { needsPosix } from "../../support/posix.js";
 
 export interface Call {
   readonly method: string;
@@ -87,6 +88,7 @@ export async function serve<Name extends string>(
     if (reply === "drop") response.destroy();
     else if (reply !== "silence") send(response, reply);
   });
+  needsPosix("Unix sockets");
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;
   const socketPath = join(tmpdir(), `sandpact-stand-in-${process.pid}-${port}.sock`);

@@ -4,9 +4,11 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import script from "../../../../guest/host-etc.sh?raw";
 import { type Files, folderWith } from "../../../../test/support/files.js";
+import { needsPosix } from "../../../../test/support/posix.js";
 import { hostEtcBinds } from "./binds.js";
 
 function bindsOf(files: Files, closed: readonly string[] = []) {
+  needsPosix("sh");
   const etc = folderWith(files);
   execFileSync("chmod", ["-R", "go+rX", etc]);
   for (const path of closed) chmodSync(join(etc, path), 0o640);
