@@ -14,7 +14,7 @@ import {
 } from "./support/files.js";
 import { describeUnless } from "./support/needs.js";
 import { PullRequest } from "./support/pull-request.js";
-import { draftWithReason, lacksKeygen, newKey } from "./support/signing.js";
+import { lacksKeygen, newKey } from "./support/signing.js";
 
 const CONFIG = { "sandpact.yaml": "gates: { signers: allowed_signers, scope: acme/app }\n" };
 const agentWith = (...hosts: string[]) =>
@@ -49,12 +49,10 @@ async function errorsIn(root: string): Promise<string[]> {
   return errors.map(({ message, help }) => `${message}. ${help}`);
 }
 
-const DRAFT = gateWith({ approvedBy: "" });
-
 function scene(...files: Files[]) {
   const ann = newKey("ann@a.test");
   const root = folderWith(
-    Object.assign({ ...CONFIG, ...AGENT, ...DRAFT, allowed_signers: ann.line() }, ...files),
+    Object.assign({ ...CONFIG, ...AGENT, allowed_signers: ann.line() }, ...files),
   );
   return {
     ann,
@@ -192,10 +190,7 @@ describeUnless(lacksKeygen, "a signed gate", () => {
   test("in a pull request is judged by the base's signers", async () => {
     const [ann, eve] = [newKey("ann@a.test"), newKey("eve@a.test")];
     const change = new PullRequest(CONFIG, agentWith("a.test"), { allowed_signers: ann.line() });
-    const sign = async (key: string) => {
-      await draftWithReason(change.root, "agent");
-      await sandpact(change.root, ["gate", "agent", "--sign", key]);
-    };
+    const sign = (key: string) => sandpact(change.root, ["gate", "agent", "--sign", key]);
     await sign(ann.path);
     change.merge().write(AGENT, { allowed_signers: ann.line() + eve.line() });
     await sign(eve.path);
@@ -210,8 +205,7 @@ describeUnless(lacksKeygen, "a signed gate", () => {
     change.write({ "sandpact.yaml": "{}\n" }, gateWith({}, 2));
     expect(await change.diff()).toMatchObject(refused);
 
-    change.remove(V2).write(CONFIG);
-    await sign(ann.path);
+    await sandpact(change.remove(V2).write(CONFIG).root, ["gate", "agent", "--sign", ann.path]);
     expect(await change.diff()).toMatchObject({ code: 0, widened: ["agent egress:b.test"] });
   });
 
@@ -228,12 +222,10 @@ describeUnless(lacksKeygen, "a signed gate", () => {
 });
 
 describeUnless(lacksKeygen, "gate --sign", () => {
-  const failure = (why: string) => ({ code: 2, stderr: expect.stringContaining(why) });
-
-  test("shows the draft, and signs it as the key's principal", async () => {
+  test("drafts a gate, shows it, and signs it as the key's principal", async () => {
     const { sign, read, isApproved } = scene();
     const { code, stdout, stderr } = await sign();
-    expect([code, stdout]).toEqual([0, `Signed ${V1} as ann@a.test.\n`]);
+    expect([code, stdout]).toEqual([0, expect.stringContaining(`Signed ${V1} as ann@a.test.\n`)]);
     expect(stderr).toMatch(
       /Scope +acme\/app\n.*Expires +never\n +Grants +egress:a.test \(new\)\n +egress:b.test/s,
     );
@@ -247,24 +239,6 @@ describeUnless(lacksKeygen, "gate --sign", () => {
     );
   });
 
-  test("signs nothing until somebody has written a reason", async () => {
-    const { root, sign, write, read, gates, isApproved } = scene();
-    rmSync(join(root, V1));
-    expect(await sign()).toMatchObject(failure("run `sandpact gate agent`, write the reason"));
-    expect(gates()).toEqual([]);
-
-    await sandpact(root, ["gate", "agent"]);
-    const draft = read(V1);
-    for (const text of [draft, `${draft}TODO\n`]) {
-      write({ [V1]: text });
-      expect(await sign()).toMatchObject({ code: 1, stdout: expect.stringContaining("no reason") });
-      expect(read(V1)).toBe(text);
-    }
-    write({ [V1]: `${draft}It fetches from both.\n` });
-    await sign();
-    await isApproved();
-  });
-
   test("writes nothing when a signed gate already approves, until the next is drafted", async () => {
     const { root, ann, sign, read, gates } = scene();
     await sign();
@@ -276,7 +250,7 @@ describeUnless(lacksKeygen, "gate --sign", () => {
       report: { file: V1, alreadySigned: true },
     });
     expect([gates().length, read(V1)]).toEqual([1, signed]);
-    await draftWithReason(root, "agent");
+    await sandpact(root, ["gate", "agent"]);
     expect((await sign()).stdout).toContain(`Signed ${V2}`);
   });
 
@@ -285,7 +259,7 @@ describeUnless(lacksKeygen, "gate --sign", () => {
     await sign();
     const bob = newKey("bob@a.test");
     write({ allowed_signers: bob.line() });
-    expect((await sign(bob.path)).stdout).toBe(`Signed ${V2} as bob@a.test.\n`);
+    expect((await sign(bob.path)).stdout).toContain(`Signed ${V2} as bob@a.test.\n`);
     await isApproved();
   });
 
@@ -296,9 +270,16 @@ describeUnless(lacksKeygen, "gate --sign", () => {
       expect(stdout).toContain("note: the policy forbids egress:b.test");
   });
 
+  test("says that a reason is only copied, and stays valid once that is rewritten", async () => {
+    const { sign, write, read, isApproved } = scene();
+    expect((await sign()).stdout).toContain("note: its reason is only copied");
+    write({ [V1]: read(V1).replace(/-->.*/s, "-->\n\nIt fetches from both.\n") });
+    expect((await sign()).stdout).not.toContain("note:");
+    await isApproved();
+  });
+
   test("signs the draft in place, with its comments, expiry and prose", async () => {
     const { ann, root, write, read, gates, isApproved } = scene();
-    rmSync(join(root, V1));
     expect((await sandpact(root, ["gate", "agent"])).stdout).toContain("--sign KEY");
     const draft = `${read(V1).replace("grants:", "expires: 2999-01-01 # far off\ngrants:")}More.\n`;
     write({ [V1]: draft });
@@ -313,11 +294,9 @@ describeUnless(lacksKeygen, "gate --sign", () => {
     await isApproved();
   });
 
-  test("leaves a draft that the template has outgrown, and asks for the next", async () => {
+  test("leaves a draft that the template has outgrown, and signs the next gate", async () => {
     const stale = gateFile("agent", ["egress:a.test"], { header: { approvedBy: "" } });
-    const { root, sign, read, isApproved } = scene(stale);
-    expect(await sign()).toMatchObject(failure("no draft fits agent"));
-    await draftWithReason(root, "agent");
+    const { sign, read, isApproved } = scene(stale);
     expect((await sign()).stdout).toContain(V2);
     expect(read(V1)).toBe(stale[V1]);
     await isApproved();
@@ -333,11 +312,11 @@ describeUnless(lacksKeygen, "gate --sign", () => {
   });
 
   test("does not carry over what was slipped into a signed gate", async () => {
-    const { sign, write, read, gates } = scene();
+    const { sign, write, read } = scene();
     await sign();
     write({ [V1]: read(V1).replace("egress:a.test", "egress:*") });
-    expect(await sign()).toMatchObject(failure("no draft fits agent"));
-    expect(gates()).toHaveLength(1);
+    await sign();
+    expect(read(V2)).not.toContain("egress:*");
   });
 
   test.each(["soon", "2026-01-02"])("refuses a draft that expires %s", async (expires) => {
@@ -348,7 +327,8 @@ describeUnless(lacksKeygen, "gate --sign", () => {
   });
 
   test("writes nothing with a key that cannot approve", async () => {
-    const { ann, sign, write, read, gates } = scene();
+    const { ann, sign, write, gates } = scene();
+    const failure = (why: string) => ({ code: 2, stderr: expect.stringContaining(why) });
     expect(await sign(newKey("eve@a.test").path)).toMatchObject(
       failure("is not in allowed_signers"),
     );
@@ -359,7 +339,7 @@ describeUnless(lacksKeygen, "gate --sign", () => {
     expect((await sign()).stdout).toContain("may not sign in the namespace");
     write({ "sandpact.yaml": "{}\n" });
     expect(await sign()).toMatchObject(failure("--sign needs gates.signers"));
-    expect([gates().length, read(V1)]).toEqual([1, DRAFT[V1]]);
+    expect(gates()).toEqual([]);
   });
 
   test("takes the name from the draft where the signers give a pattern", async () => {

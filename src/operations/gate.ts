@@ -105,10 +105,7 @@ export async function nextGate(reference: string, options: Options): Promise<Nex
     grants: formatGrants(grantsOf(template.granted)),
     added: formatGrants(grantsOf(neverApproved(template))),
     approvedBy: "",
-    // Without signers the template's words stay: released scripts fill in only the approver.
-    reason: policy.signers
-      ? ""
-      : printableLines(resolved.trustEnvelope.notes || resolved.description),
+    reason: printableLines(resolved.trustEnvelope.notes || resolved.description),
   };
   const number = (gateNames(template.entries)[0]?.number ?? 0n) + 1n;
   return { ...selected, policy, number, draft };

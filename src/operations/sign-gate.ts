@@ -8,7 +8,6 @@ import { unusedGrants } from "../envelope/unused.js";
 import { SandpactError } from "../finding/error.js";
 import { type Fault, toFinding } from "../finding/finding.js";
 import { SourceFile } from "../finding/place.js";
-import { shellWord } from "../finding/words.js";
 import type { GateReport, GateSigning } from "../generated/types.js";
 import { git } from "../host/git.js";
 import { createFile, replaceFile } from "../host/write.js";
@@ -26,11 +25,15 @@ import {
   isInForce,
   parseGate,
 } from "../registry/gate.js";
+import { gateText } from "../registry/gate-draft.js";
 import { type Signable, signatureFaults, signedText } from "../registry/gate-signature.js";
 import { principalOf, sign } from "../registry/gate-signer.js";
 import { grantsOf } from "../registry/listed-grants.js";
 import { labelOf } from "../source/tree.js";
 import { type NextGate, nextGate, policyNotes, saveGate } from "./gate.js";
+
+const COPIED_REASON =
+  "its reason is only copied from the template; rewrite that before you commit, which keeps the signature valid.";
 
 export type Signing = GateReport & { signed: GateSigning };
 
@@ -40,10 +43,7 @@ interface SignOptions extends Options {
   readonly onSigning: (signing: Signing) => void;
 }
 
-/**
- * Signs the draft that fits the template, or carries an approval that no longer counts over to the
- * next gate. It writes only what verifies.
- */
+/** Signs the draft that fits the template, or else the next gate. It writes only what verifies. */
 export async function signGate(reference: string, options: SignOptions): Promise<GateReport> {
   const next = await nextGate(reference, options);
   const { project, template, policy, draft } = next;
@@ -69,16 +69,14 @@ export async function signGate(reference: string, options: SignOptions): Promise
   const isOwnDraft = gate !== undefined && isDraft(gate, next);
   // Starting afresh would drop what the reviewer meant, such as a mistyped expiry.
   if (isOwnDraft && !canBeRead(gate)) refuseFor(gate.faults);
-  if (!gate || !fits(gate, isOwnDraft, next)) {
-    const steps = `run \`sandpact gate ${shellWord(reference)}\`, write the reason in the draft, and sign that`;
-    throw new SandpactError("usage", `no draft fits ${draft.template} as it is now; ${steps}`);
-  }
-  const approvedBy = principalOf(key, signers.file, approverOf(gate));
-  if (isInForce(gate, draft.date)) return { ...signingOf(gate, next, scope), alreadySigned: true };
+  const kept = gate && fits(gate, isOwnDraft, next) ? gate : undefined;
+  const approvedBy = principalOf(key, signers.file, kept && approverOf(kept));
+  if (kept && isInForce(kept, draft.date))
+    return { ...signingOf(kept, next, scope), alreadySigned: true };
 
-  const number = isOwnDraft ? gate.number : next.number;
-  const currentText = () => readText(project.tree, gate.file.path).file.text;
-  const original = currentText();
+  const number = kept && isOwnDraft ? kept.number : next.number;
+  const textOf = ({ file }: Gate) => readText(project.tree, file.path).file.text;
+  const original = kept ? textOf(kept) : gateText(draft);
 
   const path = join(template.folder.path, gateFileName(number));
   const file = labelOf(project.tree, path);
@@ -101,8 +99,8 @@ export async function signGate(reference: string, options: SignOptions): Promise
   refuseFor(signatureFaults(read(text), signers, () => undefined));
 
   saveGate(next, number, () => {
-    if (!isOwnDraft) createFile(path, text);
-    else if (currentText() === original) replaceFile(path, text);
+    if (number !== kept?.number) createFile(path, text);
+    else if (textOf(kept) === original) replaceFile(path, text);
     else throw new Error("it changed while it was being signed");
   });
   return report;
@@ -143,7 +141,8 @@ function signingOf(gate: Signable, next: NextGate, scope: string): Signing {
   const [image, expires, approvedBy = "", date = ""] = (
     ["image", "expires", "approvedBy", "date"] as const
   ).map((key) => gate.header.get(key).value);
-  const notes = policyNotes(next);
+  const hasCopiedReason = gate.file.text.endsWith(`-->\n\n${draft.reason}\n`);
+  const notes = [...(hasCopiedReason ? [COPIED_REASON] : []), ...policyNotes(next)];
 
   const older = gateNames(template.entries).filter(({ number }) => number < gate.number);
   const isOlder = new Set(older.map(({ name }) => name));

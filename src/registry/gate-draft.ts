@@ -35,7 +35,8 @@ export function gateText({
     "---",
     "",
     "<!-- Say why each new grant is needed, and what could go wrong. -->",
-    ...(reason ? ["", reason] : []),
+    "",
+    reason,
     "",
   ].join("\n");
 }

@@ -81,16 +81,13 @@ function gateLines(report: GateReport, file: string): string[] {
       `To replace it, run \`sandpact gate ${printable(shellWord(template))}\` and sign that draft.`,
     ];
   }
+  const signing = `runs \`${printable(signCommand(template))}\``;
   return [
     `Drafted ${file} with ${count(grants.length, "grant")}.`,
     added.length > 0 ? `New: ${printable(listed(added))}.` : [],
     image ? `Image: ${printable(image)}.` : [],
-    needsSignature
-      ? `It fails validation until you write its reason, and a reviewer runs \`${printable(signCommand(template))}\`.`
-      : [
-          "Its reason is only copied from the template, so rewrite it for these grants.",
-          "It fails validation until a reviewer fills in approvedBy.",
-        ],
+    "Its reason is only copied from the template, so rewrite it for these grants.",
+    `It fails validation until a reviewer ${needsSignature ? signing : "fills in approvedBy"}.`,
   ].flat();
 }
 

@@ -1,18 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { appendFileSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { GateReport } from "../../src/generated/types.js";
 import { findProgram } from "../../src/host/child.js";
-import { reportOf } from "./cli.js";
 import { folderWith } from "./files.js";
 
 export const lacksKeygen = findProgram("ssh-keygen", process) ? undefined : "ssh-keygen is missing";
-
-/** Drafts the next gate and writes its reason, as an author does before it is signed. */
-export async function draftWithReason(root: string, id: string): Promise<void> {
-  const { report } = await reportOf<GateReport>(root, ["gate", id]);
-  appendFileSync(join(root, report.file), "The test needs these.\n");
-}
 
 /** A new key, with its line for a signers file. */
 export function newKey(principal: string, { type = "ed25519", passphrase = "" } = {}) {
