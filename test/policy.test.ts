@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import type { PlanReport } from "../src/generated/types.js";
+import type { PlanReport, ValidateReport } from "../src/generated/types.js";
 import { CHECKOUT, reportOf, sandpact } from "./support/cli.js";
 import { egressTo, folderWith, gateFile, templateFiles } from "./support/files.js";
 import { findingsIn, rulesIn } from "./support/validated.js";
@@ -12,6 +12,21 @@ const GATED = {
 const config = (text: string) => ({ "sandpact.yaml": text });
 
 describe("policy", () => {
+  test("is named before a gate is advised for what it forbids", async () => {
+    const root = folderWith({
+      "sandpact.yaml": "policy: { grants: [egress:a.test] }",
+      ...templateFiles("a", { trustEnvelope: egressTo("a.test", "b.test") }),
+    });
+    const { report } = await reportOf<ValidateReport>(root, ["validate"]);
+    const advice = report.findings.flatMap(({ rule, help }) =>
+      rule === "gate-unapproved" ? help : [],
+    );
+    expect(advice).toEqual([
+      expect.stringMatching(/^Run `sandpact gate/),
+      expect.stringMatching(/^A gate does not lift the policy/),
+    ]);
+  });
+
   test.each([
     ["{}", []],
     [

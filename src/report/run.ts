@@ -68,7 +68,7 @@ function refusalLine(refusal: Told, template: string): string {
       return `the proxy refused a connection to ${site} that named ${detail}; connect to each host by its own name`;
     default:
       return entry === null
-        ? `the proxy refused ${site}: no entry for it would help, since it leads to a local or private address, or \`sandpact validate\` refuses one`
+        ? `the proxy refused ${site}: allowing its name would not be enough. A private address needs an entry of its own, and \`sandpact validate\` refuses one for loopback or for what the policy forbids`
         : `the proxy refused ${site}${adding(`"${entry}"`, "allowedEgressDomains")}`;
   }
 }

@@ -3,6 +3,7 @@ import { unapproved } from "../../registry/approval.js";
 import { isInForce } from "../../registry/gate.js";
 import { labelOf } from "../../source/tree.js";
 import { byPlace, namesOf } from "../by-place.js";
+import { forbiddenAmong } from "../ceilings.js";
 import type { Rule } from "../rule.js";
 
 export const gateUnapproved: Rule = {
@@ -27,13 +28,20 @@ export const gateUnapproved: Rule = {
     const { gate, folder } = template;
     // A gate that is not in force is the one fault, and has its own finding.
     if (folder.archived || (gate && !isInForce(gate, today))) return;
-    for (const { at, grants } of byPlace(unapproved(template, today))) {
+    const lacking = unapproved(template, today);
+    const forbidden = new Set(
+      [...forbiddenAmong(lacking, project.config)].flatMap(({ grants }) => grants),
+    );
+    for (const { at, grants } of byPlace(lacking)) {
+      const start = grants.some((grant) => forbidden.has(grant))
+        ? "A gate does not lift the policy, which forbids this. Once the policy allows it, run"
+        : "Run";
       const lack = gate ? "the newest gate does not approve" : "no gate approves";
       yield {
         at,
         grants,
         message: `${lack} ${listed(namesOf(grants))}`,
-        help: `Run \`sandpact gate ${shellWord(labelOf(project.tree, folder.path))}\`, and have the draft reviewed.`,
+        help: `${start} \`sandpact gate ${shellWord(labelOf(project.tree, folder.path))}\`, and have the draft reviewed.`,
         related: gate ? [{ at: gate.header.get("grants").key, message: "the newest gate" }] : [],
       };
     }

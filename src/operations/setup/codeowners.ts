@@ -18,6 +18,8 @@ const PLACES = [
   ".gitlab/CODEOWNERS",
 ] as const;
 
+const HEADING = "# These decide what a sandbox may do. Keep them last.";
+
 export function requireOwner(owner: string): void {
   if (!/^(?:@[\w.-]+(?:\/[\w.-]+)*|[\w.+-]+@[\w-]+(?:\.[\w-]+)+)$/.test(owner)) {
     const message = `--codeowners takes @user, @org/team or an email address, not ${quote(owner)}`;
@@ -87,8 +89,7 @@ function linesFor(text: string, patterns: readonly string[], owner: string): str
   if (missing.length === 0) return [];
   return [
     ...(/[^\n]$/.test(text) ? [""] : []),
-    ...(text.trim() === "" ? [] : [""]),
-    "# These decide what a sandbox may do. Keep them last.",
+    ...(missing.length < patterns.length ? [] : [...(text.trim() === "" ? [] : [""]), HEADING]),
     ...(isOptional ? ["[sandpact]"] : []),
     ...missing.map((pattern) => `${pattern.padEnd(18)} ${owner}`),
     "",
